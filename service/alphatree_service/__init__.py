@@ -1,0 +1,1 @@
+"""The REST service: it stores tables and trees, and serves models."""
