@@ -1,0 +1,43 @@
+"""From bytes to typed columns, and from those to the engine's arrays.
+
+    upload     read_table → Table → to_pieces           (spool_table and spooled_pieces across processes)
+    training   plan_training(TableInfo) → Plan → encode(StoredTable) → Data
+    use        Binder.quick, .read or .load → Rows → write_csv or write_arrow
+
+Nothing here knows HTTP or SQL. Bad input raises `TableError`; it and all arguments and results can be pickled.
+"""
+
+from alphatree_service.tables.binding import Binder, Rows
+from alphatree_service.tables.formats import needs_isolation
+from alphatree_service.tables.options import Limits, ReadOptions, Source, Spelling, TableError
+from alphatree_service.tables.results import write_arrow, write_csv
+from alphatree_service.tables.storage import StoredTable, spool_table, spooled_pieces, to_pieces
+from alphatree_service.tables.table import ColumnInfo, ColumnSummary, Table, TableInfo, read_table
+from alphatree_service.tables.training import Encoded, Ignored, Plan, encode, plan_training
+
+__all__ = [
+    "Binder",
+    "ColumnInfo",
+    "ColumnSummary",
+    "Encoded",
+    "Ignored",
+    "Limits",
+    "Plan",
+    "ReadOptions",
+    "Rows",
+    "Source",
+    "Spelling",
+    "StoredTable",
+    "Table",
+    "TableError",
+    "TableInfo",
+    "encode",
+    "needs_isolation",
+    "plan_training",
+    "read_table",
+    "spool_table",
+    "spooled_pieces",
+    "to_pieces",
+    "write_arrow",
+    "write_csv",
+]
