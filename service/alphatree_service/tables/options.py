@@ -40,11 +40,27 @@ class Limits:
             if count > (limit := getattr(self, unit)):
                 raise TableError(f"The table has more than {limit:,} {unit}, the limit. Send a part of it.", 413)
 
+    def check_filled(self, n_rows: int, n_columns: int, n_filled: int) -> None:
+        """Refuse a few cells scattered over a vast grid: the file is small, but each empty cell would take memory."""
+        self.check_shape(n_rows, n_columns)
+        if n_rows * n_columns > max(10_000_000, 100 * n_filled):
+            raise TableError(
+                f"The table spans {n_rows:,} rows and {n_columns:,} columns, but nearly all of it is empty. "
+                "Delete the stray cells and the empty rows.",
+                413,
+            )
+
     def check_inflated(self, n_bytes: int) -> None:
         if n_bytes > self.inflated_bytes:
             raise TableError(
                 f"The file unpacks to more than {self.inflated_bytes:,} bytes, the limit. Send a part of it.", 413
             )
+
+
+def quote(cell: object) -> str:
+    """A user's cell, short enough for a message."""
+    text = str(cell)
+    return repr(text if len(text) <= 60 else text[:60] + "…")
 
 
 class Spelling(BaseModel, frozen=True):

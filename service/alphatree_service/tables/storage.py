@@ -1,32 +1,60 @@
 """The stored form of a table: numbered pieces, each an Arrow stream of some rows of some columns.
 
-A piece is about half a megabyte, so a page of rows or a few columns is loaded without the rest.
+A piece is about half a megabyte, so a page of rows or a few columns is loaded without the rest. Pieces run across
+the columns, then down the rows. Stored tables depend on that order and on `_tile`: to change either, raise
+`TableInfo.version` and keep reading this one.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice, product
 from pathlib import Path
 
 import polars as pl
 
 from alphatree_engine.data import Label
-from alphatree_service.tables.options import Limits, ReadOptions, Source
-from alphatree_service.tables.table import Table, TableInfo
+from alphatree_service.tables.options import Limits, ReadOptions, Source, TableError
+from alphatree_service.tables.spellings import LONGEST_EXACT, as_text
+from alphatree_service.tables.table import Table, TableInfo, read_table
+
+
+def _tile(info: TableInfo) -> tuple[int, int]:
+    """The rows and columns of a piece."""
+    n_rows = min(info.n_rows, 2**16, 2**21 // len(info.columns) + 1)
+    return n_rows, 2**16 // n_rows
 
 
 def to_pieces(table: Table) -> Iterator[bytes]:
     """The pieces to store, numbered from 0 in this order."""
-    raise NotImplementedError
+    height, width = _tile(table.info)
+    groups = []
+    for left in range(0, table.frame.width, width):
+        # Measured fractions are close to noise: packing them would take time and save nothing.
+        noise = all(
+            column.type == "number" and not column.whole and 2 * column.n_distinct > table.info.n_rows
+            for column in table.info.columns[left : left + width]
+        )
+        groups.append((table.frame[:, left : left + width], noise))
+    for top, (group, noise) in product(range(0, table.frame.height, height), groups):
+        piece = group.slice(top, height).rechunk()
+        packing: pl._typing.IpcCompression = "uncompressed" if noise else "lz4"
+        yield piece.write_ipc_stream(None, compression=packing, compat_level=pl.CompatLevel.oldest()).getvalue()
 
 
 def spool_table(source: Source, options: ReadOptions, limits: Limits, path: Path) -> TableInfo:
     """Read a table and write its pieces to `path`: the form in which a child process hands one back."""
-    raise NotImplementedError
+    table = read_table(source, options, limits)
+    with path.open("wb") as file:
+        for piece in to_pieces(table):
+            file.writelines([len(piece).to_bytes(8), piece])
+    return table.info
 
 
 def spooled_pieces(path: Path) -> Iterator[bytes]:
     """The pieces that `spool_table` wrote, in order."""
-    raise NotImplementedError
+    with path.open("rb") as file:
+        while size := int.from_bytes(file.read(8)):
+            yield file.read(size)
 
 
 @dataclass(frozen=True)
@@ -36,10 +64,39 @@ class StoredTable:
     info: TableInfo
     fetch: Callable[[Sequence[int]], Iterable[bytes]]
 
-    def load(self, names: Sequence[str]) -> pl.DataFrame:
-        """Some whole columns."""
-        raise NotImplementedError
+    def scan(self, names: Iterable[str], start: int = 0, stop: int | None = None) -> Iterator[tuple[int, pl.Series]]:
+        """Stretches of the named columns that cover some rows, each with its first row; one piece at a time."""
+        if self.info.version != 1:
+            raise TableError("This dataset was stored by a later version of alphatree. Upgrade to read it.")
+        wanted, (height, width) = set(names), _tile(self.info)
+        across = -(-len(self.info.columns) // width)
+        groups = sorted({j // width for j, column in enumerate(self.info.columns) if column.name in wanted})
+        stop = self.info.n_rows if stop is None else min(stop, self.info.n_rows)
+        numbers = (band * across + group for band in range(start // height, -(-stop // height)) for group in groups)
+        while some := list(islice(numbers, 64)):
+            for number, piece in zip(some, self.fetch(some), strict=True):
+                for column in pl.read_ipc_stream(bytes(piece)):
+                    if column.name in wanted:
+                        yield number // across * height, column
+
+    def load(self, names: Sequence[str], start: int = 0, stop: int | None = None) -> pl.DataFrame:
+        """Some columns, whole or from row `start` up to `stop`."""
+        parts: dict[str, list[pl.Series]] = {name: [] for name in names}
+        for top, column in self.scan(names, start, stop):
+            parts[column.name].append(column[max(0, start - top) : None if stop is None else stop - top])
+        return pl.DataFrame([pl.concat(part) if len(part) > 1 else part[0] for part in parts.values()])
 
     def rows(self, offset: int, limit: int) -> list[dict[str, Label | None]]:
         """A page of rows, ready for JSON."""
-        raise NotImplementedError
+        if offset >= self.info.n_rows or limit < 1:
+            return []
+        frame = self.load([column.name for column in self.info.columns], offset, offset + limit)
+        names = frame.columns
+        return [dict(zip(names, row, strict=True)) for row in zip(*map(to_labels, frame), strict=True)]
+
+
+def to_labels(column: pl.Series) -> list[Label]:
+    """A typed column's values as JSON shows them: whole numbers as integers, and dates in ISO form."""
+    if column.dtype == pl.Float64:
+        return [int(v) if v is not None and v.is_integer() and abs(v) <= LONGEST_EXACT else v for v in column.to_list()]
+    return (as_text(column) if column.dtype == pl.Datetime else column).to_list()
