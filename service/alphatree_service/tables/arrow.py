@@ -88,13 +88,13 @@ def check_size(data: Bytes, start: int, limits: Limits) -> None:
     limits.check_inflated(n_bytes)
 
 
-def number_columns(data: Bytes) -> dict[str, str] | None:
-    """The NumPy type of each column, if the stream is whole, not compressed, and all numbers."""
+def number_columns(data: Bytes, at_most: int = 20_000) -> dict[str, str] | None:
+    """The NumPy type of each column, if the stream is whole, not compressed, and at most so many columns of numbers."""
     try:
         messages = _messages(data)
         kind, schema, _ = next(messages, (0, _Flat(data, 0), 0))
         start, count = schema.vector(1)
-        if kind != _SCHEMA or schema.number(0, "h") or not 0 < count <= 2**16:
+        if kind != _SCHEMA or schema.number(0, "h") or not 0 < count <= at_most:
             return None
         columns = {}
         for field in (schema.follow(start + 4 * j) for j in range(count)):

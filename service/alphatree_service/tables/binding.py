@@ -11,13 +11,14 @@ import numpy as np
 import polars as pl
 
 from alphatree_engine.data import DAY, EPOCH, UNSEEN, Column, Data, Floats
-from alphatree_service.tables.columns import Typed, type_columns
+from alphatree_service.tables.columns import type_columns
 from alphatree_service.tables.formats import read_cells
 from alphatree_service.tables.layout import Cells
 from alphatree_service.tables.options import Limits, ReadOptions, Source, Spelling, TableError, quote
 from alphatree_service.tables.spellings import BOOLEANS, Spellings, fold
 from alphatree_service.tables.storage import StoredTable
-from alphatree_service.tables.training import usable_rows
+from alphatree_service.tables.survey import Typed
+from alphatree_service.tables.training import copy_into, usable_rows
 
 _QUICK_ROWS = 200
 _EPOCH_DAY = EPOCH.toordinal()
@@ -87,11 +88,12 @@ class Binder:
     def read(self, source: Source | StoredTable, options: ReadOptions, limits: Limits) -> Rows:
         """Encode every row of a file or a stored table, for prediction."""
         cells, values, _, warnings = self._read(source, options, limits, [], [])
-        if cells.slots is not None:
-            limits.check_filled(int(cells.slots[-1]) + 1, len(self.features), values.size)
-            with_empty = np.full((cells.slots[-1] + 1, len(self.features)), nan, order="F")
-            with_empty[cells.slots] = values
-            values = with_empty
+        if cells.slots is not None or cells.n_trailing:
+            slots = np.arange(len(values)) if cells.slots is None else cells.slots
+            shape = int(slots[-1]) + 1 + cells.n_trailing, len(self.features)
+            limits.check_filled(*shape, values.size)
+            values, filled = np.full(shape, nan, order="F"), values
+            values[slots] = filled
         return Rows(values, warnings)
 
     def read_labelled(
@@ -143,13 +145,21 @@ class Binder:
                 raise TableError(f"Row {cells.absent[name] + 1} lacks {quote(name)}. If it is unknown, send null.")
         limits.check_shape(cells.frame.height, len(self.features))
 
-        columns = [column for column in (*needed, *optional) if column.name in names]
-        typed, _ = type_columns(cells, {names[c.name]: c.type for c in columns}, options, self.spelling)
-        warnings = cells.warnings
-        encoded = {column.name: _encode(column, typed.pop(names[column.name]), warnings) for column in columns}
+        columns = {column.name: column for column in (*needed, *optional) if column.name in names}
         values = np.empty((cells.frame.height, len(self.features)), order="F")
+        copied = set()
+        for j, name in self._numbers:
+            # Floats go straight from the file to the matrix.
+            if (given := cells.frame.get_column(names[name])).dtype == pl.Float64 and not options.missing:
+                copy_into(values[:, j], given)
+                if not np.isinf(values[:, j]).any():
+                    copied.add(columns.pop(name).name)
+        typed, _ = type_columns(cells, {names[name]: c.type for name, c in columns.items()}, options, self.spelling)
+        warnings = cells.warnings
+        encoded = {name: _encode(column, typed.pop(names[name]), warnings) for name, column in columns.items()}
         for j, feature in enumerate(self.features):
-            values[:, j] = encoded.pop(feature.name, nan)
+            if feature.name not in copied:
+                values[:, j] = encoded.pop(feature.name, nan)
         return cells, values, encoded, warnings
 
     def _bind(self, given: Sequence[str], needed: Sequence[Column], optional: Sequence[Column]) -> dict[str, str]:

@@ -1,21 +1,22 @@
-"""Decide what whole columns hold, and convert them. Upload and prediction share these rules.
+"""Convert a table's columns to their types, for upload and prediction alike.
 
-Columns of text are stacked into batches and each distinct cell is read once, so neither a thousand columns nor a
-million repeats cost a call each.
+Columns that their file has typed, and text that is plainly numbers or ISO dates, take short cuts. `survey` decides
+about the rest. Text is stacked into batches, so that a thousand short columns cost no more calls than one long one.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
-from alphatree_engine.data import ColumnType, Floats, Ints, Mask
+from alphatree_engine.data import ColumnType, Mask
 from alphatree_service.tables.layout import Cells
-from alphatree_service.tables.options import DateOrder, DecimalMark, ReadOptions, Spelling, TableError, quote
-from alphatree_service.tables.spellings import FIRST_DATE, LAST_DATE, LONGEST_EXACT, MARKERS, Spellings, as_text, tidy
+from alphatree_service.tables.options import ReadOptions, Spelling, TableError, quote
+from alphatree_service.tables.spellings import FIRST_DATE, LAST_DATE, LONGEST_EXACT, MARKERS, as_text
+from alphatree_service.tables.survey import Survey, Typed, shown, survey
 
 DTYPES: dict[ColumnType, pl.DataType] = {
     "number": pl.Float64(),
@@ -23,22 +24,11 @@ DTYPES: dict[ColumnType, pl.DataType] = {
     "date": pl.Datetime("us"),
     "text": pl.String(),
 }
+_WORD = re.compile(r"[^\W\d]{2}(?!$)")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(([T ])\d\d:\d\d:\d\d(\.\d+)?(Z?))?")
 _BATCH_CELLS = 200_000
-Way = TypeVar("Way", DecimalMark, DateOrder)
-
-
-@dataclass
-class Typed:
-    """A converted column: an array with NaN for what is missing, or text with nulls."""
-
-    type: ColumnType
-    values: Floats | pl.Series
-    counts: Ints | None = None
-    """How often each level of a text column occurs."""
-    flaw: str | None = None
-    """Why a column that looks like numbers or dates had to stay text."""
-    quoted: bool = False
-    """Whether whole numbers came as strings, in a format that could have held them as numbers."""
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def type_columns(
@@ -58,18 +48,21 @@ def type_columns(
             if column.dtype in (pl.Categorical, pl.Enum, pl.Time, pl.Duration):
                 wanted = {**wanted, name: kind or "text"}
 
-    surveys: list[_Survey] = []
-    size = max(1, _BATCH_CELLS // max(1, cells.frame.height))
-    for batch in (texts[start : start + size] for start in range(0, len(texts), size)):
-        if not missing and options.decimal != ",":
-            for name, values, dotted in _plain_numbers(batch, wanted, cells.typed):
-                done[name] = Typed("number", values)
-                shows_point |= dotted
-        if rest := [column for column in batch if column.name not in done]:
-            surveys += _survey(rest, cells, options, wanted)
+    def read_batch(batch: list[pl.Series]) -> tuple[list[tuple[Typed, str, bool]], list[Survey]]:
+        plain = [] if missing or options.decimal == "," else list(_plain_numbers(batch, wanted, cells.typed))
+        plain += [] if missing else _iso_dates(batch, wanted)
+        taken = {name for _, name, _ in plain}
+        return plain, survey([column for column in batch if column.name not in taken], cells, options, wanted)
 
-    marks = _shown([survey.numbers for survey in surveys if survey.type == "number"])
-    orders = _shown([survey.dates for survey in surveys if survey.type == "date"])
+    surveys: list[Survey] = []
+    size = max(1, _BATCH_CELLS // max(1, cells.frame.height))
+    for plain, rest in on_threads(read_batch, [texts[start : start + size] for start in range(0, len(texts), size)]):
+        done |= {name: column for column, name, _ in plain}
+        shows_point |= any(dotted for _, _, dotted in plain)
+        surveys += rest
+
+    marks = shown([each.numbers for each in surveys if each.type == "number"])
+    orders = shown([each.dates for each in surveys if each.type == "date"])
     spelling = Spelling(
         decimal=options.decimal or (next(iter(marks)) if len(marks) == 1 else None),
         date_order=options.date_order or (next(iter(orders)) if len(orders) == 1 else None),
@@ -80,7 +73,7 @@ def type_columns(
         marks.add(learned.decimal)
     if not orders and learned.date_order:
         orders.add(learned.date_order)
-    done |= {survey.name: survey.convert(marks, orders) for survey in surveys}
+    done |= {each.name: each.convert(marks, orders) for each in surveys}
     return {name: done[name] for name in wanted}, spelling
 
 
@@ -117,15 +110,16 @@ def _from_native(column: pl.Series, kind: ColumnType | None) -> Typed | None:
 
 def _plain_numbers(
     batch: Sequence[pl.Series], wanted: Mapping[str, ColumnType | None], typed: bool
-) -> Iterator[tuple[str, Floats, bool]]:
+) -> Iterator[tuple[Typed, str, bool]]:
     """A short cut for columns of digits and missing values that leave no doubt, and whether each has a point."""
     batch = [column for column in batch if wanted[column.name] == "number" or not (wanted[column.name] or typed)]
-    if not batch or not len(batch[0]):
+    batch = [column for column in batch if not _WORD.match(column[0] or "")]
+    if not batch:
         return
     stack, shape = pl.concat(batch), (len(batch), -1)
     values = stack.cast(pl.Float64, strict=False).to_numpy().reshape(shape)
     known = np.isfinite(values)
-    if not known[:, :1000].any():
+    if not known.any():
         return
 
     def per_cell(test: pl.Series) -> Mask:
@@ -143,167 +137,26 @@ def _plain_numbers(
         grouped = per_cell(stack.str.contains(r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"))
         plain &= ~has_point | (dotted & known & ~grouped).any(axis=1)
     for j in np.flatnonzero(plain):
-        yield batch[j].name, values[j], bool((dotted[j] & known[j]).any())
+        yield Typed("number", values[j]), batch[j].name, bool((dotted[j] & known[j]).any())
 
 
-def _survey(
-    batch: Sequence[pl.Series], cells: Cells, options: ReadOptions, wanted: Mapping[str, ColumnType | None]
-) -> Iterator["_Survey"]:
-    stack = tidy(pl.concat(batch)).fill_null("")
-    if missing := options.missing_cells():
-        # -999 also stands for the -999.0 of a column of floats.
-        stack = stack.set(stack.is_in([*missing, *(f"{cell}.0" for cell in missing)]), "")
-    spellings = Spellings(stack.unique())
-    codes = stack.cast(pl.Enum(spellings.text)).to_physical().to_numpy().reshape(len(batch), -1)
-    empty = (spellings.text == "").to_numpy()
-    for j, column in enumerate(batch):
-        text = stack.slice(j * len(column), len(column))
-        yield _Survey(column.name, wanted[column.name], text, codes[j], empty, spellings, cells, options)
+def _iso_dates(
+    batch: Sequence[pl.Series], wanted: Mapping[str, ColumnType | None]
+) -> Iterator[tuple[Typed, str, bool]]:
+    """A short cut for long columns in which every cell is an ISO date like the first."""
+    for column in batch:
+        if len(column) > 5000 and wanted[column.name] in (None, "date") and (first := _ISO.fullmatch(column[0] or "")):
+            pattern = "%Y-%m-%d" + (f"{first[2]}%H:%M:%S{'%.f' if first[3] else ''}{first[4]}" if first[1] else "")
+            dates = column.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
+            # polars would take 24-01-15 for a day in the year 24.
+            alike = (column.str.len_bytes() == len(first[0])).all() and dates.null_count() == column.null_count()
+            if alike and (typed := _from_native(dates, "date")):
+                yield typed, column.name, False
 
 
-def _shown(columns: Sequence[Mapping[Way, Floats]]) -> set[Way]:
-    """The ways of writing that some column proves, by being readable in no other."""
-    fits = ([way for way, values in readings.items() if not np.isnan(values).any()] for readings in columns)
-    return {ways[0] for ways in fits if len(ways) == 1}
-
-
-class _Survey:
-    """One column of text, as codes into the distinct cells of its batch."""
-
-    def __init__(
-        self,
-        name: str,
-        kind: ColumnType | None,
-        text: pl.Series,
-        codes: Ints,
-        empty: Mask,
-        spellings: Spellings,
-        cells: Cells,
-        options: ReadOptions,
-    ) -> None:
-        self.name, self.text, self.codes, self.spellings = name, text, codes, spellings
-        self.cells, self.options = cells, options
-        self.flaw: str | None = None
-        used, counts = np.unique(codes, return_counts=True)
-        self.level_counts, self.has_empty = counts[~empty[used]], empty[used].any()
-        self.given = kind is not None
-        if kind != "text":
-            known = ~spellings.markers[used]
-            self.known, self.counts = used[known], counts[known]
-        self.type = kind or self._infer()
-
-    @cached_property
-    def numbers(self) -> dict[DecimalMark, Floats]:
-        readings = {mark: values[self.known] for mark, values in self.spellings.numbers.items()}
-        if self.options.decimal:
-            return {self.options.decimal: readings[self.options.decimal]}
-        if self.cells.delimiter is None and (both := readings["."] != readings[","]).any():
-            # Outside a text file, 1.234 may have been a true number.
-            plain = self.spellings.text.gather(self.known).cast(pl.Float64, strict=False).is_not_null().to_numpy()
-            readings[","][both & plain] = np.nan
-        return readings
-
-    @cached_property
-    def dates(self) -> dict[DateOrder, Floats]:
-        orders: list[DateOrder] = [self.options.date_order] if self.options.date_order else ["dmy", "mdy"]
-        readings = {order: self.spellings.dates[order][self.known] for order in orders}
-        if self.given and np.isnan(readings[orders[0]]).any():
-            compact = self.spellings.text.gather(self.known).str.replace(r"^(\d{4})(\d\d)(\d\d)$", "$1-$2-$3")
-            readings = {order: Spellings(compact).dates[order] for order in orders}
-        return readings
-
-    def _infer(self) -> ColumnType:
-        spellings, known = self.spellings, self.known
-        if not len(known):
-            return "text" if len(self.level_counts) else "number"
-        truths = spellings.booleans[known]
-        if not np.isnan(truths).any():
-            words = {word.lower() for word in spellings.text.gather(known)}
-            # A lone F or No is more likely a level than half of a boolean.
-            return "boolean" if not self.cells.typed and (np.ptp(truths) or words <= {"true", "false"}) else "text"
-        unread = min((np.isnan(values) for values in self.numbers.values()), key=self.counts.dot)
-        if not unread.all():
-            if spellings.codes[known].any() and not (np.fmax(*spellings.numbers.values())[known] % 1 > 0).any():
-                return "text"
-            if not unread.any():
-                units = spellings.units.gather(known).drop_nulls().unique(maintain_order=True)
-                if len(units) < 2:
-                    return "number"
-                self.flaw = f"mixes the units {quote(units[0])} and {quote(units[1])}"
-                return "text"
-            if self._few(unread) or spellings.infinite[known][unread].all():
-                return self._flawed("numbers", unread)
-        unread = min((np.isnan(values) for values in self.dates.values()), key=self.counts.dot)
-        if not unread.any():
-            return "date"
-        if self._few(unread):
-            return self._flawed("dates", unread)
-        either = ~np.isnan(np.fmax(*spellings.numbers.values())[known])
-        if either.all():
-            return self._flawed("numbers", min(map(np.isnan, self.numbers.values()), key=self.counts.dot))
-        if not np.isnan(np.fmax(spellings.dates["dmy"], spellings.dates["mdy"])[known]).any():
-            return self._flawed("dates", unread)
-        if len(known) > 20 and (either | spellings.measures[known]).all():
-            return self._flawed("numbers", ~either)
-        return "text"
-
-    def _few(self, unread: Mask) -> bool:
-        n_unread, n_known = self.counts.dot(unread), self.counts.sum()
-        return bool(n_unread <= max(0.1 * n_known, min(2, 0.25 * n_known)))
-
-    def _flawed(self, what: str, unread: Mask) -> ColumnType:
-        self.flaw = f"holds {what}, but {self._first(unread)}"
-        return "text"
-
-    def _first(self, among: Mask) -> str:
-        row = int(np.isin(self.codes, self.known[among]).argmax())
-        return f"{self.cells.where(row)} has {quote(self.text[row])}"
-
-    def convert(self, marks: set[DecimalMark], orders: set[DateOrder]) -> Typed:
-        """`marks` and `orders` are what the rest of the table, or the training table, has shown."""
-        if self.type == "text":
-            text = self.text.set(self.text == "", None) if self.has_empty else self.text
-            return Typed("text", text, self.level_counts, self.flaw)
-        quoted = False
-        if self.type == "number":
-            values = self._settle(self.numbers, marks or self._usual_mark(), "decimal=. or decimal=,")
-            quoted = self.cells.typed and self.spellings.text.gather(self.known).str.contains(r"^-?\d+$").all()
-        elif self.type == "date":
-            values = self._settle(self.dates, orders, "date_order=dmy or date_order=mdy")
-        else:
-            number = self.spellings.numbers["."][self.known] if self.given else np.nan
-            values = np.where((number == 0) | (number == 1), number, self.spellings.booleans[self.known])
-        if np.isnan(values).any():
-            what = {"number": "finite numbers", "date": "dates", "boolean": "true or false"}[self.type]
-            raise TableError(
-                f"The column {quote(self.name)} must hold {what}, but {self._first(np.isnan(values))}. "
-                "Correct the cell, empty it, or list it in missing."
-            )
-        lookup = np.full(len(self.spellings.text), np.nan)
-        lookup[self.known] = values
-        return Typed(self.type, lookup[self.codes], quoted=quoted)
-
-    def _usual_mark(self) -> set[DecimalMark]:
-        """A point is the decimal mark where nothing speaks against it. A semicolon does, and so does a lone 1,234."""
-        text = self.spellings.text.gather(self.known)
-        if text.str.contains("[$£¥]").any():
-            return {"."}
-        commas = text.str.contains(",", literal=True)
-        if self.cells.delimiter == ";" or text.str.contains("€").any():
-            return set()
-        return {"."} if not commas.any() or (self.cells.delimiter == "," and not commas.all()) else set()
-
-    def _settle(self, readings: Mapping[Way, Floats], shown: set[Way], override: str) -> Floats:
-        """The one reading that takes every cell; failing that, the one that takes the most."""
-        fits = {way: values for way, values in readings.items() if not np.isnan(values).any()}
-        if len(fits) < 2:
-            return min(readings.values(), key=lambda values: self.counts.dot(np.isnan(values)))
-        first, second = fits.values()
-        if not (differ := first != second).any():
-            return first
-        if len(shown) == 1:
-            way = next(iter(shown))
-            return fits[way] if way in fits else self.spellings.dates["ymd"][self.known]
-        raise TableError(
-            f"The column {quote(self.name)} can be read in two ways: {self._first(differ)}. Set {override}."
-        )
+def on_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """polars and NumPy work on a column with one thread, but let others run meanwhile."""
+    if len(items) < 2:
+        return [work(item) for item in items]
+    with ThreadPoolExecutor(min(8, pl.thread_pool_size())) as pool:
+        return list(pool.map(work, items))

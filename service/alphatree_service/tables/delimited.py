@@ -31,6 +31,7 @@ csv.field_size_limit(2**31 - 1)
 
 SMALL_FILE = 2**16
 """Below this many bytes the csv module is done before polars has started its threads."""
+NOT_A_TABLE = "This is not a table. Send CSV, xlsx, Parquet, Arrow or JSON, plain or in gzip."
 _BLOCK = 2**22
 _BOMS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 _ENCODINGS = ["cp1252", "gb18030", "big5", "cp932", "cp949", "cp1251", "cp1250", "utf-16-le", "utf-16-be"]
@@ -79,15 +80,18 @@ def _is_utf8(data: bytes) -> bool:
 
 def _guess_encoding(data: bytes) -> str:
     # The bytes that tell may all come late in the file.
-    first = 0 if 0 in data[:4096] else data.rfind(b"\n", 0, re.match(rb"[\x00-\x7f]*", data).end()) + 1  # type: ignore[union-attr]
+    telling = re.search(rb"[^\x01-\x7f]", data)
+    first = data.rfind(b"\n", 0, telling.start() if telling else 0) + 1
     sample = data[max(0, first - 200) : first + 100_000]
     text = sample.decode(errors="replace")
     if len(text) - len(text.encode("ascii", "ignore")) > 3 * text.count("\ufffd") > 0:
         return "utf-8"  # Damaged, and any other encoding would garble all the rest.
-    encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
-    if encoding is None:
-        raise TableError("This is not a table. Send CSV, xlsx, Parquet, Arrow or JSON, plain or in gzip.", 415)
-    return encoding
+    guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS)
+    # A few accents fit several alphabets about equally well, and the western one is by far the most used.
+    best = max(guesses, key=lambda guess: guess["confidence"] * (3 if guess["encoding"] == "Windows-1252" else 1))
+    if best["encoding"] is None:
+        raise TableError(NOT_A_TABLE, 415)
+    return best["encoding"]
 
 
 def read_delimited(
@@ -125,6 +129,9 @@ def read_delimited(
     cells.notes, cells.delimiter = notes + cells.notes, delimiter
     name_columns(cells, header)
     trim_rows(cells)
+    if width == 1 and (tail := re.search(rb'(\n""\r?)+\s*$', data[-SMALL_FILE:])):
+        # In a file of one column, "" is how a missing value is written, so those at the end are rows too.
+        cells.n_trailing = tail[0].count(b'""')
     return cells
 
 
@@ -156,25 +163,34 @@ def _records(data: bytes, delimiter: str, limits: Limits | None = None) -> Itera
 
 def _find_delimiter(data: bytes, header_row: int | None, expected: Collection[str]) -> str:
     """The character that cuts the most of the first lines into equally many cells."""
-    text = data[: data.find(b"\n", SMALL_FILE) + 1 or None][:_BLOCK].decode(errors="ignore")
-    lines = [line for line in text.split("\n", HEAD_ROWS + (header_row or 0))[:-1] or [text] if line.strip()]
-    lines += [last] if (last := text.rpartition("\n")[2]).strip() and 0 < text.count("\n") <= HEAD_ROWS else []
-    lines = [line.replace("\r", "") for line in lines[max(0, min((header_row or 0) - 1, len(lines) - 2)) :]]
-    if not lines or fold(lines[0].strip('" ')) in map(fold, expected):
-        return "\t" if not lines or "\t" not in lines[0] else ","
-    best, most = ",", 0
+    skipped = max(0, (header_row or 0) - 1)
+    some = islice(io.BytesIO(data[: _BLOCK // 4]), skipped, skipped + HEAD_ROWS)
+    lines = [line.decode(errors="ignore").replace("\r", "") for line in some if line.strip()]
+    if len(lines) > 10:
+        lines.pop()  # It may be cut short.
+    text = "".join(lines)
+    best, top_score = None, (0, 0)
     # A comma is tried last and loses ties, as it also appears in numbers and in prose.
     for delimiter in filter(text.__contains__, "\t;|,"):
-        counts = [len(row) for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True)]
-        several = [count for count in counts if count > 1]
-        if several and 2 * len(several) > len(counts) - counts.index(several[0]):
-            score = Counter(several).most_common(1)[0][1]
-            if score > most and (score > 1 or counts[0] > 1):
-                best, most = delimiter, score
-    is_number = re.compile(r"\s*(-?[\d.]+(,\d+)?|NA)\s*").fullmatch
-    if best == "," and "," not in lines[0] and (not most or all(map(is_number, lines[1:]))):
-        return ";" if ";" not in text and '"' not in text and "," in text else ","  # One column, with commas in it.
-    return best
+        reader, start, n_quotes = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 0, 0
+        n_lines = Counter[int]()
+        for row in reader:
+            if len(row) > 1 or n_lines:  # Titles do not count.
+                n_lines[len(row)] += reader.line_num - start
+            start, n_quotes = reader.line_num, n_quotes + "".join(row).count('"')
+        n_uncut = n_lines.pop(1, 0)
+        score = (max(n_lines.values(), default=0), -n_quotes)
+        if score > top_score and n_lines.total() > n_uncut and (score[0] > 1 or delimiter in lines[0]):
+            best, top_score = delimiter, score
+    if best not in (None, ","):
+        return str(best)
+    # One column may have commas in it, so it is read with a delimiter that it lacks.
+    is_number = re.compile(r'\s*(-?[\d.]+(,\d+)?|NA|"")\s*').fullmatch
+    if "," in text and "," not in lines[0] and ";" not in text:
+        is_expected = fold(lines[0].strip('"\n')) in map(fold, expected)
+        if best is None or is_expected or all(map(is_number, lines[1:])):
+            return ";"
+    return ","
 
 
 def _with_index(layout: Layout, body: list[list[str]], quoted: bool) -> list[str] | None:

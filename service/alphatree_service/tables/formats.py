@@ -11,7 +11,7 @@ import polars as pl
 
 from alphatree_engine.data import ColumnType
 from alphatree_service.tables import arrow
-from alphatree_service.tables.delimited import read_delimited, to_utf8
+from alphatree_service.tables.delimited import NOT_A_TABLE, read_delimited, to_utf8
 from alphatree_service.tables.json_rows import read_json
 from alphatree_service.tables.layout import Cells, name_columns
 from alphatree_service.tables.options import Limits, ReadOptions, Source, TableError
@@ -53,7 +53,7 @@ def read_cells(source: Source, options: ReadOptions, limits: Limits, expected: M
     if content.startswith(_WORKBOOK):
         return read_workbook(content, options, limits, expected)
     if _FOREIGN.match(content):
-        raise TableError("This is not a table. Send CSV, xlsx, Parquet, Arrow or JSON, plain or in gzip.", 415)
+        raise TableError(NOT_A_TABLE, 415)
     notes: list[str] = []
     content = to_utf8(content, options.encoding, notes) if content else content
     if _JSON.match(content):

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from statistics import median_low
 
 import numpy as np
 import polars as pl
@@ -32,6 +33,8 @@ class Cells:
     """The line of each row, in a text file or on a sheet."""
     slots: Ints | None = None
     """Each row's place, if the empty rows that lay among them are counted too."""
+    n_trailing: int = 0
+    """Empty rows after the last full one that were written on purpose."""
     notes: list[str] = field(default_factory=list)
     delimiter: str | None = None
     typed: bool = False
@@ -100,7 +103,8 @@ def _has_values(row: Row) -> bool:
 
 def _top_row(head: Sequence[Row], filled: list[int]) -> int:
     """The first row of the table proper."""
-    width = max(_count(head[i]) for i in filled[len(filled) // 2 :])
+    usual_length = median_low(len(head[i]) for i in filled[len(filled) // 2 :])
+    width = min(usual_length, max(_count(head[i]) for i in filled))
     # A header may leave the index column unnamed.
     wide = [i for i in filled if 2 * _count(head[i]) > width or (width == len(head[i]) == 2 and head[i][1])]
     top = wide[0]
@@ -199,11 +203,11 @@ def trim_rows(cells: Cells) -> None:
                 break
             if slots[row] > slots[row - 1] + 1 or is_footer(_row_text(cells.frame, row), after_gap=False):
                 end = row
-        if end > 2 and _is_total(cells.frame.head(end)):
+        if end > 2 and _is_total(cells.frame[:end, :50]):
             end -= 1
     if end < cells.frame.height:
         leave_out(cells, cells.lines[end], _row_text(cells.frame, end))
-    cells.frame, cells.lines, slots = cells.frame.head(end), cells.lines[:end], slots[:end]
+        cells.frame, cells.lines, slots = cells.frame.head(end), cells.lines[:end], slots[:end]
     cells.slots = slots if end and slots[-1] >= end else None
 
 
@@ -222,13 +226,13 @@ def _is_total(frame: pl.DataFrame) -> bool:
     last, above = _row_text(frame, frame.height - 1), frame.head(-1)
     filled = [j for j, cell in enumerate(last) if cell]
     label = next((j for j in filled[:3] if _TOTAL.fullmatch(fold(last[j]).rstrip(": "))), None)
-    has_gap = any(not cell and not _is_blank(above.to_series(j)).any() for j, cell in enumerate(last[:50]))
+    has_gap = any(not cell and not _is_blank(above.to_series(j)).any() for j, cell in enumerate(last))
     if label is None:
         return has_gap and len(above) > 3 and len(filled) > 1 and all(_adds_up(frame.to_series(j)) for j in filled)
     if (as_text(above.to_series(label)).str.strip_chars() == last[label]).any():
         return False
     among_values = _has_values([_row_text(above, 0)[label]])
-    return has_gap or among_values or any(_adds_up(frame.to_series(j)) for j in filled[:50] if j != label)
+    return has_gap or among_values or any(_adds_up(frame.to_series(j)) for j in filled if j != label)
 
 
 def _adds_up(column: pl.Series) -> bool:

@@ -93,6 +93,10 @@ class Spellings:
         return lower.str.replace_many(_TO_ASCII)
 
     @cached_property
+    def empty(self) -> Mask:
+        return (self.text == "").to_numpy()
+
+    @cached_property
     def markers(self) -> Mask:
         return self._lower.is_in(MARKERS).to_numpy()
 

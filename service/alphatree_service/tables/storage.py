@@ -7,15 +7,18 @@ the columns, then down the rows. Stored tables depend on that order and on `_til
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, product
+from itertools import product
 from pathlib import Path
 
 import polars as pl
 
 from alphatree_engine.data import Label
+from alphatree_service.tables import arrow
 from alphatree_service.tables.options import Limits, ReadOptions, Source, TableError
 from alphatree_service.tables.spellings import LONGEST_EXACT, as_text
 from alphatree_service.tables.table import Table, TableInfo, read_table
+
+_FETCH = 32
 
 
 def _tile(info: TableInfo) -> tuple[int, int]:
@@ -41,6 +44,11 @@ def to_pieces(table: Table) -> Iterator[bytes]:
         yield piece.write_ipc_stream(None, compression=packing, compat_level=pl.CompatLevel.oldest()).getvalue()
 
 
+def _read_piece(piece: bytes) -> pl.DataFrame:
+    columns = arrow.number_columns(piece, at_most=4)
+    return arrow.view_numbers(piece, columns) if columns else pl.read_ipc_stream(piece)
+
+
 def spool_table(source: Source, options: ReadOptions, limits: Limits, path: Path) -> TableInfo:
     """Read a table and write its pieces to `path`: the form in which a child process hands one back."""
     table = read_table(source, options, limits)
@@ -64,27 +72,28 @@ class StoredTable:
     info: TableInfo
     fetch: Callable[[Sequence[int]], Iterable[bytes]]
 
-    def scan(self, names: Iterable[str], start: int = 0, stop: int | None = None) -> Iterator[tuple[int, pl.Series]]:
-        """Stretches of the named columns that cover some rows, each with its first row; one piece at a time."""
+    def scan(self, names: Iterable[str], start: int = 0, stop: int | None = None) -> Iterator[pl.Series]:
+        """The named columns in the table's order, from row `start` up to `stop`. Few are in memory at a time."""
         if self.info.version != 1:
             raise TableError("This dataset was stored by a later version of alphatree. Upgrade to read it.")
         wanted, (height, width) = set(names), _tile(self.info)
         across = -(-len(self.info.columns) // width)
         groups = sorted({j // width for j, column in enumerate(self.info.columns) if column.name in wanted})
         stop = self.info.n_rows if stop is None else min(stop, self.info.n_rows)
-        numbers = (band * across + group for band in range(start // height, -(-stop // height)) for group in groups)
-        while some := list(islice(numbers, 64)):
-            for number, piece in zip(some, self.fetch(some), strict=True):
-                for column in pl.read_ipc_stream(bytes(piece)):
-                    if column.name in wanted:
-                        yield number // across * height, column
+        bands = range(start // height, -(-stop // height))
+        step = max(1, _FETCH // len(bands))
+        for some in (groups[i : i + step] for i in range(0, len(groups), step)):
+            numbers = [band * across + group for band in bands for group in some]
+            batches = (self.fetch(numbers[i : i + _FETCH]) for i in range(0, len(numbers), _FETCH))
+            frames = [_read_piece(bytes(piece)) for batch in batches for piece in batch]
+            for k in range(len(some)):
+                frame = pl.concat(frames[k :: len(some)], rechunk=False).slice(start % height, stop - start)
+                yield from (column for column in frame if column.name in wanted)
 
     def load(self, names: Sequence[str], start: int = 0, stop: int | None = None) -> pl.DataFrame:
         """Some columns, whole or from row `start` up to `stop`."""
-        parts: dict[str, list[pl.Series]] = {name: [] for name in names}
-        for top, column in self.scan(names, start, stop):
-            parts[column.name].append(column[max(0, start - top) : None if stop is None else stop - top])
-        return pl.DataFrame([pl.concat(part) if len(part) > 1 else part[0] for part in parts.values()])
+        found = {column.name: column for column in self.scan(names, start, stop)}
+        return pl.DataFrame([found[name] for name in names])
 
     def rows(self, offset: int, limit: int) -> list[dict[str, Label | None]]:
         """A page of rows, ready for JSON."""

@@ -8,10 +8,11 @@ from pydantic import BaseModel
 
 from alphatree_engine.data import ColumnType, Floats
 from alphatree_engine.errors import suggest
-from alphatree_service.tables.columns import DTYPES, Typed, type_columns
+from alphatree_service.tables.columns import DTYPES, on_threads, type_columns
 from alphatree_service.tables.formats import read_cells
 from alphatree_service.tables.options import Limits, ReadOptions, Source, Spelling, TableError, quote
 from alphatree_service.tables.spellings import LONGEST_EXACT
+from alphatree_service.tables.survey import Typed
 
 RARE = 10
 """A level is rare if fewer rows than this have it."""
@@ -80,9 +81,13 @@ def read_table(source: Source, options: ReadOptions, limits: Limits) -> Table:
         notes.append(f"Read dates in the order {spelling.date_order}.")
     flawed = [(name, column.flaw) for name, column in typed.items() if column.flaw]
     notes += [f"Kept {quote(name)} as text: it {flaw}." for name, flaw in flawed[:20]]
-    columns = [_summarise(name, column, name in cells.unnamed) for name, column in typed.items()]
-    frame = pl.DataFrame([_to_series(name, column) for name, column in typed.items()])
-    return Table(frame, TableInfo(n_rows=frame.height, columns=columns, notes=notes, spelling=spelling))
+
+    def finish(name: str) -> tuple[ColumnInfo, pl.Series]:
+        return _summarise(name, typed[name], name in cells.unnamed), _to_series(name, typed[name])
+
+    columns, series = zip(*(on_threads if cells.frame.height > 50_000 else map)(finish, names), strict=True)
+    frame = pl.DataFrame(list(series))
+    return Table(frame, TableInfo(n_rows=frame.height, columns=list(columns), notes=notes, spelling=spelling))
 
 
 def _to_series(name: str, column: Typed) -> pl.Series:

@@ -1,7 +1,6 @@
 """Decide which columns a tree uses, from their summaries alone, and encode them for the engine."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -22,7 +21,8 @@ Task = Literal["classification", "regression"]
 
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|idx|index|key|no\.?|nr)|id[\W_].*|row[\W_]?(names?|num(ber)?)?)"
-    r"|Unnamed: \d+|__index_level_\d+__|.*[a-z]I[dD]|[A-Za-z]?(ID|id)|(?i:user|customer|row|order|record)id|#|.*(编号|序号)"
+    r"|Unnamed: \d+|__index_level_\d+__|.*[a-z]I[dD]|[A-Z]ID|[pu]id"
+    r"|(?i:user|customer|row|order|record)id|#|.*(编号|序号)"
 )
 
 
@@ -191,26 +191,19 @@ def encode(table: StoredTable, plan: Plan) -> Encoded:
     weights = None if plan.weight is None else frame[plan.weight].to_numpy(writable=True)
     keep, warnings = usable_rows(plan.target, frame[plan.target].is_not_null().to_numpy(), weights)
     n_rows = int(np.count_nonzero(keep))
-    if n_rows < len(keep):
-        frame, weights = frame.filter(keep), None if weights is None else weights[keep]
+    mask = pl.Series(keep)
+    if warnings:
+        frame, weights = frame.filter(mask), None if weights is None else weights[keep]
 
-    # Each stretch of a column goes from its piece straight to its place in the matrix.
     values = np.empty((n_rows, len(plan.features)), order="F")
-    place = {name: j for j, name in enumerate(plan.features)}
-    filled = Counter[str]()
-    stretches = {name: list[pl.Series]() for name in plan.categorical}
-    for top, stretch in table.scan(plan.features):
-        name = stretch.name
-        if n_rows < len(keep):
-            stretch = stretch.filter(keep[top : top + len(stretch)])
-        if name in stretches:
-            stretches[name].append(stretch)
-        else:
-            values[filled[name] : filled[name] + len(stretch), place[name]] = _as_floats(stretch)
-            filled[name] += len(stretch)
     features = [Column(name, info[name].type) for name in plan.features]
-    for name in plan.categorical:
-        features[place[name]], values[:, place[name]] = _to_levels(pl.concat(stretches.pop(name)), info[name])
+    place, categorical = {name: j for j, name in enumerate(plan.features)}, set(plan.categorical)
+    for column in table.scan(plan.features):
+        j, rows = place[column.name], column.filter(mask) if warnings else column
+        if column.name in categorical:
+            features[j], values[:, j] = _to_levels(rows, info[column.name])
+        else:
+            copy_into(values[:, j], rows)
 
     if plan.task == "classification":
         target, y = _to_levels(frame[plan.target], info[plan.target])
@@ -228,6 +221,14 @@ def usable_rows(target: str, has_target: Mask, weights: Floats | None) -> tuple[
         raise TableError(f"Every row has {lack}, so none can be used.")
     n_left_out = len(keep) - np.count_nonzero(keep)
     return keep, [f"Left out {n_left_out} row(s) with {lack}."] if n_left_out else []
+
+
+def copy_into(destination: Floats, column: pl.Series) -> None:
+    """Copy numbers or dates, where the column is long by stretches, since joining those would be a second copy."""
+    top = 0
+    for stretch in column.get_chunks() if len(column) > 2**16 else [column]:
+        destination[top : top + len(stretch)] = _as_floats(stretch)
+        top += len(stretch)
 
 
 def _as_floats(column: pl.Series) -> Floats:

@@ -1,0 +1,75 @@
+"""Read tables as the service does, without a server."""
+
+import io
+from datetime import date
+
+import pytest
+import xlsxwriter
+
+from alphatree_service.tables import (
+    Binder,
+    Limits,
+    ReadOptions,
+    StoredTable,
+    TableError,
+    encode,
+    plan_training,
+    read_table,
+    to_pieces,
+)
+
+
+def store(content, limits=None, **options):
+    table = read_table(
+        content.encode() if isinstance(content, str) else content, ReadOptions(**options), limits or Limits()
+    )
+    pieces = list(to_pieces(table))
+    return StoredTable(table.info, lambda numbers: [pieces[number] for number in numbers])
+
+
+def rows(content, **options):
+    return store(content, **options).rows(0, 10**9)
+
+
+def column(*cells, delimiter=",", **options):
+    """The values of one column of a CSV file."""
+    lines = "".join(f'"{cell}"{delimiter}a\n' for cell in cells)
+    return [row["x"] for row in rows(f"x{delimiter}y\n{lines}", **options)]
+
+
+def train(content, target="y", **request):
+    table = store(content)
+    return encode(table, plan_training(table.info, target, **request))
+
+
+def binder(content, target="y", **request):
+    return Binder(train(content, target, **request).data.features, spelling=store(content).info.spelling)
+
+
+def bind(model, content, **options):
+    return model.read(content.encode() if isinstance(content, str) else content, ReadOptions(**options), Limits())
+
+
+def refusal(call, *args, status=422, **kwargs):
+    with pytest.raises(TableError) as caught:
+        call(*args, **kwargs)
+    assert caught.value.status == status, caught.value.detail
+    return caught.value.detail
+
+
+def workbook(**sheets):
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer, {"strings_to_formulas": False, "strings_to_urls": False}) as book:
+        as_date = book.add_format({"num_format": "dd/mm/yyyy"})
+        for name, lines in sheets.items():
+            sheet = book.add_worksheet(name)
+            for i, line in enumerate(lines):
+                for j, cell in enumerate(line):
+                    sheet.write(i, j, cell, as_date if isinstance(cell, date) else None)
+    return buffer.getvalue()
+
+
+def written(frame, method, **options):
+    buffer = io.BytesIO()
+    getattr(frame, method)(buffer, **options)
+    return buffer.getvalue()
