@@ -1,0 +1,192 @@
+"""Serving speed, beside its yardsticks in one run: `python -m benchmarks.serving [--postgres]`. It needs wrk.
+
+The server has its default settings, so metrics and the request log are on.
+"""
+
+import argparse
+import http.client
+import io
+import json
+import re
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from fastapi import FastAPI, Request, Response
+
+from alphatree_engine import Column, Data, resolve, train
+from tests.servers import Postgres, Server, eventually, free_port, ok
+
+NAMES = [f"x{index}" for index in range(20)]
+ARROW = "application/vnd.apache.arrow.stream"
+
+bare = FastAPI()
+
+
+@bare.post("/predict")
+async def parse_and_do_nothing(request: Request) -> Response:
+    await request.json()
+    return Response(b"{}", media_type="application/json")
+
+
+def table(n_rows: int, seed: int) -> pl.DataFrame:
+    """Twenty numbers, and two classes that depend noisily on five of them."""
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(n_rows, len(NAMES)))
+    score = x[:, 0] + x[:, 1] * x[:, 2] + np.sin(3 * x[:, 3]) - x[:, 4] ** 2 / 2 + random.normal(size=n_rows)
+    return pl.DataFrame(x, schema=NAMES, orient="row").with_columns(y=pl.Series(score > 0))
+
+
+def arrow(frame: pl.DataFrame) -> bytes:
+    frame.write_ipc_stream(content := io.BytesIO())
+    return content.getvalue()
+
+
+def median_seconds(action: Callable[[], object], times: int) -> float:
+    action()
+    durations = []
+    for _ in range(times):
+        start = time.perf_counter()
+        action()
+        durations.append(time.perf_counter() - start)
+    return statistics.median(durations)
+
+
+def post(server: Server, path: str, body: bytes, accept: str = "application/json") -> bytes:
+    """The standard library's client, which adds the least time of its own."""
+    with closing(http.client.HTTPConnection("127.0.0.1", server.port)) as connection:
+        connection.request("POST", path, body, {"Accept": accept})
+        response = connection.getresponse()
+        content = response.read()
+    assert response.status < 300, content
+    return content
+
+
+def load(url: str, body: str, seconds: int, connections: int, alphas: list[float]) -> tuple[float, float]:
+    """Requests a second, and the 99th percentile in milliseconds. Each request asks for the next of the alphas."""
+    path = "/" + url.split("/", 3)[3]
+    script = f"""
+        local requests, next = {{}}, 0
+        function init()
+            for index, alpha in ipairs({{{", ".join(map(repr, alphas))}}}) do
+                local headers = {{["Content-Type"] = "application/json"}}
+                requests[index] = wrk.format("POST", "{path}?alpha=" .. alpha, headers, [==[{body}]==])
+            end
+        end
+        function request() next = next % #requests + 1; return requests[next] end
+        function done(_, latency) print("p99 " .. latency:percentile(99)) end
+    """
+    with tempfile.NamedTemporaryFile("w", suffix=".lua") as file:
+        file.write(script)
+        file.flush()
+        command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "-s", file.name, url]
+        report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert "Non-2xx" not in report, report
+    assert "Socket errors" not in report, report
+    return float(re.findall(r"Requests/sec:\s*(\S+)", report)[0]), float(re.findall(r"p99 (\S+)", report)[0]) / 1000
+
+
+@contextmanager
+def bare_server() -> Iterator[str]:
+    port = free_port()
+    command = [sys.executable, "-m", "uvicorn", "benchmarks.serving:bare", f"--port={port}", "--log-level=warning"]
+
+    def listens() -> bool:
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with subprocess.Popen(command, cwd=Path(__file__).parents[1]) as process:
+        try:
+            eventually(listens)
+            yield f"http://127.0.0.1:{port}/predict"
+        finally:
+            process.terminate()
+
+
+def one_row(server: Server, tree: dict[str, Any], row: str, seconds: int) -> None:
+    ours = f"{server.url}/v1/trees/{tree['id']}/predict"
+    with bare_server() as theirs:
+        for label, alphas in (("one α", [1.0]), ("1,000 different α", np.geomspace(0.1, 100, 1000).tolist())):
+            load(ours, row, 1, 16, alphas)
+            rounds = [[load(url, row, seconds, 16, alphas)[0] for url in (ours, theirs)] for _ in range(3)]
+            rate, bare_rate = np.median(rounds, axis=0)
+            yardstick = f"bare FastAPI route: {bare_rate:,.0f}/s"
+            show(f"One row, {label}", f"{rate:,.0f}/s", yardstick, f"{rate / bare_rate:.0%}", "≥ 70%")
+
+
+def million_rows(server: Server, tree: dict[str, Any], training: pl.DataFrame) -> None:
+    from sklearn.tree import DecisionTreeClassifier
+
+    rows = table(1_000_000, seed=1).drop("y")
+    body, values = arrow(rows), rows.to_numpy(order="c")
+    peer = DecisionTreeClassifier(random_state=0).fit(training.drop("y").to_numpy(), training["y"].to_numpy())
+    path = f"/v1/trees/{tree['id']}/predict?select=grown"
+    assert pl.read_ipc_stream(post(server, path, body, ARROW)).height == len(rows)
+    ours = median_seconds(lambda: post(server, path, body, ARROW), 5)
+    theirs = median_seconds(lambda: peer.predict_proba(values), 5)
+    yardstick = f"scikit-learn's predict_proba: {theirs:.3f} s"
+    show("A million rows, Arrow in and out", f"{ours:.3f} s", yardstick, f"{ours / theirs:.2f}×", "≤ 2×")
+
+
+def small_job(server: Server) -> None:
+    """All that the service adds is counted: HTTP, checks, the queue, loading and storing."""
+    frame = table(200, seed=2)
+    request = json.dumps({"dataset_id": server.api.upload(arrow(frame))["id"], "target": "y"}).encode()
+    target = Column("y", "boolean", (False, True))
+    data = Data(frame.drop("y").to_numpy(), tuple(map(Column, NAMES)), frame["y"].to_numpy().astype(float), target)
+    ours = median_seconds(lambda: post(server, "/v1/trees", request), 30) * 1000
+    engine = median_seconds(lambda: train(data, resolve(target, data.y, None)), 30) * 1000
+    show(
+        "A tree on 200 rows",
+        f"{ours:.1f} ms",
+        f"the engine alone: {engine:.1f} ms",
+        f"+{ours - engine:.1f} ms",
+        "≤ 50 ms",
+    )
+
+
+def while_training(server: Server, tree: dict[str, Any], row: str, seconds: int) -> None:
+    api, url = server.api, f"{server.url}/v1/trees/{tree['id']}/predict"
+    idle = load(url, row, seconds, 4, [1.0])[1]
+    job = ok(api.submit(arrow(table(1_000_000, seed=3)), folds=100))
+    eventually(lambda: api.tree(job)["status"] == "running")
+    busy = load(url, row, 3 * seconds, 4, [1.0])[1]
+    ok(api.post(f"/v1/trees/{job['id']}/cancel"))  # This is refused unless the job ran all that time.
+    show("One row while a large job trains, p99", f"{busy:.2f} ms", f"idle: {idle:.2f} ms", f"{busy:.2f} ms", "< 25 ms")
+
+
+def show(*cells: str) -> None:
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--postgres", action="store_true", help="start a Postgres and use it in place of SQLite")
+    parser.add_argument("--seconds", type=int, default=3, help="the length of each run of wrk")
+    parser.add_argument("--rows", type=int, default=100_000, help="the rows on which the served tree is grown")
+    options = parser.parse_args()
+    with ExitStack() as stack:
+        url = stack.enter_context(Postgres()).new_database() if options.postgres else None
+        server = stack.enter_context(Server(stack.enter_context(tempfile.TemporaryDirectory()), url))
+        training = table(options.rows, seed=0)
+        tree = server.api.grow(arrow(training), folds=0)
+        row = json.dumps({"rows": training.drop("y").head(1).to_dicts()})
+        show("Case", "alphatree", "Yardstick", "Result", "Aim")
+        show(*["---"] * 5)
+        small_job(server)
+        one_row(server, tree, row, options.seconds)
+        million_rows(server, tree, training)
+        while_training(server, tree, row, options.seconds)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,26 @@
+"""Alembic's entry point. The server hands it a connection; the `alembic` command uses ALPHATREE_DATABASE_URL."""
+
+from alembic import context
+from sqlalchemy import Connection
+
+from alphatree_service.settings import Settings
+from alphatree_service.storage.database import Database
+from alphatree_service.storage.rows import Row
+
+
+def is_ours(name: str | None, kind: str, _parents: object) -> bool:
+    """On SQLite the queue's tables stand beside ours, and DBOS migrates those itself."""
+    return kind != "table" or name in Row.metadata.tables
+
+
+def run(connection: Connection) -> None:
+    context.configure(connection=connection, target_metadata=Row.metadata, include_name=is_ours, render_as_batch=True)
+    with context.begin_transaction():
+        context.run_migrations()
+
+
+if given := context.config.attributes.get("connection"):
+    run(given)
+else:
+    with Database(Settings().database_url).write() as session:
+        run(session.connection())

@@ -1,0 +1,1 @@
+"""Aliases: names for models that can be moved while clients use them."""

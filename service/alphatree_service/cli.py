@@ -1,0 +1,117 @@
+"""The `alphatree` command. Imports wait for the command that needs them, since each child process loads this file."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+if TYPE_CHECKING:
+    from alphatree_service.runtime import Runtime
+    from alphatree_service.settings import Settings
+
+app = typer.Typer(
+    help="Decision trees with their whole pruning sequence. Settings are environment variables, ALPHATREE_*.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.command()
+def serve(
+    host: Annotated[str, typer.Option(help="Other machines are served only if a key is set.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
+    worker: Annotated[bool, typer.Option(help="Grow trees here too, and not only in `alphatree worker`.")] = True,
+) -> None:
+    """Migrate the database and serve the API."""
+    from alphatree_service.http import server
+
+    settings = _settings()
+    try:
+        listener = server.bind(host, port)
+    except OSError as error:
+        _quit(f"Cannot listen on {host}:{port}: {error.strerror}. Choose another address with --host and --port.")
+    with _running(settings, serves=True, trains=worker) as runtime:
+        server.serve(runtime, listener)
+
+
+@app.command("worker")
+def work() -> None:
+    """Grow the trees in the queue, and serve nothing."""
+    from alphatree_service.logs import log
+
+    with _running(_settings(), serves=False, trains=True):
+        log.info("The worker is ready")
+        threading.Event().wait()
+
+
+@app.command("compile")
+def compile_kernels() -> None:
+    """Compile the kernels, so that later starts are quick."""
+    from alphatree_service.kernels import load_kernels
+
+    _settings()
+    load_kernels()
+
+
+@app.command("migrate")
+def migrate_database() -> None:
+    """Migrate the database, as `serve` and `worker` do when they start."""
+    from alphatree_service.storage.database import Database
+    from alphatree_service.storage.migrate import migrate
+
+    settings = _settings()
+    with _explaining_database_errors():
+        migrate(Database(settings.database_url))
+
+
+def _settings() -> "Settings":
+    from pydantic import ValidationError
+
+    from alphatree_service.logs import configure_logging
+    from alphatree_service.settings import Settings
+
+    try:
+        settings = Settings()
+    except ValidationError as error:
+        _quit("\n".join(f"ALPHATREE_{str(each['loc'][0]).upper()}: {each['msg']}" for each in error.errors()))
+    configure_logging(settings.log_level)
+    return settings
+
+
+@contextmanager
+def _running(settings: "Settings", *, serves: bool, trains: bool) -> Iterator["Runtime"]:
+    """The runtime, stopped in good order on Ctrl-C or SIGTERM."""
+    from alphatree_service.runtime import Runtime
+
+    runtime = Runtime(settings, serves=serves, trains=trains)
+    with _explaining_database_errors():
+        runtime.start()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield runtime
+    except KeyboardInterrupt:
+        pass
+    finally:
+        runtime.stop()
+
+
+@contextmanager
+def _explaining_database_errors() -> Iterator[None]:
+    from alembic.util import CommandError
+    from sqlalchemy.exc import DBAPIError
+
+    try:
+        yield
+    except (DBAPIError, OSError) as error:
+        _quit(f"Cannot use the database that ALPHATREE_DATABASE_URL names: {getattr(error, 'orig', error)}")
+    except CommandError as error:
+        _quit(f"The database was written by a later version of alphatree; upgrade this one. ({error})")
+
+
+def _quit(message: str) -> NoReturn:
+    typer.echo(message, err=True)
+    raise typer.Exit(1)

@@ -1,0 +1,1 @@
+"""What all routes share: access, logs, metrics, errors, request bodies and paging."""

@@ -1,0 +1,60 @@
+"""Errors as RFC 9457 problems."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+import orjson
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from alphatree_service.errors import Problem, as_problem, describe_faults
+from alphatree_service.logs import log_fault
+
+MEDIA_TYPE = "application/problem+json"
+HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}, 503: {"Retry-After": "1"}}
+
+
+class ProblemDetails(BaseModel):
+    """Why a request was refused."""
+
+    type: str
+    title: str
+    status: int
+    detail: str = Field(description="The cause and the remedy.")
+
+
+def problem_response(problem: Problem, path: str, headers: Mapping[str, str] | None = None) -> Response:
+    status, detail = problem.status, problem.detail.encode(errors="replace").decode()
+    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
+    if path.startswith("/v2"):
+        body["error"] = detail  # Where clients of the Open Inference Protocol look.
+    return Response(orjson.dumps(body), status, headers or HEADERS.get(status), MEDIA_TYPE)
+
+
+async def _invalid_request(request: Request, error: RequestValidationError) -> Response:
+    return problem_response(Problem(422, describe_faults(error.errors())), request.scope["path"])
+
+
+async def _http_error(request: Request, error: HTTPException) -> Response:
+    path = request.scope["path"]
+    detail = {
+        404: f"There is nothing at {path[:200]!r}. /docs lists the routes.",
+        405: f"{path[:200]!r} does not take {request.method}. /docs lists the routes.",
+    }.get(error.status_code, error.detail)
+    return problem_response(Problem(error.status_code, detail), path, error.headers)
+
+
+async def _any_error(request: Request, error: Exception) -> Response:
+    if isinstance(error, ClientDisconnect):
+        problem = Problem(400, "The request ended before its body did.")
+    else:
+        problem = as_problem(error) or log_fault(error, f"request {request.scope['request_id']}")
+    return problem_response(problem, request.scope["path"])
+
+
+# Starlette raises the exception again after the last of these has answered; the gateway drops it.
+HANDLERS: dict[Any, Any] = {RequestValidationError: _invalid_request, HTTPException: _http_error, Exception: _any_error}

@@ -1,0 +1,171 @@
+"""A worker: it takes trees from the queue, grows each in a child process, and takes over from dead workers.
+
+A job can run twice, as when a frozen worker thaws. That is harmless: both runs grow the same tree, only the first to
+finish publishes it, and the other is killed as soon as its watcher sees that the tree is no longer running.
+"""
+
+import threading
+from contextlib import suppress
+from datetime import timedelta
+
+from dbos import DBOS, DBOSPortableJSONSerializer
+from sqlalchemy import delete, exc, func, select
+
+from alphatree_service.errors import Problem, as_problem
+from alphatree_service.jobs.children import Children
+from alphatree_service.jobs.queue import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW, Queue
+from alphatree_service.jobs.repeat import repeat
+from alphatree_service.logs import log, log_fault
+from alphatree_service.settings import Settings
+from alphatree_service.storage import blobs
+from alphatree_service.storage.database import Database
+from alphatree_service.storage.rows import UNFINISHED, TreeRow, WorkerRow, new_id
+from alphatree_service.store import prepare_child
+from alphatree_service.trees import training
+
+MAX_ATTEMPTS = 5
+
+
+class Superseded(Exception):
+    """The tree was cancelled, deleted or finished elsewhere."""
+
+
+class HandedBack(BaseException):
+    """The worker is stopping. DBOS records no outcome for this, so the job stays pending for the next worker."""
+
+
+class Worker:
+    def __init__(self, settings: Settings, database: Database, queue: Queue) -> None:
+        self._settings, self._database, self._queue = settings, database, queue
+        self._id = new_id("worker")
+        self._stopping = threading.Event()
+        self._running: set[threading.Event] = set()
+        self.children = Children(settings.jobs, prepare_child, settings)
+
+    def start(self) -> None:
+        self.children.start(eager=self._settings.jobs)
+        self._queue.register(self._settings.jobs)
+        if self._database.is_sqlite:
+            # SQLite has one worker, so any other is this one's predecessor: its jobs need not wait out the lease.
+            with self._database.write() as session:
+                session.execute(delete(WorkerRow))
+        self._beat()
+        DBOS(
+            config={
+                "name": APPLICATION,
+                "application_version": APPLICATION_VERSION,
+                "executor_id": self._id,
+                "system_database_url": self._database.full_url,
+                "sys_db_pool_size": 4,
+                "serializer": DBOSPortableJSONSerializer(),
+                "run_migrations": False,
+                "log_level": "ERROR",
+            }
+        )
+
+        @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)  # Attempts are counted where the tree can be failed.
+        def grow_tree(tree_id: str) -> None:
+            self._see_through(tree_id)
+
+        DBOS.launch()
+        self._queue.listeners.append(self._wake)
+        repeat(self._keep_watch, self._settings.lease_seconds / 6, self._stopping)
+        repeat(self._tidy, 60, self._stopping)
+
+    def stop(self) -> None:
+        """Hand running jobs back to the queue, for another worker or the next start."""
+        self._queue.listeners.remove(self._wake)
+        self._stopping.set()
+        self.children.stop()
+        for done in tuple(self._running):
+            done.wait(5)
+        DBOS.destroy(destroy_registry=True)
+        with suppress(exc.SQLAlchemyError), self._database.write() as session:
+            session.execute(delete(WorkerRow).filter_by(id=self._id))
+
+    def _wake(self, _tree_id: str) -> None:
+        DBOS.wake_queue(QUEUE)
+
+    def _see_through(self, tree_id: str) -> None:
+        """Return only once the tree has ended, waiting for the database if need be."""
+        self._running.add(done := threading.Event())
+        try:
+            while not self._stopping.is_set():
+                try:
+                    self._attempt(tree_id)
+                    self._queue.announce(tree_id)
+                    return
+                except (exc.SQLAlchemyError, Problem):
+                    log.warning("The database is not available to %s, which will be tried again", tree_id)
+                    self._stopping.wait(1)
+            raise HandedBack
+        finally:
+            self._running.remove(done)
+            done.set()
+
+    def _attempt(self, tree_id: str) -> None:
+        attempts = self._update(tree_id, status="running", attempts=TreeRow.attempts + 1)
+        if attempts is None:
+            return
+        if attempts > MAX_ATTEMPTS:
+            self._fail(tree_id, f"Training was cut off {MAX_ATTEMPTS} times by the loss of its worker or the database.")
+            return
+        seconds = self._settings.job_seconds
+        try:
+            self.children.run(training.grow, tree_id, seconds=seconds, watch=lambda: self._watch(tree_id))
+        except Superseded:
+            pass
+        except HandedBack:
+            self._update(tree_id, status="queued", progress=0.0, attempts=TreeRow.attempts - 1)
+            raise
+        except TimeoutError:
+            remedy = "Use fewer rows or folds, or raise ALPHATREE_JOB_SECONDS."
+            self._fail(tree_id, f"Training passed its time limit of {seconds:g} seconds. {remedy}")
+        except ChildProcessError:
+            remedy = "Use fewer rows, features or folds, or give the worker more memory."
+            self._fail(tree_id, f"The training process was killed, most likely for lack of memory. {remedy}")
+        except Exception as error:
+            problem = as_problem(error) or log_fault(error, tree_id)
+            if problem.status == 503:
+                raise
+            self._fail(tree_id, problem.detail)
+
+    def _watch(self, tree_id: str) -> None:
+        if self._stopping.is_set():
+            raise HandedBack
+        with suppress(exc.SQLAlchemyError), self._database.read() as session:
+            if session.scalar(select(TreeRow.status).filter_by(id=tree_id)) not in UNFINISHED:
+                raise Superseded
+
+    def _fail(self, tree_id: str, detail: str) -> None:
+        if self._update(tree_id, status="failed", detail=detail) is not None:
+            log.warning("%s failed", tree_id)
+
+    def _update(self, tree_id: str, **values: object) -> int | None:
+        with self._database.write() as session:
+            return session.scalar(training.update_unfinished(tree_id).values(values).returning(TreeRow.attempts))
+
+    def _beat(self) -> set[str]:
+        """Renew this worker's lease, end those that ran out, and return who is alive."""
+        with self._database.write() as session:
+            time = session.execute(select(func.now(type_=WorkerRow.seen_at.type))).scalar_one()
+            session.merge(WorkerRow(id=self._id, seen_at=time))
+            expired = WorkerRow.seen_at < time - timedelta(seconds=self._settings.lease_seconds)
+            session.execute(delete(WorkerRow).where(expired))
+            return set(session.scalars(select(WorkerRow.id)))
+
+    def _keep_watch(self) -> None:
+        # Jobs are listed first: a worker beats before it takes one, so a newcomer is never taken for dead.
+        pending = DBOS.list_workflows(status="PENDING", name=WORKFLOW, load_input=False, load_output=False)
+        if dead := {job.executor_id for job in pending if job.executor_id} - self._beat():
+            log.info("Taking over the jobs of %s", ", ".join(dead))
+            DBOS.recover_workflows(list(dead))
+
+    def _tidy(self) -> None:
+        with self._database.write() as session:
+            blobs.discard_abandoned(session)
+        blobs.sweep(self._database)
+        # A tree's row holds all that matters of its job.
+        done = DBOS.list_workflows(status="SUCCESS", name=WORKFLOW, limit=5000, load_input=False, load_output=False)
+        if done:
+            DBOS.delete_workflows([job.workflow_id for job in done])

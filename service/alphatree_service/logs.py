@@ -1,0 +1,36 @@
+"""Logs: one JSON object a line on standard error, never with rows or keys in it."""
+
+import logging
+import sys
+from datetime import UTC, datetime
+
+import orjson
+
+from alphatree_service.errors import Problem, trace
+
+log = logging.getLogger("alphatree")
+
+
+class JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        time = datetime.fromtimestamp(record.created, UTC)
+        line = {"time": time, "level": record.levelname.lower(), "message": record.getMessage()}
+        if record.exc_info and record.exc_info[1]:
+            quotes_messages = log.isEnabledFor(logging.DEBUG)
+            line["error"] = self.formatException(record.exc_info) if quotes_messages else trace(record.exc_info[1])
+        return orjson.dumps(line).decode()
+
+
+def configure_logging(level: str) -> None:
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(JsonFormatter())
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    log.setLevel(level.upper())
+    # DBOS adds a handler with a format of its own unless it finds one.
+    logging.getLogger("dbos").handlers = [logging.NullHandler()]
+
+
+def log_fault(error: BaseException, where: str) -> Problem:
+    """Record a fault of this program, and return what the client is told of it."""
+    log.error("Unexpected error in %s", where, exc_info=error)
+    return Problem(500, "alphatree met an error of its own. The server's log shows where.")

@@ -1,0 +1,1 @@
+"""Models: immutable pruned trees that predict."""

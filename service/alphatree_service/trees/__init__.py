@@ -1,0 +1,1 @@
+"""Trees: one grown tree with its whole pruning sequence."""

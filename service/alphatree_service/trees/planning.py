@@ -1,0 +1,85 @@
+"""Check a request for a tree and fill in its defaults, so that what is queued can be expected to succeed."""
+
+from bisect import bisect_right
+from dataclasses import asdict
+
+from pydantic import ByteSize
+
+from alphatree_engine import Params, estimate_memory, resolve
+from alphatree_service.datasets import logic as datasets
+from alphatree_service.errors import Problem
+from alphatree_service.settings import Settings
+from alphatree_service.storage.rows import TreeRow, new_id
+from alphatree_service.store import Store
+from alphatree_service.tables import Plan, encode, plan_training
+from alphatree_service.trees.data import validation_data
+from alphatree_service.trees.schemas import TreeRequest, TreeSettings
+
+LIGHT_ROWS = 200_000
+
+
+def is_light(store: Store, request: TreeRequest) -> bool:
+    """Whether `plan_tree` is quick enough for the server's own process."""
+    return (
+        request.validation_dataset_id is None and datasets.get(store, request.dataset_id).info["n_rows"] <= LIGHT_ROWS
+    )
+
+
+def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
+    """The tree's row, not yet stored."""
+    settings, table = store.settings, datasets.open_table(store, request.dataset_id)
+    columns = request.given("task", "features", "categorical", "weight", "fold_column")
+    plan = plan_training(table.info, request.target, must_classify=request.algorithm in ("id3", "c45"), **columns)
+    if plan.n_classes > settings.max_classes:
+        remedy = "Choose another target, merge its classes or, if it is a quantity, use regression."
+        raise Problem(
+            422, f"{plan.target!r} has {plan.n_classes:,} classes; the limit is {settings.max_classes:,}. {remedy}"
+        )
+
+    # The defaults depend on the target and the weights alone, so the features are not loaded.
+    targets = encode(table, plan.model_copy(update={"features": [], "categorical": []}))
+    given = request.given(*TreeSettings.model_fields) | {"task": plan.task}
+    if targets.folds is not None:
+        given["folds"] = int(targets.folds.max()) + 1
+    elif request.validation_dataset_id is not None:
+        given["folds"] = 0
+    target, n_rows = targets.data.target, len(targets.data.y)
+    params = resolve(target, targets.data.y, targets.data.weights, **given)
+    if params.folds > settings.max_folds:
+        raise Problem(422, f"{params.folds:,} folds are more than the limit of {settings.max_folds:,}. Use fewer.")
+    _check_memory(settings, n_rows, plan, params)
+
+    tree = TreeRow(
+        id=new_id("tree"),
+        dataset_id=request.dataset_id,
+        validation_dataset_id=request.validation_dataset_id,
+        plan=plan.model_dump(mode="json"),
+        params=asdict(params),
+        spelling=table.info.spelling.model_dump(mode="json"),
+        classes=None if target.levels is None else list(target.levels),
+        n_rows=n_rows,
+        n_rows_left_out=targets.n_left_out,
+        warnings=targets.warnings,
+    )
+    if request.validation_dataset_id is not None:
+        validation_data(store, tree, request.validation_dataset_id, encode(table, plan).data.features, target)
+    return tree
+
+
+def _check_memory(settings: Settings, n_rows: int, plan: Plan, params: Params) -> None:
+    def need(rows: int = n_rows, features: int = len(plan.features)) -> int:
+        return estimate_memory(rows, features, plan.n_classes, params)
+
+    limit = int(settings.job_memory)
+    if need() <= limit:
+        return
+    rows = bisect_right(range(1, n_rows), limit, key=lambda count: need(rows=count))
+    features = bisect_right(range(1, len(plan.features)), limit, key=lambda count: need(features=count))
+    fitting = [f"{count:,} {unit}" for count, unit in ((rows, "rows"), (features, "features")) if count]
+    raise Problem(
+        413,
+        f"This tree needs about {ByteSize(need()).human_readable(separator=' ')} of memory, "
+        f"and a job may use {ByteSize(limit).human_readable(separator=' ')}. "
+        + (f"Use at most {' or '.join(fitting)}, or raise" if fitting else "Raise")
+        + " ALPHATREE_JOB_MEMORY.",
+    )

@@ -1,0 +1,130 @@
+import io
+import json
+
+import polars as pl
+import pytest
+
+from tests.servers import ok, refusal
+from tests.service.samples import DROP, FRUIT, KEEP, STAIRS, noise
+
+ARROW = "application/vnd.apache.arrow.stream"
+
+
+@pytest.fixture
+def tree(api):
+    return api.grow(FRUIT)
+
+
+def test_every_way_to_send_rows_gets_the_same_answer(api, tree):
+    path, rows = f"/v1/models/{tree['model']['id']}/predict", [KEEP, DROP]
+    expected = {
+        "model_id": tree["model"]["id"],
+        "predictions": ["keep", "drop"],
+        "classes": ["drop", "keep"],
+        "probabilities": [[0, 1], [1, 0]],
+        "warnings": [],
+    }
+    frame = pl.DataFrame(rows)
+    bodies = [
+        {"json": {"rows": rows}},  # It loads the tree, so that the next takes the shortcut.
+        {"json": {"rows": rows}},
+        {"content": json.dumps(rows) + " " * 10_000},
+        {"json": {"columns": frame.to_dict(as_series=False)}},
+        {"content": frame.write_csv()},
+        {"files": {"file": ("rows.arrow", frame.write_ipc_stream(None).getvalue())}},
+        {"json": {"dataset_id": api.upload(rows)["id"]}},
+    ]
+    for body in bodies:
+        assert ok(api.post(path, **body)) == expected, body
+        assert ok(api.post(f"/v1/trees/{tree['id']}/predict", **body)) == expected, body
+
+
+def test_the_shortcut_follows_selectors_and_refuses_as_the_route_does(api):
+    path = f"/v1/trees/{api.grow(STAIRS, folds=0)['id']}/predict"
+    for query, expected in [("", 24.25), ("alpha=10", 22.25), ("max_leaves=3", 22.25), ("select=grown", 24.25)]:
+        assert ok(api.post(f"{path}?{query}", json=[{"x": 6}]))["predictions"] == [expected]
+    for query in ("alpha=-1", "alpha=nan", "alpha=", "alhpa=1", "alpha=1&alpha=2", "alpha=1&cp=1", "select=best"):
+        assert refusal(api.post(f"{path}?{query}", json=[{"x": 6}]))
+    assert "x" in refusal(api.post(path, json=[{"z": 6}]))
+
+
+def test_answers_as_tables(api, tree):
+    path, rows = f"/v1/models/{tree['model']['id']}/predict", [KEEP, {"size": 1, "colour": "紫"}]
+    as_csv = api.post(path, json=rows, headers={"Accept": "application/json;q=0.5, text/csv"})
+    as_arrow = api.post(path, json=rows, headers={"Accept": ARROW})
+    assert pl.read_csv(as_csv.content)["prediction"].to_list() == ["keep", "drop"]
+    assert pl.read_ipc_stream(io.BytesIO(as_arrow.content))["prediction"].to_list() == ["keep", "drop"]
+    assert as_arrow.headers["alphatree-model-id"] == tree["model"]["id"]
+    assert "紫" in json.loads(as_csv.headers["alphatree-warnings"])[0]
+
+
+def test_a_large_file_is_answered_row_for_row(api):
+    content = noise(20_000)
+    path = f"/v1/trees/{api.grow(content, folds=0)['id']}/predict?select=grown"
+    assert ok(api.post(path, content=content))["predictions"] == pytest.approx(pl.read_csv(content)["y"].to_list())
+
+
+def test_explanations(api, tree):
+    (explanation,) = api.predict(tree["model"]["id"], [KEEP], explain=True)["explanations"]
+    assert "red" in explanation["rule"]
+    table = api.post(f"/v1/trees/{tree['id']}/predict?explain=true", json=[KEEP], headers={"Accept": "text/csv"})
+    assert pl.read_csv(table.content).select("leaf", "rule").to_dicts() == [explanation]
+
+
+def test_evaluate(api, tree):
+    path = f"/v1/models/{tree['model']['id']}/evaluate"
+    scores = ok(api.post(path, json=[{**KEEP, "y": "keep"}, {**DROP, "y": "keep"}]))
+    assert (scores["accuracy"], scores["confusion"]["keep"]) == (0.5, {"drop": 1, "keep": 1})
+    assert ok(api.post(path, json={"dataset_id": tree["dataset_id"]}))["accuracy"] == 1
+    assert "'y'" in refusal(api.post(path, json=[KEEP]))
+
+
+@pytest.mark.parametrize("method", ["bottom_up", "reduced_error", "pessimistic", "error_based"])
+def test_a_pruned_model_is_stored_once_and_can_be_deleted(api, tree, method):
+    fields = {"bottom_up": {"alpha": 1}, "reduced_error": {"validation_dataset_id": tree["dataset_id"]}}.get(method, {})
+    first, again = (ok(api.post(f"/v1/trees/{tree['id']}/prune", json={"method": method, **fields})) for _ in "12")
+    path = f"/v1/models/{first['id']}"
+    assert first == again == ok(api.get(path))
+    assert (first["method"], first["tree_id"]) == (method, tree["id"])
+    assert ok(api.get("/v1/models?limit=1"))["items"] == [{key: first[key] for key in first if key != "nodes"}]
+    assert api.predict(first["id"], [KEEP, DROP])["predictions"] == ["keep", "drop"]
+    ok(api.delete(path))
+    assert refusal(api.get(path), 404)
+
+
+def test_a_step_is_listed_only_once_it_is_pruned_to(api, tree):
+    def listed():
+        return [model["id"] for model in ok(api.get("/v1/models?limit=1"))["items"]]
+
+    root = ok(api.get(f"/v1/trees/{tree['id']}/model?max_leaves=1"))
+    assert listed() != [root["id"]]
+    assert "tree" in refusal(api.delete(f"/v1/models/{root['id']}"), 409)
+    assert ok(api.post(f"/v1/trees/{tree['id']}/prune", json={"alpha": 1000})) == root
+    assert listed() == [root["id"]]
+    assert refusal(api.get(f"/v1/models/{tree['id']}.99"), 404)
+
+
+@pytest.mark.parametrize(
+    ("body", "named"),
+    [
+        ({"method": "bottom_up"}, "alpha"),
+        ({"method": "reduced_error"}, "validation_dataset_id"),
+        ({"method": "pessimistic", "alpha": 1}, "alpha"),
+        ({"alpha": 1, "cp": 0.1}, "cp"),
+        ({"method": "error_based", "confidence": 2}, "confidence"),
+    ],
+)
+def test_a_field_that_the_method_would_ignore_or_lacks_is_refused(sqlite_server, body, named):
+    api = sqlite_server.api
+    assert named in refusal(api.post(f"/v1/trees/{api.grow(FRUIT)['id']}/prune", json=body))
+
+
+def test_an_export_is_imported_again(api, tree):
+    path = f"/v1/models/{tree['model']['id']}/export"
+    response = api.post("/v1/models", content=api.get(path, params={"format": "json"}).content)
+    imported = ok(response)
+    assert (response.status_code, imported["tree_id"]) == (201, None)
+    assert api.predict(imported["id"], FRUIT)["predictions"] == [row["y"] for row in FRUIT]
+    assert refusal(api.post("/v1/models", json={"nodes": []}))
+    assert "dialect" in refusal(api.get(path, params={"format": "python", "dialect": "mysql"}))
+    assert "fruit" in api.get(path, params={"format": "sql", "table": "fruit"}).text
