@@ -72,12 +72,13 @@ def test_bad_rows_are_refused(content, named):
 def test_training_settles_what_one_row_cannot():
     european = binder("day;size;y\n28/01/1970;1.234,5;a\n")
     american = binder('day,size,y\n01/28/1970,"1,234.5",a\n')
-    row = "day\tsize\n01/02/1970\t1,234\n"
-    assert_array_equal(bind(european, row).values, [[31 * DAY, 1.234]])
+    row = 'day,size\n01/02/1970,"1,234"\n'
+    assert_array_equal(bind(european, row.replace(",", ";", 2)).values, [[31 * DAY, 1.234]])
     assert_array_equal(bind(american, row).values, [[DAY, 1234]])
     assert "date_order" in refusal(bind, binder("day,y\n1970-01-28,a\n"), row)
-    # What a file shows of itself comes first, and a point is a point in JSON and between commas.
-    assert_array_equal(bind(european, "day,size\n01/13/1970,1.234\n").values, [[12 * DAY, 1.234]])
+    # What a file shows of itself comes first, and training says nothing about another kind of file.
+    assert_array_equal(bind(european, "day;size\n01/13/1970;1.5\n").values, [[12 * DAY, 1.5]])
+    assert "decimal" in refusal(bind, european, "day,size\n1970-01-01,1.234\n")
     assert_array_equal(bind(european, '[{"day": "19700102", "size": "1.234"}]').values, [[DAY, 1.234]])
     assert "decimal" in refusal(bind, american, "day;size\n1970-01-01;1,234\n")
 

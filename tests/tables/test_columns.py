@@ -7,7 +7,7 @@ from decimal import Decimal
 import polars as pl
 import pytest
 
-from tests.tables.support import column, refusal, rows, store, train, written
+from tests.tables.support import column, refusal, rows, store, train, workbook, written
 
 
 @pytest.mark.parametrize(
@@ -102,6 +102,13 @@ def test_units_are_not_dropped_silently():
 def test_a_type_that_changes_late(usual, late, first, last):
     table = store("x,y\n" + f"{usual},a\n" * 120_000 + f"{late},b\n")
     assert [table.rows(i, 1)[0]["x"] for i in (0, 120_000)] == [first, last]
+
+
+@pytest.mark.parametrize("options", [{}, {"decimal": ","}, {"missing": ["-9"]}])
+def test_true_numbers_are_not_respelled_beside_decimal_commas(options):
+    lines = [["true", "typed", "shown", "mixed"], [1.234, "1.200", "0,5", 1.234], [2.345, "7", "1,5", "NA"]]
+    for content in workbook(Sheet=lines), json.dumps([dict(zip(lines[0], line, strict=True)) for line in lines[1:]]):
+        assert rows(content, **options)[0] == {"true": 1.234, "typed": 1200, "shown": 0.5, "mixed": 1.234}
 
 
 def test_json_values_keep_their_type():

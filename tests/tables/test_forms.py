@@ -147,6 +147,7 @@ def test_sheets():
         (b'{"columns": {"x": [1], "y": [1, 2]}}', "'y'"),
         (b'{"x": 1}\n{"x": 2\n', "line 2"),
         (b'{"rows": [{"x": 1}', "line 1"),
+        (b'// rows\n{"x": 1, "y": 2}\n{"x": 3, "y": 4}\n', "JSON"),
     ],
 )
 def test_a_refusal_names_its_cause(content, named):

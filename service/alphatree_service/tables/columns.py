@@ -45,7 +45,9 @@ def type_columns(
             shows_point |= cells.delimiter is not None
         else:
             texts.append(as_text(_plain_time(column)))
-            if column.dtype in (pl.Categorical, pl.Enum, pl.Time, pl.Duration):
+            if column.dtype.is_numeric():
+                cells.pointed.add(name)
+            elif column.dtype in (pl.Categorical, pl.Enum, pl.Time, pl.Duration):
                 wanted = {**wanted, name: kind or "text"}
 
     def read_batch(batch: list[pl.Series]) -> tuple[list[tuple[Typed, str, bool]], list[Survey]]:
@@ -58,19 +60,23 @@ def type_columns(
     size = max(1, _BATCH_CELLS // max(1, cells.frame.height))
     for plain, rest in on_threads(read_batch, [texts[start : start + size] for start in range(0, len(texts), size)]):
         done |= {name: column for column, name, _ in plain}
-        shows_point |= any(dotted for _, _, dotted in plain)
+        shows_point |= any(dotted and name not in cells.pointed for _, name, dotted in plain)
         surveys += rest
 
-    marks = shown([each.numbers for each in surveys if each.type == "number"])
+    marks = shown([each.numbers for each in surveys if each.type == "number" and each.name not in cells.pointed])
     orders = shown([each.dates for each in surveys if each.type == "date"])
     spelling = Spelling(
+        delimiter=cells.delimiter,
         decimal=options.decimal or (next(iter(marks)) if len(marks) == 1 else None),
         date_order=options.date_order or (next(iter(orders)) if len(orders) == 1 else None),
     )
     if shows_point:
         marks.add(".")
-    if not marks and learned.decimal and (learned.decimal, cells.delimiter) not in ((".", ";"), (",", ",")):
+    if not marks and learned.decimal and learned.delimiter == cells.delimiter:
         marks.add(learned.decimal)
+    elif not marks and learned.decimal == "," and not cells.typed:
+        # Another kind of file may come from another program, so 1.234 is now in doubt.
+        marks = {".", ","}
     if not orders and learned.date_order:
         orders.add(learned.date_order)
     done |= {each.name: each.convert(marks, orders) for each in surveys}

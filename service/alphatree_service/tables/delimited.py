@@ -100,7 +100,7 @@ def read_delimited(
     """Read UTF-8 text. Columns come back as text, but for those that surely hold plain fractions."""
     if b"\r" in data[:SMALL_FILE] and data.count(b"\r") != data.count(b"\r\n"):
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    delimiter = options.delimiter
+    data, delimiter = data.removesuffix(b"\x1a"), options.delimiter
     if declared := _SEP_LINE.match(data):
         delimiter, data = delimiter or declared[1].decode(), data[declared.end() - 1 :]
     delimiter = delimiter or _find_delimiter(data, options.header_row, expected)
@@ -135,13 +135,14 @@ def read_delimited(
     return cells
 
 
-def _records(data: bytes, delimiter: str, limits: Limits | None = None) -> Iterator[Record]:
+def _records(data: bytes, delimiter: str, limits: Limits) -> Iterator[Record]:
     stream, raw = io.BytesIO(data), list[str]()
 
     def lines() -> Iterator[str]:
         for line in stream:
-            if limits and len(line) > limits.columns and b'"' not in line:
-                limits.check_shape(0, line.count(delimiter.encode()))
+            if len(line) > limits.columns:
+                # Delimiters inside quotes are allowed for generously: this only keeps a vast line from being split.
+                limits.check_shape(0, line.count(delimiter.encode()) // (100 if b'"' in line else 1))
             raw.append(line.decode().replace("\r\n", "\n"))
             yield raw[-1]
 
@@ -231,12 +232,12 @@ def _read_regular(
     limits: Limits,
 ) -> Cells | None:
     """Read with polars if every line is full or empty and every quote is in its place; it would guess at the rest."""
-    shape = _measure(data, start.offset, ord(delimiter)) if delimiter.isascii() and delimiter != " " else None
+    shape = _measure(data, start.offset, ord(delimiter), limits) if delimiter.isascii() and delimiter != " " else None
     if shape is None:
         return None
     n_delimiters, n_empty, ends = shape
     n_rows = len(ends) - n_empty
-    if n_delimiters != n_rows * (n_fields - 1) or n_empty > n_rows + 100:
+    if n_delimiters != n_rows * (n_fields - 1):
         return None
     limits.check_shape(n_rows, width)
     for parsed in (set(floats), set()) if floats else (set(),):
@@ -258,15 +259,15 @@ def _read_regular(
     return None
 
 
-def _measure(data: bytes, offset: int, delimiter: int) -> tuple[int, int, Ints] | None:
+def _measure(data: bytes, offset: int, delimiter: int, limits: Limits) -> tuple[int, int, Ints] | None:
     """Count the delimiters outside quotes and the empty records, and the lines up to the end of each record.
 
-    None if a quote stands anywhere but around a cell or doubled inside one.
+    None if a quote stands anywhere but around a cell or doubled inside one, or if most records are empty.
     """
     text = np.frombuffer(data, np.uint8)
     borders = np.zeros(256, dtype=bool)
     borders[[delimiter, *b'"\r\n']] = True
-    n_delimiters = n_empty = n_lines = n_quotes = 0
+    n_delimiters = n_empty = n_lines = n_records = n_quotes = 0
     ends = []
     for start in range(offset, len(text), 2**18):
         block = text[start : start + 2**18]
@@ -274,14 +275,14 @@ def _measure(data: bytes, offset: int, delimiter: int) -> tuple[int, int, Ints] 
         numbers = np.arange(n_lines + 1, n_lines + len(breaks) + 1)
         n_lines += len(breaks)
         if n_quotes % 2 or data.find(b'"', start, start + len(block)) >= 0:
-            is_quote = block == ord('"')
-            quotes = np.flatnonzero(is_quote) + start
+            quotes = np.flatnonzero(block == ord('"')) + start
             opening, closing = quotes[n_quotes % 2 :: 2], quotes[1 - n_quotes % 2 :: 2]
             if not (
                 borders[text[np.maximum(opening - 1, 0)]].all() and borders[text.take(closing + 1, mode="clip")].all()
             ):
                 return None
-            outside = np.logical_xor.accumulate(is_quote) == bool(n_quotes % 2)
+            runs = np.diff(quotes, prepend=start, append=start + len(block))
+            outside = np.repeat((np.arange(len(runs)) + n_quotes) & 1 == 0, runs)
             cuts &= outside
             breaks, numbers = breaks[outside[breaks]], numbers[outside[breaks]]
             n_quotes += len(quotes)
@@ -289,6 +290,10 @@ def _measure(data: bytes, offset: int, delimiter: int) -> tuple[int, int, Ints] 
         before = breaks + (start - 1)
         n_empty += int(np.count_nonzero(text[before - (text[before] == ord("\r"))] == ord("\n")))
         ends.append(numbers)
+        n_records += len(numbers)
+        limits.check_shape(n_records - n_empty, 1)
+        if n_empty > n_records // 2 + 100:
+            return None
     if not data.endswith(b"\n"):
         ends.append(np.array([n_lines + 1]))
     return None if n_quotes % 2 else (n_delimiters, n_empty, np.concatenate(ends))

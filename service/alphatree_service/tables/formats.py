@@ -7,20 +7,21 @@ import re
 import zlib
 from collections.abc import Mapping
 
+import numpy as np
 import polars as pl
 
 from alphatree_engine.data import ColumnType
 from alphatree_service.tables import arrow
 from alphatree_service.tables.delimited import NOT_A_TABLE, read_delimited, to_utf8
 from alphatree_service.tables.json_rows import read_json
-from alphatree_service.tables.layout import Cells, name_columns
+from alphatree_service.tables.layout import HEAD_ROWS, Cells, name_columns
 from alphatree_service.tables.options import Limits, ReadOptions, Source, TableError
 from alphatree_service.tables.workbook import read_workbook
 
 _GZIP, _PARQUET, _ARROW_FILE = b"\x1f\x8b", b"PAR1\x15", b"ARROW1\0\0"
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _COLUMNAR = (_PARQUET, b"PAR1\x19", _ARROW_FILE, arrow.MAGIC)
-_JSON = re.compile(rb'\s*(\{\s*["}\']|\[\s*([\[{]|\]\s*$))')
+_JSON = re.compile(rb'\s*+((```|//|#)[^\n]*+\s*+)?(\{\s*+["}\']|\[\s*+([\[{]|\]\s*+$))')
 _FOREIGN = re.compile(
     rb"%PDF|\x89PNG|\xff\xd8\xff|GIF8[79]a|SQLite format|BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|Rar!|\x28\xb5\x2f\xfd|\x1f\x8b"
     rb"|\s*<(?i:\?xml|!doctype|html|table)\b"
@@ -65,8 +66,14 @@ def _inflate(data: arrow.Bytes, limits: Limits) -> bytes:
     """Unpack twice: first only to measure, so that a file past the limit never takes memory."""
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
-            while file.read(2**20):
+            n_lines = line_size = 0
+            while block := file.read(2**20):
+                n_lines += (found := int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))))
+                line_size = 0 if found else line_size + len(block)
                 limits.check_inflated(file.tell())
+                limits.check_shape(n_lines - HEAD_ROWS, 1)
+                if line_size > limits.json_bytes:
+                    raise TableError(f"The file unpacks to a line of more than {limits.json_bytes:,} bytes.", 413)
             size = file.tell()
             file.seek(0)
             return file.read(size)

@@ -96,7 +96,7 @@ def _from_rows(rows: list[Any], limits: Limits) -> Cells:
 
 def _from_columns(columns: dict[str, Any], limits: Limits) -> Cells:
     series: list[pl.Series] = []
-    names, nested, n_rows = [], [], None
+    names, nested, pointed, n_rows = [], [], set[str](), None
     for name, values in columns.items():
         if not isinstance(values, list):
             raise TableError(f"The column {quote(name)} is not a list. {_SHAPES}")
@@ -116,9 +116,10 @@ def _from_columns(columns: dict[str, Any], limits: Limits) -> Cells:
             name.encode()
         except (TypeError, ValueError, OverflowError):
             raise TableError(f"The column {name!a} holds broken Unicode or a number that is too long.") from None
+        pointed |= {column.name} if float in kinds else set()
         series.append(column)
         names.append(name)
-    cells = Cells(pl.DataFrame(series), typed=True, nested=nested)
+    cells = Cells(pl.DataFrame(series), typed=True, pointed=pointed, nested=nested)
     name_columns(cells, names)
     return cells
 

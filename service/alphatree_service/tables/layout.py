@@ -20,7 +20,7 @@ HEAD_ROWS = 100
 Row = Sequence[str]
 _VALUE = re.compile(r"[-+−(]?[$€£¥]? ?\.?\d[-+\d.,/:' TZeE]*[%€)]?|true|false", re.IGNORECASE)
 _TOTAL = re.compile(r"(grand |sub)?totals?( général)?|totale|totaal|sum|summe|gesamt(summe)?|合计|总计|合計|總計|итого")
-_FOOTER = re.compile(r"\(\d+ rows?( affected)?\)|```|\x1a")
+_FOOTER = re.compile(r"\(\d+ rows?( affected)?\)|```")
 
 
 @dataclass
@@ -39,6 +39,8 @@ class Cells:
     delimiter: str | None = None
     typed: bool = False
     """Whether the format has types of its own, so that a string was meant as one."""
+    pointed: set[str] = field(default_factory=set)
+    """Columns of text in which true fractions were spelled out, with a decimal point."""
     unnamed: set[str] = field(default_factory=set)
     nested: list[str] = field(default_factory=list)
     """Columns of lists, objects or bytes, which `frame` lacks."""
@@ -163,7 +165,10 @@ def is_footer(row: Row, after_gap: bool) -> bool:
 
 
 def name_columns(cells: Cells, header: Row | None) -> None:
-    """Give the columns tidy, distinct names, and drop those that have neither a name nor a value."""
+    """Give the columns tidy, distinct names, and drop those that have neither a name nor a value.
+
+    Until now, `pointed` has listed columns by their place.
+    """
     frame = cells.frame
     given = tidy(pl.Series(header or [], dtype=pl.String)).to_list()
     given = (given + [""] * frame.width)[: frame.width]
@@ -172,6 +177,7 @@ def name_columns(cells: Cells, header: Row | None) -> None:
     for name, count in Counter(names).items():
         if count > 1:
             raise TableError(f"{count} columns are named {quote(name)}. Rename them, or set header_row.")
+    cells.pointed = {name for name, j in zip(names, kept, strict=True) if str(j) in cells.pointed}
     cells.frame = frame[:, kept] if len(kept) < frame.width else frame
     cells.frame.columns = names
     if header is not None:

@@ -66,6 +66,7 @@ def quote(cell: object) -> str:
 class Spelling(BaseModel, frozen=True):
     """How a file wrote numbers and dates, where it showed. It settles the same doubts in rows sent for prediction."""
 
+    delimiter: str | None = None
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
 

@@ -23,6 +23,7 @@ LONGEST_EXACT = 2**53
 FIRST_DATE, LAST_DATE = -719_162 * DAY, 2_932_897 * DAY - SECOND
 """The years 1 to 9999, which ISO dates can show."""
 
+_UNSEEN_MARKS = {"\xa0": " ", "\r\n": "\n", **dict.fromkeys("\0\x1a\ufeff\u200b", "")}
 _TO_ASCII = {wide: unicodedata.normalize("NFKC", wide) for wide in "０１２３４５６７８９．，－＋％／：（）＄￥　"}
 _TO_ASCII |= {"−": "-", "–": "-", "’": "'", "\u202f": " ", "\u2009": " "}
 _UNIT = r"(?:(?:us|r|a|c|hk|nz)?\$|[€£¥₹₩₽₺₪฿元円%]|usd|eur|gbp|chf|cny|jpy|kr\.?|zł)"
@@ -52,10 +53,10 @@ _DATE = (
 def tidy(text: pl.Series) -> pl.Series:
     """Remove the differences that nobody can see: outer spaces, Unicode form, kinds of space and of line end."""
     text = text.str.strip_chars()
-    odd = text.str.contains(r"[^\x01-\x0c\x0e-\x7f]").arg_true()
+    odd = text.str.contains(r"[^\x01-\x0c\x0e-\x19\x1b-\x7f]").arg_true()
     if odd.is_empty():
         return text
-    plain = text.gather(odd).str.replace_many(["\xa0", "\r\n", "\0", "\ufeff", "\u200b"], [" ", "\n", "", "", ""])
+    plain = text.gather(odd).str.replace_many(_UNSEEN_MARKS)
     return text.scatter(odd, plain.str.normalize("NFC").str.strip_chars())
 
 

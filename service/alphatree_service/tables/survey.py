@@ -87,13 +87,8 @@ class Survey:
     @cached_property
     def numbers(self) -> dict[DecimalMark, Floats]:
         readings = {mark: values[self.known] for mark, values in self.spellings.numbers.items()}
-        if self.options.decimal:
-            return {self.options.decimal: readings[self.options.decimal]}
-        if self.cells.delimiter is None and (both := readings["."] != readings[","]).any():
-            # Outside a text file, 1.234 may have been a true number.
-            plain = self.spellings.text.gather(self.known).cast(pl.Float64, strict=False).is_not_null().to_numpy()
-            readings[","][both & plain] = np.nan
-        return readings
+        mark = "." if self.name in self.cells.pointed else self.options.decimal
+        return {mark: readings[mark]} if mark else readings
 
     @cached_property
     def dates(self) -> dict[DateOrder, Floats]:
@@ -115,7 +110,8 @@ class Survey:
             return "boolean" if not self.cells.typed and (np.ptp(truths) or words <= {"true", "false"}) else "text"
         unread = min((np.isnan(values) for values in self.numbers.values()), key=self.counts.dot)
         if not unread.all():
-            if spellings.codes[known].any() and not (np.fmax(*spellings.numbers.values())[known] % 1 > 0).any():
+            has_fractions = (np.fmax(*spellings.numbers.values())[known] % 1 > 0).any()
+            if spellings.codes[known].any() and not has_fractions:
                 return "text"
             if not unread.any():
                 units = spellings.units.gather(known).drop_nulls().unique(maintain_order=True)
@@ -123,12 +119,13 @@ class Survey:
                     return "number"
                 self.flaw = f"mixes the units {quote(units[0])} and {quote(units[1])}"
                 return "text"
-            if self._few(unread) or spellings.infinite[known][unread].all():
+            # Whole numbers among words are often codes or grades. Fractions hardly ever are.
+            if self._few(unread, 0.3 if has_fractions else 0.05) or spellings.infinite[known][unread].all():
                 return self._flawed("numbers", unread)
         unread = min((np.isnan(values) for values in self.dates.values()), key=self.counts.dot)
         if not unread.any():
             return "date"
-        if self._few(unread):
+        if self._few(unread, 0.1):
             return self._flawed("dates", unread)
         either = ~np.isnan(np.fmax(*spellings.numbers.values())[known])
         if either.all():
@@ -139,9 +136,9 @@ class Survey:
             return self._flawed("numbers", ~either)
         return "text"
 
-    def _few(self, unread: Mask) -> bool:
+    def _few(self, unread: Mask, share: float) -> bool:
         n_unread, n_known = self.counts.dot(unread), self.counts.sum()
-        return bool(n_unread <= max(0.1 * n_known, min(2, 0.25 * n_known)))
+        return bool(n_unread <= max(share * n_known, min(3, 0.25 * n_known)))
 
     def _flawed(self, what: str, unread: Mask) -> ColumnType:
         self.flaw = f"holds {what}, but {self._first(unread)}"

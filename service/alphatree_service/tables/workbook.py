@@ -13,7 +13,7 @@ import polars as pl
 from alphatree_engine.errors import suggest
 from alphatree_service.tables.layout import HEAD_ROWS, Cells, find_layout, name_columns, trim_rows
 from alphatree_service.tables.options import Limits, ReadOptions, TableError, quote
-from alphatree_service.tables.spellings import LONGEST_EXACT, as_text, fold
+from alphatree_service.tables.spellings import as_text, fold
 
 _FILLED_CELL = r"""\br=["'][A-Z]{1,4}[0-9]{1,9}["'](?:[^>]*[^>/])?>"""
 
@@ -25,21 +25,37 @@ def read_workbook(data: bytes, options: ReadOptions, limits: Limits, expected: C
         book = fastexcel.read_excel(data)
         name, grid = _load_sheet(book, options.sheet)
         limits.check_shape(*grid.shape)
+        # fastexcel has one type to a column. As floats, text like 007 is parsed too; as booleans, text is null.
         numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+        untyped = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="boolean").to_polars()
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
         raise TableError(
             "This is not a workbook that can be read: it is damaged, has a password, or is a zip of other files. "
             "Save it again as xlsx, or send the table itself.",
             415,
         ) from None
-    grid = pl.DataFrame([_restore_digits(text, exact) for text, exact in zip(grid, numbers, strict=True)])
+    exact = [_true_numbers(*readings) for readings in zip(grid, numbers, untyped, strict=True)]
+    # Its own text for a number has nine places at most, and it gives every date a time.
+    grid = pl.DataFrame(
+        [
+            as_text(values).fill_null(text.str.strip_suffix(" 00:00:00"))
+            for text, values in zip(grid, exact, strict=True)
+        ]
+    )
     head = [[(cell or "").strip() for cell in row] for row in grid.head(HEAD_ROWS + (options.header_row or 0)).rows()]
     layout = find_layout(head, options.header_row, expected)
     cells = Cells(grid.slice(layout.first), np.arange(layout.first, grid.height) + 1, notes=layout.notes(head))
     if others := [quote(other) for other in book.sheet_names if other != name]:
         cells.notes.insert(0, f"Read the sheet {quote(name)}. Set sheet for another: {', '.join(others[:12])}.")
-    name_columns(cells, layout.header)
     trim_rows(cells)
+    assert cells.lines is not None
+    columns = []
+    for j, text in enumerate(cells.frame):
+        values = exact[j].gather(cells.lines - 1)
+        columns.append(values if values.null_count() == text.null_count() else text)
+        cells.pointed |= {str(j)} if (values != values.floor()).any() else set()
+    cells.frame = pl.DataFrame(columns)
+    name_columns(cells, layout.header)
     return cells
 
 
@@ -64,17 +80,9 @@ def _load_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> tuple[str, p
     return fallback
 
 
-def _restore_digits(text: pl.Series, exact: pl.Series) -> pl.Series:
-    """fastexcel spells numbers to nine places and with no exponent, and gives every date a time."""
-    if exact.null_count() < len(exact):
-        changed = text.cast(pl.Float64, strict=False) != exact
-        large = exact.abs() > LONGEST_EXACT
-        # Long codes that were typed as text would not all survive as floats.
-        if large.any() and (text.cast(pl.Int128, strict=False) == exact.cast(pl.Int128, strict=False)).all():
-            changed |= large
-        if changed.any():
-            text = as_text(exact).zip_with(changed.fill_null(False), text)
-    return text.str.strip_suffix(" 00:00:00")
+def _true_numbers(text: pl.Series, as_float: pl.Series, as_boolean: pl.Series) -> pl.Series:
+    """The cells that the sheet holds as numbers; null for the others."""
+    return as_float.set(as_boolean.is_null() | text.is_in(["true", "false"]).fill_null(True), None)
 
 
 def _check_size(archive: zipfile.ZipFile, limits: Limits) -> None:
