@@ -15,8 +15,8 @@ from alphatree_service.tables import (
     StoredTable,
     TableError,
     plan_training,
-    spool_table,
-    spooled_pieces,
+    read_table,
+    to_pieces,
 )
 from tests.tables.support import refusal, store, train, written
 
@@ -124,13 +124,13 @@ def test_labels_keep_their_json_type(labels):
 
 
 @pytest.mark.parametrize("shape", [(150_000, 3), (700, 3100)], ids=["tall", "wide"])
-def test_a_page_or_a_column_is_loaded_without_the_rest(shape, tmp_path):
+def test_a_page_or_a_column_is_loaded_without_the_rest(shape):
     values = np.random.default_rng(0).normal(size=shape)
     values[::7, -1] = np.nan
     content = written(pl.DataFrame(values), "write_ipc_stream")
-    info = spool_table(content, ReadOptions(), Limits(), tmp_path / "pieces")
-    pieces, fetched = list(spooled_pieces(tmp_path / "pieces")), []
-    stored = StoredTable(info, lambda numbers: fetched.extend(numbers) or [pieces[number] for number in numbers])
+    whole = read_table(content, ReadOptions(), Limits())
+    pieces, fetched = list(to_pieces(whole)), []
+    stored = StoredTable(whole.info, lambda numbers: fetched.extend(numbers) or [pieces[number] for number in numbers])
 
     assert_array_equal(stored.load(["column_1"]).to_numpy(), values[:, [1]])
     assert len(fetched) <= len(pieces) / 3

@@ -1,8 +1,8 @@
 """From bytes to typed columns, and from those to the engine's arrays.
 
-    upload     read_table → Table → to_pieces           (spool_table and spooled_pieces across processes)
+    upload     read_table → Table → to_pieces → StoredTable
     training   plan_training(TableInfo) → Plan → encode(StoredTable) → Data
-    use        Binder.quick, .read or .load → Rows → write_csv or write_arrow
+    use        Binder.quick or Binder.read → Rows → write_csv or write_arrow
 
 Nothing here knows HTTP or SQL. Bad input raises `TableError`; it and all arguments and results can be pickled.
 """
@@ -11,7 +11,7 @@ from alphatree_service.tables.binding import Binder, Rows
 from alphatree_service.tables.formats import needs_isolation
 from alphatree_service.tables.options import Limits, ReadOptions, Source, Spelling, TableError
 from alphatree_service.tables.results import write_arrow, write_csv
-from alphatree_service.tables.storage import StoredTable, spool_table, spooled_pieces, to_pieces
+from alphatree_service.tables.storage import StoredTable, to_pieces
 from alphatree_service.tables.table import ColumnInfo, ColumnSummary, Table, TableInfo, read_table
 from alphatree_service.tables.training import Encoded, Ignored, Plan, encode, plan_training
 
@@ -35,8 +35,6 @@ __all__ = [
     "needs_isolation",
     "plan_training",
     "read_table",
-    "spool_table",
-    "spooled_pieces",
     "to_pieces",
     "write_arrow",
     "write_csv",

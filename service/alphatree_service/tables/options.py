@@ -42,13 +42,13 @@ class Limits:
 
     def check_filled(self, n_rows: int, n_columns: int, n_filled: int) -> None:
         """Refuse a few cells scattered over a vast grid: the file is small, but each empty cell would take memory."""
-        self.check_shape(n_rows, n_columns)
         if n_rows * n_columns > max(10_000_000, 100 * n_filled):
             raise TableError(
-                f"The table spans {n_rows:,} rows and {n_columns:,} columns, but nearly all of it is empty. "
+                f"The table spans some {n_rows * n_columns:,} cells in {n_columns:,} columns, nearly all empty. "
                 "Delete the stray cells and the empty rows.",
                 413,
             )
+        self.check_shape(n_rows, n_columns)
 
     def check_inflated(self, n_bytes: int) -> None:
         if n_bytes > self.inflated_bytes:

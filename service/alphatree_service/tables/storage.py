@@ -8,15 +8,14 @@ the columns, then down the rows. Stored tables depend on that order and on `_til
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
-from pathlib import Path
 
 import polars as pl
 
 from alphatree_engine.data import Label
 from alphatree_service.tables import arrow
-from alphatree_service.tables.options import Limits, ReadOptions, Source, TableError
+from alphatree_service.tables.options import TableError
 from alphatree_service.tables.spellings import LONGEST_EXACT, as_text
-from alphatree_service.tables.table import Table, TableInfo, read_table
+from alphatree_service.tables.table import Table, TableInfo
 
 _FETCH = 32
 
@@ -47,22 +46,6 @@ def to_pieces(table: Table) -> Iterator[bytes]:
 def _read_piece(piece: bytes) -> pl.DataFrame:
     columns = arrow.number_columns(piece, at_most=4)
     return arrow.view_numbers(piece, columns) if columns else pl.read_ipc_stream(piece)
-
-
-def spool_table(source: Source, options: ReadOptions, limits: Limits, path: Path) -> TableInfo:
-    """Read a table and write its pieces to `path`: the form in which a child process hands one back."""
-    table = read_table(source, options, limits)
-    with path.open("wb") as file:
-        for piece in to_pieces(table):
-            file.writelines([len(piece).to_bytes(8), piece])
-    return table.info
-
-
-def spooled_pieces(path: Path) -> Iterator[bytes]:
-    """The pieces that `spool_table` wrote, in order."""
-    with path.open("rb") as file:
-        while size := int.from_bytes(file.read(8)):
-            yield file.read(size)
 
 
 @dataclass(frozen=True)

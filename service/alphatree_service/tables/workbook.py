@@ -24,7 +24,6 @@ def read_workbook(data: bytes, options: ReadOptions, limits: Limits, expected: C
             _check_size(zipfile.ZipFile(io.BytesIO(data)), limits)
         book = fastexcel.read_excel(data)
         name, grid = _load_sheet(book, options.sheet)
-        limits.check_shape(*grid.shape)
         # fastexcel has one type to a column. As floats, text like 007 is parsed too; as booleans, text is null.
         numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
         untyped = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="boolean").to_polars()
@@ -56,6 +55,7 @@ def read_workbook(data: bytes, options: ReadOptions, limits: Limits, expected: C
         cells.pointed |= {str(j)} if (values != values.floor()).any() else set()
     cells.frame = pl.DataFrame(columns)
     name_columns(cells, layout.header)
+    limits.check_shape(*cells.frame.shape)
     return cells
 
 
@@ -103,7 +103,7 @@ def _check_size(archive: zipfile.ZipFile, limits: Limits) -> None:
                 n_rows = max(n_rows, int(rows.max(initial=0)))
                 n_columns = max([n_columns, *map(_column_number, letters)])
                 n_filled += len(addresses)
-        limits.check_filled(n_rows, n_columns, n_filled)
+        limits.check_filled(n_rows - HEAD_ROWS, n_columns, n_filled)
 
 
 def _column_number(letters: str) -> int:
