@@ -38,8 +38,8 @@ def swollen_workbook():
     return buffer.getvalue()
 
 
-def repeated(value, n_rows):
-    return pl.select(x=pl.repeat(value, n_rows))
+def repeated(value, n_rows, dtype=None):
+    return pl.select(x=pl.repeat(value, n_rows, dtype=dtype))
 
 
 BOMBS = {
@@ -50,7 +50,7 @@ BOMBS = {
     "workbook that is nearly all empty": lambda: far_cell(1_000_000, 500),
     "workbook that unpacks": swollen_workbook,
     "parquet of many rows": lambda: written(repeated(True, 60_000_000), "write_parquet"),
-    "parquet of one long string": lambda: written(repeated("a" * 10_000, 60_000).cast(pl.Categorical), "write_parquet"),
+    "parquet of one long level": lambda: written(repeated("a" * 10_000, 10**6, pl.Categorical), "write_parquet"),
     "arrow of many rows": lambda: written(repeated(True, 60_000_000), "write_ipc_stream", compression="zstd"),
     "arrow file of many rows": lambda: written(repeated(True, 60_000_000), "write_ipc", compression="zstd"),
     "csv of many columns": lambda: b"a," * 5_000_000 + b"\n1\n",

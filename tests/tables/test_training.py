@@ -18,7 +18,7 @@ from alphatree_service.tables import (
     read_table,
     to_pieces,
 )
-from tests.tables.support import refusal, store, train, written
+from tests.tables.support import bind, binder, refusal, store, train, written
 
 
 def table(**columns):
@@ -132,15 +132,22 @@ def test_a_page_or_a_column_is_loaded_without_the_rest(shape):
     pieces, fetched = list(to_pieces(whole)), []
     stored = StoredTable(whole.info, lambda numbers: fetched.extend(numbers) or [pieces[number] for number in numbers])
 
-    assert_array_equal(stored.load(["column_1"]).to_numpy(), values[:, [1]])
+    assert_array_equal(stored.load(["column_1"])["column_1"], values[:, 1])
     assert len(fetched) <= len(pieces) / 3
     fetched.clear()
     assert_array_equal(np.array([list(row.values()) for row in stored.rows(shape[0] - 2, 5)], float), values[-2:])
     assert len(fetched) <= len(pieces) / 2
-    assert_array_equal(stored.load(["column_0"], 600, 70_000).to_numpy(), values[600:70_000, [0]])
+    assert_array_equal(next(stored.scan(["column_0"], 600, 70_000))[1], values[600:70_000, 0])
     assert stored.rows(shape[0], 5) == []
     data = train(content, f"column_{shape[1] - 1}").data
     assert_array_equal(np.column_stack([data.values, data.y]), values[~np.isnan(values[:, -1])])
+
+
+def test_any_name_will_do():
+    names = ["*", "^a.*$", "1", "0", "count"]
+    content = table(**dict.fromkeys(names, "ab"), y=[1, 2])
+    assert [feature.name for feature in train(content).data.features] == names
+    assert_array_equal(bind(binder(content), content).values, [[0] * 5, [1] * 5])
 
 
 def test_an_error_crosses_processes():

@@ -131,13 +131,12 @@ class Binder:
         needed = [*self.required.values(), *needed]
         if isinstance(source, StoredTable):
             names = self._bind([column.name for column in source.info.columns], needed, optional)
-            frame = source.load(list(names.values())) if names else pl.DataFrame(height=source.info.n_rows)
-            cells = Cells(frame, typed=True)
+            cells = Cells(pl.DataFrame(height=source.info.n_rows), typed=True, columns=source.load(names.values()))
         else:
             cells = read_cells(source, options, limits, {column.name: column.type for column in needed})
             if not cells.frame.height and not cells.nested:
                 raise TableError("The table is empty: it has no rows of data. Send at least one row.")
-            names = self._bind(cells.frame.columns + cells.nested, needed, optional)
+            names = self._bind([*cells.columns, *cells.nested], needed, optional)
         for name in names.values():
             if name in cells.nested:
                 raise TableError(f"The column {quote(name)} holds lists, objects or bytes. Give one value in each row.")
@@ -150,7 +149,7 @@ class Binder:
         copied = set()
         for j, name in self._numbers:
             # Floats go straight from the file to the matrix.
-            if (given := cells.frame.get_column(names[name])).dtype == pl.Float64 and not options.missing:
+            if (given := cells.columns[names[name]]).dtype == pl.Float64 and not options.missing:
                 copy_into(values[:, j], given)
                 if not np.isinf(values[:, j]).any():
                     copied.add(columns.pop(name).name)
@@ -201,7 +200,11 @@ def _encode(column: Column, typed: Typed, warnings: list[str]) -> Floats:
         codes: Floats = np.array([*matches, nan])[places]
     else:
         is_date = column.type == "date"
-        levels = Spellings(pl.Series(column.levels)).dates["dmy"] if is_date else np.array(column.levels, np.float64)
+        levels = (
+            Spellings(pl.Series(column.levels, dtype=pl.String)).dates["dmy"]
+            if is_date
+            else np.array(column.levels, np.float64)
+        )
         places = np.searchsorted(levels, typed.values)
         missing, seen = np.isnan(typed.values), np.append(levels, nan)[places] == typed.values
         codes = np.where(missing, nan, np.where(seen, places, UNSEEN))

@@ -16,7 +16,7 @@ from alphatree_engine.data import ColumnType, Mask
 from alphatree_service.tables.layout import Cells
 from alphatree_service.tables.options import ReadOptions, Spelling, TableError, quote
 from alphatree_service.tables.spellings import FIRST_DATE, LAST_DATE, LONGEST_EXACT, MARKERS, as_text
-from alphatree_service.tables.survey import Survey, Typed, shown, survey
+from alphatree_service.tables.survey import Batch, Survey, Typed, shown, survey
 
 DTYPES: dict[ColumnType, pl.DataType] = {
     "number": pl.Float64(),
@@ -37,28 +37,33 @@ def type_columns(
     """Convert the `wanted` columns to the type given, or else to the one they show. Also say how they were spelled."""
     missing = options.missing_cells()
     done: dict[str, Typed] = {}
-    texts, shows_point = [], False
+    texts: list[tuple[str, pl.Series]] = []
+    shows_point = False
     for name, kind in wanted.items():
-        column = cells.frame.get_column(name)
-        if not missing and (typed := _from_native(column, kind)):
+        column = cells.columns[name]
+        if not missing and (typed := _from_native(name, column, kind)):
             done[name] = typed
             shows_point |= cells.delimiter is not None
         else:
-            texts.append(as_text(_plain_time(column)))
+            texts.append((name, as_text(_plain_time(column))))
             if column.dtype.is_numeric():
                 cells.pointed.add(name)
             elif column.dtype in (pl.Categorical, pl.Enum, pl.Time, pl.Duration):
                 wanted = {**wanted, name: kind or "text"}
 
-    def read_batch(batch: list[pl.Series]) -> tuple[list[tuple[Typed, str, bool]], list[Survey]]:
+    def read_batch(batch: Batch) -> tuple[list[tuple[Typed, str, bool]], list[Survey]]:
         plain = [] if missing or options.decimal == "," else list(_plain_numbers(batch, wanted, cells.typed))
         plain += [] if missing else _iso_dates(batch, wanted)
         taken = {name for _, name, _ in plain}
-        return plain, survey([column for column in batch if column.name not in taken], cells, options, wanted)
+        return plain, survey(
+            {name: column for name, column in batch.items() if name not in taken}, cells, options, wanted
+        )
 
     surveys: list[Survey] = []
     size = max(1, _BATCH_CELLS // max(1, cells.frame.height))
-    for plain, rest in on_threads(read_batch, [texts[start : start + size] for start in range(0, len(texts), size)]):
+    for plain, rest in on_threads(
+        read_batch, [dict(texts[start : start + size]) for start in range(0, len(texts), size)]
+    ):
         done |= {name: column for column, name, _ in plain}
         shows_point |= any(dotted and name not in cells.pointed for _, name, dotted in plain)
         surveys += rest
@@ -92,7 +97,7 @@ def _plain_time(column: pl.Series) -> pl.Series:
     return column
 
 
-def _from_native(column: pl.Series, kind: ColumnType | None) -> Typed | None:
+def _from_native(name: str, column: pl.Series, kind: ColumnType | None) -> Typed | None:
     """Take a column that its file has typed already, unless it needs the closer look that text gets."""
     dtype = column.dtype
     if dtype == pl.String:
@@ -102,7 +107,7 @@ def _from_native(column: pl.Series, kind: ColumnType | None) -> Typed | None:
     if dtype in (pl.Date, pl.Datetime) and kind in (None, "date"):
         values = _plain_time(column).to_physical().cast(pl.Float64).to_numpy()
         if ((values < FIRST_DATE) | (values > LAST_DATE)).any():
-            raise TableError(f"The column {quote(column.name)} has a date outside the years 1 to 9999.")
+            raise TableError(f"The column {quote(name)} has a date outside the years 1 to 9999.")
         return Typed("date", values)
     if dtype.is_numeric() and kind in (None, "number"):
         # Through text, a float32 or a decimal gives the float64 that the same number gives in a CSV file.
@@ -115,14 +120,14 @@ def _from_native(column: pl.Series, kind: ColumnType | None) -> Typed | None:
 
 
 def _plain_numbers(
-    batch: Sequence[pl.Series], wanted: Mapping[str, ColumnType | None], typed: bool
+    batch: Batch, wanted: Mapping[str, ColumnType | None], typed: bool
 ) -> Iterator[tuple[Typed, str, bool]]:
     """A short cut for columns of digits and missing values that leave no doubt, and whether each has a point."""
-    batch = [column for column in batch if wanted[column.name] == "number" or not (wanted[column.name] or typed)]
-    batch = [column for column in batch if not _WORD.match(column[0] or "")]
-    if not batch:
+    names = [name for name in batch if wanted[name] == "number" or not (wanted[name] or typed)]
+    names = [name for name in names if not _WORD.match(batch[name][0] or "")]
+    if not names:
         return
-    stack, shape = pl.concat(batch), (len(batch), -1)
+    stack, shape = pl.concat([batch[name] for name in names]), (len(names), -1)
     values = stack.cast(pl.Float64, strict=False).to_numpy().reshape(shape)
     known = np.isfinite(values)
     if not known.any():
@@ -143,21 +148,19 @@ def _plain_numbers(
         grouped = per_cell(stack.str.contains(r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"))
         plain &= ~has_point | (dotted & known & ~grouped).any(axis=1)
     for j in np.flatnonzero(plain):
-        yield Typed("number", values[j]), batch[j].name, bool((dotted[j] & known[j]).any())
+        yield Typed("number", values[j]), names[j], bool((dotted[j] & known[j]).any())
 
 
-def _iso_dates(
-    batch: Sequence[pl.Series], wanted: Mapping[str, ColumnType | None]
-) -> Iterator[tuple[Typed, str, bool]]:
+def _iso_dates(batch: Batch, wanted: Mapping[str, ColumnType | None]) -> Iterator[tuple[Typed, str, bool]]:
     """A short cut for long columns in which every cell is an ISO date like the first."""
-    for column in batch:
-        if len(column) > 5000 and wanted[column.name] in (None, "date") and (first := _ISO.fullmatch(column[0] or "")):
+    for name, column in batch.items():
+        if len(column) > 5000 and wanted[name] in (None, "date") and (first := _ISO.fullmatch(column[0] or "")):
             pattern = "%Y-%m-%d" + (f"{first[2]}%H:%M:%S{'%.f' if first[3] else ''}{first[4]}" if first[1] else "")
             dates = column.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
             # polars would take 24-01-15 for a day in the year 24.
             alike = (column.str.len_bytes() == len(first[0])).all() and dates.null_count() == column.null_count()
-            if alike and (typed := _from_native(dates, "date")):
-                yield typed, column.name, False
+            if alike and (typed := _from_native(name, dates, "date")):
+                yield typed, name, False
 
 
 def on_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

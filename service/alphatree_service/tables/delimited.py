@@ -127,8 +127,8 @@ def read_delimited(
         records = islice(_records(data, delimiter, limits), layout.first, None)
         cells = _read_records(records, width, n_needed, limits)
     cells.notes, cells.delimiter = notes + cells.notes, delimiter
-    name_columns(cells, header)
     trim_rows(cells)
+    name_columns(cells, header)
     if width == 1 and (tail := re.search(rb'(\n""\r?)+\s*$', data[-SMALL_FILE:])):
         # In a file of one column, "" is how a missing value is written, so those at the end are rows too.
         cells.n_trailing = tail[0].count(b'""')

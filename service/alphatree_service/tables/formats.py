@@ -98,11 +98,18 @@ def _read_columnar(data: arrow.Bytes, limits: Limits) -> Cells:
         kind = "Parquet" if data[:4] == b"PAR1" else "Arrow"
         raise TableError(f"The {kind} file is damaged or cut short ({str(error)[:100]}). Write it again.") from None
     limits.check_shape(*frame.shape)
-    nested = [name for name, kind in frame.schema.items() if kind.is_nested() or kind in (pl.Binary, pl.Object)]
-    frame = frame.drop(pl.selectors.by_name(nested)) if nested else frame
-    # One long string, stored once, may stand in every row.
-    texts = (column.cast(pl.String) for column in frame if column.dtype in (pl.String, pl.Categorical, pl.Enum))
-    limits.check_inflated(sum(int(text.str.len_bytes().cast(pl.UInt64).sum()) for text in texts))
+    flat = {name: not (kind.is_nested() or kind in (pl.Binary, pl.Object)) for name, kind in frame.schema.items()}
+    names, nested = [name for name in flat if flat[name]], [name for name in flat if not flat[name]]
+    frame = pl.DataFrame([frame.get_column(name).alias(str(j)) for j, name in enumerate(names)])
+    limits.check_inflated(sum(map(_text_bytes, frame)))
     cells = Cells(frame, typed=True, nested=nested)
-    name_columns(cells, frame.columns)
+    name_columns(cells, names)
     return cells
+
+
+def _text_bytes(column: pl.Series) -> int:
+    """The size of a column's text once spelled out: one long string, stored once, may stand in every row."""
+    if column.dtype in (pl.Categorical, pl.Enum):
+        levels, counts = column.value_counts()
+        return int((levels.cast(pl.String).str.len_bytes().cast(pl.UInt64) * counts).sum())
+    return int(column.str.len_bytes().cast(pl.UInt64).sum()) if column.dtype == pl.String else 0

@@ -28,7 +28,7 @@ class Cells:
     """A table as its file holds it, before its columns are typed."""
 
     frame: pl.DataFrame
-    """Flat columns of any type; no empty rows."""
+    """Flat columns of any type, with no empty rows. polars takes names like ^a$ for patterns, so it has numbers."""
     lines: Ints | None = None
     """The line of each row, in a text file or on a sheet."""
     slots: Ints | None = None
@@ -48,6 +48,9 @@ class Cells:
     """For each key that some row of JSON lacks, the first such row."""
     warnings: list[str] = field(default_factory=list)
     """Those of the notes that tell of rows left out."""
+
+    columns: dict[str, pl.Series] = field(default_factory=dict)
+    """The frame's columns under their own names."""
 
     def where(self, row: int) -> str:
         return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
@@ -178,8 +181,7 @@ def name_columns(cells: Cells, header: Row | None) -> None:
         if count > 1:
             raise TableError(f"{count} columns are named {quote(name)}. Rename them, or set header_row.")
     cells.pointed = {name for name, j in zip(names, kept, strict=True) if str(j) in cells.pointed}
-    cells.frame = frame[:, kept] if len(kept) < frame.width else frame
-    cells.frame.columns = names
+    cells.columns = {name: frame.to_series(j) for name, j in zip(names, kept, strict=True)}
     if header is not None:
         cells.unnamed = {name for name, j in zip(names, kept, strict=True) if not given[j]}
 

@@ -55,7 +55,7 @@ class StoredTable:
     info: TableInfo
     fetch: Callable[[Sequence[int]], Iterable[bytes]]
 
-    def scan(self, names: Iterable[str], start: int = 0, stop: int | None = None) -> Iterator[pl.Series]:
+    def scan(self, names: Iterable[str], start: int = 0, stop: int | None = None) -> Iterator[tuple[str, pl.Series]]:
         """The named columns in the table's order, from row `start` up to `stop`. Few are in memory at a time."""
         if self.info.version != 1:
             raise TableError("This dataset was stored by a later version of alphatree. Upgrade to read it.")
@@ -71,20 +71,20 @@ class StoredTable:
             frames = [_read_piece(bytes(piece)) for batch in batches for piece in batch]
             for k in range(len(some)):
                 frame = pl.concat(frames[k :: len(some)], rechunk=False).slice(start % height, stop - start)
-                yield from (column for column in frame if column.name in wanted)
+                named = ((self.info.columns[int(column.name)].name, column) for column in frame)
+                yield from (pair for pair in named if pair[0] in wanted)
 
-    def load(self, names: Sequence[str], start: int = 0, stop: int | None = None) -> pl.DataFrame:
-        """Some columns, whole or from row `start` up to `stop`."""
-        found = {column.name: column for column in self.scan(names, start, stop)}
-        return pl.DataFrame([found[name] for name in names])
+    def load(self, names: Iterable[str]) -> dict[str, pl.Series]:
+        """Some whole columns, by name."""
+        return dict(self.scan(names))
 
     def rows(self, offset: int, limit: int) -> list[dict[str, Label | None]]:
         """A page of rows, ready for JSON."""
         if offset >= self.info.n_rows or limit < 1:
             return []
-        frame = self.load([column.name for column in self.info.columns], offset, offset + limit)
-        names = frame.columns
-        return [dict(zip(names, row, strict=True)) for row in zip(*map(to_labels, frame), strict=True)]
+        names = [column.name for column in self.info.columns]
+        columns = (to_labels(column) for _, column in self.scan(names, offset, offset + limit))
+        return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def to_labels(column: pl.Series) -> list[Label]:

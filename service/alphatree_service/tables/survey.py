@@ -13,6 +13,7 @@ from alphatree_service.tables.layout import Cells
 from alphatree_service.tables.options import DateOrder, DecimalMark, ReadOptions, TableError, quote
 from alphatree_service.tables.spellings import Spellings, tidy
 
+Batch = Mapping[str, pl.Series]
 Way = TypeVar("Way", DecimalMark, DateOrder)
 
 
@@ -30,12 +31,10 @@ class Typed:
     """Whether whole numbers came as strings, in a format that could have held them as numbers."""
 
 
-def survey(
-    batch: Sequence[pl.Series], cells: Cells, options: ReadOptions, wanted: Mapping[str, ColumnType | None]
-) -> list["Survey"]:
+def survey(batch: Batch, cells: Cells, options: ReadOptions, wanted: Mapping[str, ColumnType | None]) -> list["Survey"]:
     if not batch:
         return []
-    stack = pl.concat(batch).fill_null("")
+    stack = pl.concat(batch.values()).fill_null("")
     distinct = stack.unique()
     if missing := options.missing_cells():
         # -999 also stands for the -999.0 of a column of floats.
@@ -47,8 +46,8 @@ def survey(
     codes = stack.cast(pl.Enum(distinct)).to_physical().to_numpy().reshape(len(batch), -1)
     spellings, height = Spellings(distinct), cells.frame.height
     return [
-        Survey(column.name, wanted[column.name], stack.slice(j * height, height), codes[j], spellings, cells, options)
-        for j, column in enumerate(batch)
+        Survey(name, wanted[name], stack.slice(j * height, height), codes[j], spellings, cells, options)
+        for j, name in enumerate(batch)
     ]
 
 
@@ -156,7 +155,9 @@ class Survey:
         quoted = False
         if self.type == "number":
             values = self._settle(self.numbers, marks or self._usual_mark(), "decimal=. or decimal=,")
-            quoted = self.cells.typed and self.spellings.text.gather(self.known).str.contains(r"^-?\d+$").all()
+            quoted = (
+                self.cells.typed and self.spellings.text.gather(self.known).str.contains(r"^(0|-?[1-9][0-9]*)$").all()
+            )
         elif self.type == "date":
             values = self._settle(self.dates, orders, "date_order=dmy or date_order=mdy")
         else:

@@ -57,7 +57,7 @@ class TableInfo(BaseModel):
 @dataclass(frozen=True)
 class Table:
     frame: pl.DataFrame
-    """Float64, Boolean, Datetime in microseconds, and String; what is missing is null."""
+    """Float64, Boolean, Datetime in microseconds, and String; what is missing is null. Names are in `info`."""
     info: TableInfo
 
 
@@ -67,9 +67,9 @@ def read_table(source: Source, options: ReadOptions, limits: Limits) -> Table:
     cells = read_cells(source, options, limits, {})
     if cells.nested:
         raise TableError(f"The column {quote(cells.nested[0])} holds lists, objects or bytes. Flatten it or drop it.")
-    if cells.frame.is_empty():
+    if not cells.frame.height or not cells.columns:
         raise TableError("The table is empty: it has no rows of data. Send a header and at least one row.")
-    names = cells.frame.columns
+    names = list(cells.columns)
     for name in given.keys() - names:
         raise TableError(f"types names {quote(name)}, but there is no such column. {suggest(name, names)}")
     typed, spelling = type_columns(cells, {name: given.get(name) for name in names}, options, Spelling())
@@ -83,17 +83,17 @@ def read_table(source: Source, options: ReadOptions, limits: Limits) -> Table:
     notes += [f"Kept {quote(name)} as text: it {flaw}." for name, flaw in flawed[:20]]
 
     def finish(name: str) -> tuple[ColumnInfo, pl.Series]:
-        return _summarise(name, typed[name], name in cells.unnamed), _to_series(name, typed[name])
+        return _summarise(name, typed[name], name in cells.unnamed), _to_series(typed[name])
 
     columns, series = zip(*(on_threads if cells.frame.height > 50_000 else map)(finish, names), strict=True)
-    frame = pl.DataFrame(list(series))
+    frame = pl.DataFrame([column.alias(str(j)) for j, column in enumerate(series)])
     return Table(frame, TableInfo(n_rows=frame.height, columns=list(columns), notes=notes, spelling=spelling))
 
 
-def _to_series(name: str, column: Typed) -> pl.Series:
+def _to_series(column: Typed) -> pl.Series:
     if isinstance(column.values, pl.Series):
-        return column.values.alias(name)
-    series = pl.Series(name, column.values, nan_to_null=True)
+        return column.values
+    series = pl.Series(column.values, nan_to_null=True)
     return series if column.type == "number" else series.cast(pl.Int64).cast(DTYPES[column.type])
 
 

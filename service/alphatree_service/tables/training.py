@@ -187,29 +187,30 @@ def encode(table: StoredTable, plan: Plan) -> Encoded:
     """Load the plan's columns as the engine takes them, without the rows that have no target or no weight."""
     info = {column.name: column for column in table.info.columns}
     extras = [name for name in (plan.weight, plan.fold_column) if name is not None]
-    frame = table.load([plan.target, *extras])
-    weights = None if plan.weight is None else frame[plan.weight].to_numpy(writable=True)
-    keep, warnings = usable_rows(plan.target, frame[plan.target].is_not_null().to_numpy(), weights)
+    roles = table.load([plan.target, *extras])
+    weights = None if plan.weight is None else roles[plan.weight].to_numpy(writable=True)
+    keep, warnings = usable_rows(plan.target, roles[plan.target].is_not_null().to_numpy(), weights)
     n_rows = int(np.count_nonzero(keep))
     mask = pl.Series(keep)
     if warnings:
-        frame, weights = frame.filter(mask), None if weights is None else weights[keep]
+        roles = {name: column.filter(mask) for name, column in roles.items()}
+        weights = None if weights is None else weights[keep]
 
     values = np.empty((n_rows, len(plan.features)), order="F")
     features = [Column(name, info[name].type) for name in plan.features]
     place, categorical = {name: j for j, name in enumerate(plan.features)}, set(plan.categorical)
-    for column in table.scan(plan.features):
-        j, rows = place[column.name], column.filter(mask) if warnings else column
-        if column.name in categorical:
-            features[j], values[:, j] = _to_levels(rows, info[column.name])
+    for name, column in table.scan(plan.features):
+        j, rows = place[name], column.filter(mask) if warnings else column
+        if name in categorical:
+            features[j], values[:, j] = _to_levels(rows, info[name])
         else:
             copy_into(values[:, j], rows)
 
     if plan.task == "classification":
-        target, y = _to_levels(frame[plan.target], info[plan.target])
+        target, y = _to_levels(roles[plan.target], info[plan.target])
     else:
-        target, y = Column(plan.target), frame[plan.target].to_numpy(writable=True)
-    folds = None if plan.fold_column is None else _to_folds(frame[plan.fold_column], info[plan.fold_column])
+        target, y = Column(plan.target), roles[plan.target].to_numpy(writable=True)
+    folds = None if plan.fold_column is None else _to_folds(roles[plan.fold_column], info[plan.fold_column])
     return Encoded(Data(values, tuple(features), y, target, weights), folds, len(keep) - n_rows, warnings)
 
 

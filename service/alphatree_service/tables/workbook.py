@@ -55,7 +55,7 @@ def read_workbook(data: bytes, options: ReadOptions, limits: Limits, expected: C
         cells.pointed |= {str(j)} if (values != values.floor()).any() else set()
     cells.frame = pl.DataFrame(columns)
     name_columns(cells, layout.header)
-    limits.check_shape(*cells.frame.shape)
+    limits.check_shape(cells.frame.height, len(cells.columns))
     return cells
 
 
