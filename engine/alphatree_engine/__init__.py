@@ -1,6 +1,41 @@
-"""Decision trees with their whole pruning sequence."""
+"""Decision trees with their whole pruning sequence.
 
+>>> tree = fit([[1], [2], [3], [4]], ["a", "a", "b", "b"], folds=0)
+>>> tree.model(alpha=1).predict([[0], [9]]).tolist()
+['a', 'b']
+"""
+
+from alphatree_engine.arrays import as_data
 from alphatree_engine.data import UNSEEN, Column, Data
 from alphatree_engine.errors import InputError
+from alphatree_engine.evaluation import evaluate
+from alphatree_engine.explain.splits import split_table
+from alphatree_engine.fitted import Fit
+from alphatree_engine.memory import estimate_memory
+from alphatree_engine.model import Model
+from alphatree_engine.params import Params, resolve
+from alphatree_engine.prediction import Prediction
+from alphatree_engine.pruning.methods import prune
+from alphatree_engine.training import fit, train
+from alphatree_engine.warming import is_compiled, warm_up
 
-__all__ = ["UNSEEN", "Column", "Data", "InputError"]
+__all__ = [
+    "UNSEEN",
+    "Column",
+    "Data",
+    "Fit",
+    "InputError",
+    "Model",
+    "Params",
+    "Prediction",
+    "as_data",
+    "estimate_memory",
+    "evaluate",
+    "fit",
+    "is_compiled",
+    "prune",
+    "resolve",
+    "split_table",
+    "train",
+    "warm_up",
+]

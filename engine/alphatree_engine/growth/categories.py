@@ -1,0 +1,181 @@
+"""The best split of one category.
+
+The levels that a node holds are tallied first; the searches then see only those tallies. Under `learn`, the
+missing rows are one more level, the last.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from alphatree_engine.data import Floats, Ints
+from alphatree_engine.growth.criteria import COUNT, SUMS, WEIGHT, Sample, clear, combine, purity, xlogx
+from alphatree_engine.growth.order import Entries, differ, is_missing
+from alphatree_engine.growth.rules import LEARN, MULTIWAY, ONE_VS_REST, SLACK, Rules
+from alphatree_engine.growth.thresholds import NO_CUT, UNDECIDED, Candidate, add_entries
+from alphatree_engine.kernel import inline, subkernel
+from alphatree_engine.sorting import argsort
+
+EXHAUSTIVE_LEVELS = 12
+"""With more than two classes, every subset is tried up to this many levels."""
+
+ORDERINGS = 8
+"""Beyond that, the levels are ordered by their share of each of this many classes, the heaviest."""
+
+
+class Levels(NamedTuple):
+    """Scratch space with a place for each level. A search leaves its answer in `branches`."""
+
+    tallies: Floats
+    branches: Ints
+    keys: Floats
+    order: Ints
+    classes: Ints
+
+
+@inline
+def end_of_run(column: Entries, start: int) -> int:
+    """Where the entries equal to the one at `start` end."""
+    end = start + 1
+    while end < len(column) and not differ(column[start], column[end]):
+        end += 1
+    return end
+
+
+@subkernel
+def best_grouping(
+    rules: Rules, sample: Sample, column: Entries, bar: float, tallies: Floats, levels: Levels
+) -> Candidate:
+    """The best grouping of the levels, if it gains more than `bar`. Its `cut` is the number of branches."""
+    size = len(sample.total)
+    n_levels, start = 0, 0
+    while start < len(column):
+        end = end_of_run(column, start)
+        clear(levels.tallies[n_levels, :size])
+        add_entries(sample, column[start:end], levels.tallies[n_levels, :size])
+        n_levels, start = n_levels + 1, end
+    has_missing = is_missing(column[-1])
+    learns = has_missing and rules.missing == LEARN
+    n_levels -= has_missing and not learns
+    if n_levels < 2:
+        return Candidate(bar, NO_CUT, UNDECIDED, 0.0)
+    total = tallies[2, :size]
+    clear(total)
+    for level in range(n_levels):
+        combine(total, total, 1.0, levels.tallies[level])
+    if rules.categories == MULTIWAY:
+        return _branch_per_level(rules, sample, levels, n_levels, total, bar)
+
+    split = Halves(tallies[0, :size], tallies[1, :size], total, purity(sample, total), rules.min_leaf - SLACK)
+    # Ordering is exact for two classes, but a leaf minimum can rule out all of its cuts and leave another subset.
+    two_classes = rules.n_classes <= 2 or (size <= SUMS + 2 and rules.min_leaf <= 1)
+    if rules.categories == ONE_VS_REST:
+        gain = _one_against_rest(sample, levels, n_levels, learns, split, bar)
+    elif two_classes or n_levels > EXHAUSTIVE_LEVELS:
+        gain = _cuts_of_orderings(sample, levels, n_levels, split, bar)
+    else:
+        gain = _every_subset(sample, levels, n_levels, split, bar)
+    if gain <= bar:
+        return Candidate(bar, NO_CUT, UNDECIDED, 0.0)
+    if rules.categories != ONE_VS_REST and levels.branches[0]:
+        for level in range(n_levels):
+            levels.branches[level] ^= 1
+    return Candidate(gain, 2, int(levels.branches[n_levels - 1]) if learns else UNDECIDED, 0.0)
+
+
+class Halves(NamedTuple):
+    """A binary split under trial."""
+
+    left: Floats
+    right: Floats
+    total: Floats
+    whole: float
+    least: float
+
+
+@subkernel
+def _gain(sample: Sample, split: Halves) -> float:
+    combine(split.right, split.total, -1.0, split.left)
+    if min(split.left[COUNT], split.right[COUNT]) < split.least:
+        return -np.inf
+    return purity(sample, split.left) + purity(sample, split.right) - split.whole
+
+
+@subkernel
+def _branch_per_level(
+    rules: Rules, sample: Sample, levels: Levels, n_levels: int, total: Floats, bar: float
+) -> Candidate:
+    gain = -purity(sample, total)
+    weight = sample.total[WEIGHT]
+    split_info = xlogx(sample, weight) - xlogx(sample, weight - total[WEIGHT])
+    n_large = 0
+    for level in range(n_levels):
+        tally = levels.tallies[level, : len(total)]
+        gain += purity(sample, tally)
+        split_info -= xlogx(sample, tally[WEIGHT])
+        n_large += tally[COUNT] >= rules.min_leaf - SLACK
+        levels.branches[level] = level
+    # Under the guards, a category that gains nothing still counts toward the average gain.
+    counts = n_large >= 2 and (rules.guards or gain > bar)
+    return Candidate(gain, n_levels if counts else NO_CUT, UNDECIDED, split_info)
+
+
+@subkernel
+def _one_against_rest(sample: Sample, levels: Levels, n_levels: int, learns: bool, split: Halves, bar: float) -> float:
+    best, missing = bar, n_levels - 1
+    chosen, with_missing = 0, 0
+    for level in range(n_levels):
+        for joined in range(2 if learns and level != missing else 1):
+            combine(split.left, levels.tallies[level], float(joined), levels.tallies[missing])
+            gain = _gain(sample, split)
+            if gain > bar:
+                best, bar, chosen, with_missing = gain, gain + sample.tolerance, level, joined
+    for level in range(n_levels):
+        in_first = level == chosen or (with_missing and level == missing)
+        levels.branches[level] = in_first if learns and chosen == missing else not in_first
+    return best
+
+
+@subkernel
+def _every_subset(sample: Sample, levels: Levels, n_levels: int, split: Halves, bar: float) -> float:
+    """In Gray code order, each subset differs from the one before by a single level."""
+    best, subset, chosen = bar, 0, 0
+    clear(split.left)
+    for step in range(1, 1 << (n_levels - 1)):
+        level = 0
+        while not step >> level & 1:
+            level += 1
+        subset ^= 1 << level
+        combine(split.left, split.left, 1.0 if subset >> level & 1 else -1.0, levels.tallies[level])
+        gain = _gain(sample, split)
+        if gain > bar:
+            best, bar, chosen = gain, gain + sample.tolerance, subset
+    for level in range(n_levels):
+        levels.branches[level] = chosen >> level & 1
+    return best
+
+
+@subkernel
+def _cuts_of_orderings(sample: Sample, levels: Levels, n_levels: int, split: Halves, bar: float) -> float:
+    """Order the levels by the mean of a slot and try each cut (Breiman et al. 1984, theorem 4.5)."""
+    n_slots = len(split.total) - SUMS
+    argsort(split.total[SUMS:], levels.classes)
+    n_orderings = 1 if n_slots <= 2 else min(n_slots, ORDERINGS)
+    # Means are rounded so that levels with equal means keep their order whatever the scale of the target.
+    scale = 2.0**36 / np.sqrt(sample.perfect / sample.total[WEIGHT])
+    best = bar
+    for slot in levels.classes[n_slots - n_orderings : n_slots]:
+        for level in range(n_levels):
+            levels.keys[level] = np.rint(scale * (levels.tallies[level, SUMS + slot] / levels.tallies[level, WEIGHT]))
+        argsort(levels.keys[:n_levels], levels.order)
+        clear(split.left)
+        chosen = NO_CUT
+        for cut in range(1, n_levels):
+            combine(split.left, split.left, 1.0, levels.tallies[levels.order[cut - 1]])
+            gain = _gain(sample, split)
+            if gain > bar:
+                best, bar, chosen = gain, gain + sample.tolerance, cut
+        if chosen != NO_CUT:
+            for place in range(n_levels):
+                levels.branches[levels.order[place]] = place >= chosen
+    return best

@@ -1,0 +1,220 @@
+"""Growing one tree: run the loop in short spells on several threads, and join what they write.
+
+After each spell the nodes still pending are dealt into two tasks. Every node is worked on by one thread from
+start to finish, so the tree does not depend on how many there are.
+"""
+
+import itertools
+import threading
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from alphatree_engine.data import Data, Floats, Ints, Records
+from alphatree_engine.growth.loop import PENDING, Scratch, Space, Table, grow_nodes
+from alphatree_engine.growth.order import RANK, Entries
+from alphatree_engine.growth.rules import ROW, Rules, make_rows
+from alphatree_engine.growth.search import Features
+from alphatree_engine.growth.surrogates import MAX_SURROGATES
+from alphatree_engine.kernel import kernel
+from alphatree_engine.params import Params, weigh
+from alphatree_engine.routing import Cells
+from alphatree_engine.threads import run_jobs
+from alphatree_engine.tree import GROWN, Arrays, Tree, arrange
+
+_KEY_BITS = 32
+"""A node's key is the number of the spell that wrote it, then its place in what that spell wrote."""
+
+_NODES_PER_SPELL = 1 << 14
+
+
+class _Task(NamedTuple):
+    space: Space
+    pending: Records
+
+
+class _Piece(NamedTuple):
+    parents: Ints
+    arrays: Arrays
+
+
+def weighted_rows(data: Data, params: Params, sources: Ints | None = None) -> Records:
+    """The rows to grow on, by default all, weighted as if they were the whole table. Weightless ones are left out."""
+    y, weights = data.y, data.weights
+    if sources is None:
+        sources = np.arange(len(y))
+    else:
+        y, weights = y[sources], None if weights is None else weights[sources]
+    weights = weigh(params.class_factors(data.target, y, weights), y, weights)
+    rows = make_rows(sources, y, weights)
+    return rows if weights is None or weights.all() else rows[weights > 0]
+
+
+def grow(
+    data: Data,
+    params: Params,
+    rows: Records,
+    order: Entries,
+    threads: int = 1,
+    progress: Callable[[float], None] | None = None,
+    training: Records | None = None,
+) -> Tree:
+    """Grow a tree on some `rows` of the data, whose sorted columns are in `order`. Both are overwritten.
+
+    To grow one node of a larger tree again, give that tree's rows as `training`.
+    """
+    training = rows if training is None else training
+    n_features, n_rows = order.shape
+    n_values = len(data.target.levels or (0,))
+    n_classes = 0 if data.target.levels is None else int(np.count_nonzero(np.bincount(training["y"].astype(np.intp))))
+    rules = Rules.of(params, n_classes)
+    table = _table(data, params, order)
+    most_levels = 2 + min(n_rows, max(len(feature.levels or ()) for feature in data.features))
+    sources = training["source"].copy() if params.thresholds == "observed" else None
+
+    budget = min(order.size // 2, 1 << 22) if threads > 1 else 1 << 24
+    pieces: dict[int, _Piece] = {}
+    numbers, per_thread = itertools.count(), threading.local()
+    settled = [0.0]
+
+    def spell(task: _Task) -> list[_Task]:
+        if not hasattr(per_thread, "scratch"):
+            per_thread.scratch = Scratch.room_for(n_rows, n_features, n_values, most_levels)
+        room = max(1, min(_NODES_PER_SPELL, 2 * int(task.pending["size"].sum()), (1 << 22) // n_values))
+        out = Arrays.empty(room, room + MAX_SURROGATES, 2 * room + (1 + MAX_SURROGATES) * most_levels, n_values)
+        stack = np.empty(len(task.pending) + 4 * most_levels + 256, PENDING)
+        stack[: len(task.pending)] = task.pending
+        number, parents = next(numbers), np.empty(room, np.int64)
+        pause = grow_nodes(
+            rules,
+            table,
+            task.space,
+            stack,
+            len(task.pending),
+            budget,
+            per_thread.scratch,
+            number << _KEY_BITS,
+            parents,
+            out,
+        )
+        nodes = out.nodes[: pause.n_nodes]
+        written = Arrays(nodes, out.splits[: pause.n_splits], out.levels[: pause.n_levels], out.values[: len(nodes)])
+        pieces[number] = _Piece(parents[: len(nodes)], written)
+        if progress:
+            settled[0] += nodes["n_rows"][nodes["n_children"] == 0].sum()
+            progress(min(1.0, settled[0] / n_rows))
+        pending = stack[: pause.n_pending]
+        if pause.rows_wanted:
+            return [_Task(_enlarged(task.space, pending, pause.rows_wanted * 3 // 2), pending)]
+        return _dealt(task.space, pending)
+
+    root = np.array([(-1, 0, 0, 0, n_rows)], PENDING)
+    entries = order.ravel()
+    run_jobs(spell, [_Task(Space((rows, np.empty_like(rows)), (entries, np.empty_like(entries))), root)], threads)
+    arrays = _joined([pieces.pop(number) for number in range(len(pieces))])
+    if sources is not None:
+        thresholds, features = arrays.splits["threshold"], arrays.splits["feature"]
+        numeric = np.flatnonzero(np.isfinite(thresholds))
+        for feature in np.unique(features[numeric]).tolist():
+            chosen = numeric[features[numeric] == feature]
+            thresholds[chosen] = lower_thresholds(thresholds[chosen], data.values[sources, feature])
+    return Tree(arrays, data.features, data.target, table.costs, params.categorical_splits == "multiway")
+
+
+def _table(data: Data, params: Params, order: Entries) -> Table:
+    categorical = np.array([feature.levels is not None for feature in data.features])
+    is_date = np.array([feature.type == "date" for feature in data.features])
+    averaged = np.ones(len(categorical), np.bool_)
+    n_rows = order.shape[1]
+    if params.guards:
+        # A category with a level for every few rows gains much by chance, and would raise the average for all.
+        for feature in np.flatnonzero(categorical):
+            if len(data.features[feature].levels or ()) >= 0.3 * n_rows:
+                ranks = order[feature] & RANK
+                averaged[feature] = len(np.unique(ranks[ranks != RANK])) < 0.3 * n_rows
+        averaged |= not averaged.any()
+    whole = np.arange(n_rows + 1.0 if params.criterion == "entropy" else 0.0)
+    xlogx = whole * np.log2(np.maximum(whole, 1))
+    return Table(Cells.of(data.values), Features(categorical, is_date, averaged), params.costs(data.target), xlogx)
+
+
+def _dealt(space: Space, pending: Records) -> list[_Task]:
+    """The pending nodes as two tasks of about equal size, each with its own part of the space."""
+    if len(pending) < 2:
+        return [_Task(space, pending)] if len(pending) else []
+    starts = pending["start"]
+    middle = (starts[-1] + pending["size"][-1]) // 2
+    cut = 1 + int(np.abs(starts[1:] - middle).argmin())
+    border = int(starts[cut])
+    starts[cut:] -= border
+    return [
+        _Task(_part(space, 0, border), pending[:cut]),
+        _Task(_part(space, border, len(space.rows[0])), pending[cut:]),
+    ]
+
+
+def _part(space: Space, start: int, end: int) -> Space:
+    (rows, other_rows), (entries, other_entries) = space
+    n_features = len(entries) // len(rows)
+    span = slice(n_features * start, n_features * end)
+    return Space((rows[start:end], other_rows[start:end]), (entries[span], other_entries[span]))
+
+
+def _enlarged(space: Space, pending: Records, n_rows: int) -> Space:
+    n_features = len(space.entries[0]) // len(space.rows[0])
+    larger = Space(
+        (np.empty(n_rows, ROW), np.empty(n_rows, ROW)),
+        (np.empty(n_rows * n_features, np.uint64), np.empty(n_rows * n_features, np.uint64)),
+    )
+    for _, _, depth, start, size in pending.tolist():
+        old, new = _part(space, start, start + size), _part(larger, start, start + size)
+        new.rows[depth & 1][:], new.entries[depth & 1][:] = old.rows[depth & 1], old.entries[depth & 1]
+    return larger
+
+
+def _joined(pieces: list[_Piece]) -> Arrays:
+    """One tree from the pieces, which are let go as they are copied."""
+    sizes = np.array([[len(array) for array in piece.arrays[:3]] for piece in pieces])
+    starts = np.cumsum(sizes, axis=0) - sizes
+    n_nodes, n_splits, n_levels = sizes.sum(axis=0).tolist()
+    whole = Arrays.empty(n_nodes, n_splits, n_levels, pieces[0].arrays.values.shape[1])
+    children, n_listed = np.empty(n_nodes, np.int32), 0
+    pieces.reverse()
+    for number in range(len(pieces)):
+        parents, arrays = pieces.pop()
+        n_listed = _append(arrays, parents, starts, number, whole, children, n_listed)
+    arranged = arrange(whole, GROWN, children)
+    arranged.nodes["id"] = np.arange(n_nodes)
+    return arranged
+
+
+@kernel
+def _append(
+    piece: Arrays, parents: Ints, starts: Ints, number: int, whole: Arrays, children: Ints, n_listed: int
+) -> int:
+    """Copy a piece in, and list each node among its parent's children. A parent's spell always began earlier."""
+    first_node, first_split, first_level = starts[number, 0], starts[number, 1], starts[number, 2]
+    for i in range(len(piece.nodes)):
+        whole.nodes[first_node + i] = piece.nodes[i]
+        for k in range(piece.values.shape[1]):
+            whole.values[first_node + i, k] = piece.values[i, k]
+        node = whole.nodes[first_node + i]
+        node["first_split"] += first_split
+        node["first_child"] = n_listed
+        n_listed += node["n_children"]
+        if parents[i] >= 0:
+            parent = whole.nodes[starts[parents[i] >> _KEY_BITS, 0] + (parents[i] & (1 << _KEY_BITS) - 1)]
+            children[parent["first_child"] + node["id"]] = first_node + i
+    for i in range(len(piece.splits)):
+        whole.splits[first_split + i] = piece.splits[i]
+        whole.splits[first_split + i]["first_level"] += first_level
+    for i in range(len(piece.levels)):
+        whole.levels[first_level + i] = piece.levels[i]
+    return n_listed
+
+
+def lower_thresholds(thresholds: Floats, observed: Floats) -> Floats:
+    """For each threshold, the largest observed value that is not above it."""
+    observed = np.sort(observed)
+    return observed[np.searchsorted(observed, thresholds, "right") - 1]

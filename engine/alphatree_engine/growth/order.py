@@ -1,0 +1,155 @@
+"""Each column, sorted once.
+
+A column is held as entries in the order of its values, missing ones last. An entry is one uint64:
+
+    | rank, 32 bits: equal for equal values | row, 32 bits: its place among the node's rows |
+
+Splitting a node keeps that order in its children and a fold filters it, so nothing is ever sorted again.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from alphatree_engine.data import Data, Floats, Ints
+from alphatree_engine.errors import InputError
+from alphatree_engine.kernel import inline, kernel
+from alphatree_engine.routing import Cells, cell
+from alphatree_engine.threads import run_jobs
+
+Entries = NDArray[np.uint64]
+
+HALF = np.uint64(32)
+RANK = np.uint64(0xFFFF_FFFF_0000_0000)
+"""The bits of the rank. All are set in the entry of a missing value."""
+_SIGN = np.uint64(1 << 63)
+_ALL = np.uint64(2**64 - 1)
+_GROUP = 16
+
+
+@inline
+def row_of(entry: np.uint64) -> np.uint32:
+    return np.uint32(entry)
+
+
+@inline
+def is_missing(entry: np.uint64) -> bool:
+    return bool(entry >= RANK)
+
+
+@inline
+def differ(entry: np.uint64, other: np.uint64) -> bool:
+    return bool((entry ^ other) >> HALF)
+
+
+@inline
+def is_constant(column: Entries) -> bool:
+    """A constant column stays so in every node below, where only its first and last entries are kept up."""
+    return not differ(column[0], column[-1])
+
+
+def sort_columns(data: Data, threads: int) -> Entries:
+    """The entries of the whole table, one column to a row."""
+    n_rows, n_features = data.values.shape
+    order = np.empty((n_features, n_rows), np.uint64)
+    cells = Cells.of(data.values)
+    # Groups of equal width, the same number for each thread, and wide enough to use all of each cache line.
+    n_groups = threads * math.ceil(n_features / (threads * _GROUP))
+    width = math.ceil(n_features / n_groups)
+
+    def sort_group(first: int) -> None:
+        group = order[first : first + width]
+        _copy_columns(cells, first, group.view(np.float64))
+        values, unsure = np.empty(n_rows), np.empty(n_rows, np.uint32)
+        for feature, column in enumerate(group, first):
+            values[:] = column.view(np.float64)
+            if not _sort(values, column, unsure):
+                raise InputError(f"{data.features[feature].name!r} holds an infinite value. Make it finite or missing.")
+
+    run_jobs(sort_group, range(0, n_features, width), threads)
+    return order
+
+
+def _sort(values: Floats, column: Entries, unsure: Ints) -> bool:
+    """Fill in the entries of one column, unless a value is infinite.
+
+    Sorting plain integers is several times faster than an argsort, so the row number takes the place of each
+    value's last bits. The few values that only those bits tell apart are put right afterwards.
+    """
+    row_bits = np.uint64(max(1, (len(values) - 1).bit_length()))
+    finite, lossless = _pack(values, row_bits, column)
+    column.sort()
+    if n_unsure := _rank(column, row_bits, values, lossless, unsure):
+        places = unsure[:n_unsure]
+        rows = column[places] & ~RANK
+        rows = rows[np.argsort(values[rows], kind="stable")]
+        ranks = places[np.searchsorted(values[rows], values[rows])]
+        column[places] = ranks.astype(np.uint64) << HALF | rows
+    return finite
+
+
+def keep_rows(order: Entries, kept: Ints) -> Entries:
+    """The entries of some of the rows, renumbered as if they were the whole table."""
+    numbers = np.zeros(order.shape[1], np.uint32)
+    numbers[kept] = np.arange(1, len(kept) + 1)
+    entries = np.empty(len(order) * len(kept) + 1, np.uint64)
+    _keep(order.ravel(), numbers, entries)
+    return entries[:-1].reshape(len(order), len(kept))
+
+
+@kernel
+def _copy_columns(cells: Cells, first: int, out: Floats) -> None:
+    width, n_rows = out.shape
+    for start in range(0, n_rows, 256):
+        for j in range(width):
+            block = out[j, start : start + 256]
+            for i in range(len(block)):
+                block[i] = cell(cells, start + i, first + j) + 0.0  # Adding 0.0 turns -0.0 into 0.0.
+
+
+@kernel
+def _pack(values: Floats, row_bits: np.uint64, column: Entries) -> tuple[bool, bool]:
+    bits = values.view(np.uint64)
+    row_mask = ~(_ALL << row_bits)
+    lost, infinite = np.uint64(0), 0
+    for i in range(len(values)):
+        # Flipping these bits makes the integers sort as the floats do.
+        key = bits[i] ^ (_ALL if bits[i] >= _SIGN else _SIGN)
+        column[i] = (_ALL if np.isnan(values[i]) else key) & ~row_mask | np.uint64(i)
+        lost |= bits[i] & row_mask
+        infinite += abs(values[i]) == np.inf
+    return infinite == 0, lost == 0
+
+
+@kernel
+def _rank(column: Entries, row_bits: np.uint64, values: Floats, lossless: bool, unsure: Ints) -> int:
+    """Turn sorted keys into entries. List the places in each run of equal keys whose values are not equal."""
+    row_mask = ~(_ALL << row_bits)
+    n_unsure, start = 0, 0
+    while start < len(column):
+        key, first_row = column[start] | row_mask, column[start] & row_mask
+        rank = RANK if key == _ALL else np.uint64(start) << HALF
+        column[start] = rank | first_row
+        end, mixed = start + 1, False
+        while end < len(column) and column[end] | row_mask == key:
+            row = column[end] & row_mask
+            column[end] = rank | row
+            if not lossless:
+                mixed |= values[row] != values[first_row]
+            end += 1
+        if mixed and rank != RANK:
+            for place in range(start, end):
+                unsure[n_unsure] = place
+                n_unsure += 1
+        start = end
+    return n_unsure
+
+
+@kernel
+def _keep(order: Entries, numbers: Ints, out: Entries) -> None:
+    size = np.uint64(0)
+    for entry in order:
+        number = numbers[row_of(entry)]
+        out[size] = (entry & RANK) + number - np.uint64(1)
+        size += np.uint64(number > 0)

@@ -1,0 +1,1 @@
+"""The pruning methods, one to a file."""

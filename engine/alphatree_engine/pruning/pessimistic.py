@@ -1,0 +1,17 @@
+"""Pessimistic error pruning (Quinlan 1987).
+
+Each leaf is charged half an error more than it makes. From the root down, a subtree stays only if its charge is
+lower than its node's by more than one standard error.
+"""
+
+import numpy as np
+
+from alphatree_engine.growth.rules import SLACK
+from alphatree_engine.tree import Tree
+
+
+def pessimistic(tree: Tree) -> Tree:
+    weight, as_leaf = tree.nodes["weight"], tree.mistakes + 0.5
+    as_subtree = tree.leaf_sums(as_leaf)
+    standard_error = np.sqrt(as_subtree * np.maximum(weight - as_subtree, 0) / weight)
+    return tree.without(as_leaf <= as_subtree + standard_error + SLACK)

@@ -1,0 +1,100 @@
+"""The held-out loss of every step of a tree's sequence, in one pass over the rows."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from alphatree_engine.data import UNSEEN, Floats, Ints, Records
+from alphatree_engine.kernel import inline, kernel
+from alphatree_engine.routing import Cells, Visit, decide, follow
+from alphatree_engine.sorting import argsort
+from alphatree_engine.tree import Arrays, Tree
+
+MISTAKES, BRIER, SQUARED = range(3)
+
+
+class HeldOut(NamedTuple):
+    """Rows that a tree was not grown on, and how its answers for them are charged."""
+
+    cells: Cells
+    rows: Records
+    loss: int
+    costs: Floats
+
+    @classmethod
+    def of(cls, tree: Tree, values: Floats, rows: Records, metric: str) -> Self:
+        loss = SQUARED if tree.target.levels is None else BRIER if metric == "brier" else MISTAKES
+        return cls(Cells.of(values), rows, loss, tree.costs)
+
+
+@inline
+def loss_of(held: HeldOut, value: Floats, y: float) -> float:
+    """The loss of answering with these probabilities, or this mean, when the truth is `y`."""
+    if held.loss == SQUARED:
+        return float((value[0] - y) ** 2)
+    if held.loss == BRIER:
+        loss = 1.0 if y == UNSEEN else 0.0
+        for k in range(len(value)):
+            loss += (value[k] - (k == y)) ** 2
+        return loss
+    label = decide(value, held.costs)
+    return float(held.costs[int(y), label]) if len(held.costs) and y != UNSEEN else 1.0 * (label != y)
+
+
+def loss_sums(tree: Tree, steps: Ints, n_steps: int, held: HeldOut, unit: float) -> Floats:
+    """For each step, Σw·l, Σw²·l and Σw²·l², with the loss l counted in `unit`s so that its square cannot overflow."""
+    changes = np.zeros((n_steps, 3))
+    n_nodes, n_values = tree.arrays.values.shape
+    scratch = np.empty(n_nodes), np.empty(n_nodes, np.int32), np.empty(n_values)
+    _add_changes(tree.arrays, tree.multiway, steps, held, 1 / unit, Visit.room_for(tree.arrays), *scratch, changes)
+    return np.cumsum(changes, axis=0, out=changes)
+
+
+@kernel
+def _add_changes(
+    tree: Arrays,
+    multiway: bool,
+    steps: Ints,
+    held: HeldOut,
+    scale: float,
+    visit: Visit,
+    keys: Floats,
+    order: Ints,
+    mixed: Floats,
+    changes: Floats,
+) -> None:
+    """Unfold each row's answer from the root's to step 0's, and book each change of loss at the step that undoes it.
+
+    A spread row is scored on its mixed answer, which is why losses cannot simply be summed node by node.
+    """
+    for i in range(len(held.rows)):
+        row = held.rows[i]
+        size = follow(tree, multiway, 0.0, held.cells, row["source"], visit)
+        in_order = True
+        for j in range(size):
+            keys[j] = -steps[tree.nodes[visit.nodes[j]]["parent"]] if j else -np.inf
+            order[j] = j
+            in_order &= j == 0 or keys[j] >= keys[j - 1]
+        if not in_order:
+            argsort(keys[:size], order)
+        loss = 0.0
+        for place in range(size):
+            j = order[place]
+            node, share = visit.nodes[j], visit.shares[j]
+            for k in range(len(mixed)):
+                if share == 1:
+                    mixed[k] = tree.values[node, k]
+                else:
+                    mixed[k] += share * (tree.values[node, k] - tree.values[tree.nodes[node]["parent"], k])
+            if place + 1 == size or keys[order[place + 1]] != keys[j]:
+                pruned, loss = loss, scale * loss_of(held, mixed, row["y"])
+                if place and loss != pruned:
+                    _book(changes[int(-keys[j])], row["weight"], pruned, loss)
+        _book(changes[0], row["weight"], loss, 0.0)
+
+
+@inline
+def _book(sums: Floats, weight: float, after: float, before: float) -> None:
+    sums[0] += weight * (after - before)
+    sums[1] += weight * weight * (after - before)
+    sums[2] += weight * weight * (after * after - before * before)
