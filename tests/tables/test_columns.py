@@ -92,6 +92,7 @@ def test_a_typo_is_stored_but_not_trained_on(usual, odd):
 
 def test_units_are_not_dropped_silently():
     assert "'0 kg'" in refusal(train, "x,y\n" + "".join(f"{i} kg,a\n" for i in range(30)))
+    assert "'12'" in refusal(train, "x,y\n5%,a\n12,b\n")
     assert "'€'" in refusal(train, "x,y\n$1,a\n€2,b\n")
 
 

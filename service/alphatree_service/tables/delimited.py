@@ -170,6 +170,8 @@ def _find_delimiter(data: bytes, header_row: int | None, expected: Collection[st
     if len(lines) > 10:
         lines.pop()  # It may be cut short.
     text = "".join(lines)
+    if re.match(r'"[^"\n]*"( "[^"\n]*")+\n', text):
+        return " "  # As R's write.table does by default.
     best, top_score = None, (0, 0)
     # A comma is tried last and loses ties, as it also appears in numbers and in prose.
     for delimiter in filter(text.__contains__, "\t;|,"):
@@ -201,7 +203,8 @@ def _with_index(layout: Layout, body: list[list[str]], quoted: bool) -> list[str
     header = list(layout.header)
     if len(body) > 1 and all(len(row) == len(header) + 1 for row in body) and any(row[-1] for row in body):
         index = [row[0] for row in body]
-        if index == [str(i + 1) for i in range(len(body))] or (quoted and len(set(index)) == len(index)):
+        numbered = len(body) >= 10 and index == [str(i + 1) for i in range(len(body))]
+        if numbered or (quoted and len(set(index)) == len(index)):
             return ["", *header]
     return header
 

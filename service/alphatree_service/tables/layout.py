@@ -113,14 +113,19 @@ def _top_row(head: Sequence[Row], filled: list[int]) -> int:
     # A header may leave the index column unnamed.
     wide = [i for i in filled if 2 * _count(head[i]) > width or (width == len(head[i]) == 2 and head[i][1])]
     top = wide[0]
-    # Titles, export details and group names can be wide too. A row of names beats them if it is fuller, or if
-    # an empty row sets it apart, provided that values follow it.
+    # Titles, export details and group names can be wide too. A row of names with values under it takes over if
+    # nothing that it would skip can be a row of the table: each is shorter, is a remark, or is a title on its own.
     for i, below in pairwise(wide[1:12]):
-        apart = not any(head[i - 1]) and _count(head[i]) >= _count(head[top])
-        fuller = _count(head[i]) > _count(head[top]) + (not head[top][0])
-        if (apart or fuller) and _are_names(head[i]) and _has_values(head[below]):
+        above = [head[k] for k in wide if top <= k < i]
+        shorter = all(_count(row) + (not row[0]) < _count(head[i]) or _is_remark(row) for row in above)
+        alone = len(above) == 1 and not any(head[i - 1]) and _count(above[0]) <= _count(head[i])
+        if (shorter or alone) and _are_names(head[i]) and _has_values(head[below]):
             top = i
     return top
+
+
+def _is_remark(row: Row) -> bool:
+    return row[0].startswith("# ") or row[0].endswith(":")
 
 
 def _are_names(row: Row) -> bool:
@@ -153,6 +158,7 @@ def _is_data(row: Row, body: Sequence[Row]) -> bool:
         years = whole == sorted(set(whole)) and whole[0] >= 1900 and whole[-1] <= 2100
         if years or (whole == list(range(len(whole))) and (recurs or len(whole) > 2)):
             return False
+        stands_out |= bool(recurs) and len(whole) > 2 and whole == list(range(1, len(whole) + 1))
     if stands_out:
         raise TableError(
             f"The line that starts with {quote(row[0])} could be the header or a row of data. "

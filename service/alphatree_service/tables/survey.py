@@ -114,6 +114,12 @@ class Survey:
                 return "text"
             if not unread.any():
                 units = spellings.units.gather(known).drop_nulls().unique(maintain_order=True)
+                if units.to_list() == ["%"]:
+                    # Is a bare 12 among percentages 12%, or 1200%?
+                    bare = spellings.units.gather(known).is_null().to_numpy() & (
+                        np.fmin(*spellings.numbers.values())[known] > 1
+                    )
+                    return self._flawed("percentages", bare) if bare.any() else "number"
                 if len(units) < 2:
                     return "number"
                 self.flaw = f"mixes the units {quote(units[0])} and {quote(units[1])}"
