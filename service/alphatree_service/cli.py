@@ -1,6 +1,7 @@
 """The `alphatree` command. Imports wait for the command that needs them, since each child process loads this file."""
 
 import signal
+import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -106,7 +107,7 @@ def _explaining_database_errors() -> Iterator[None]:
 
     try:
         yield
-    except (DBAPIError, OSError) as error:
+    except (DBAPIError, sqlite3.Error, OSError) as error:
         _quit(f"Cannot use the database that ALPHATREE_DATABASE_URL names: {getattr(error, 'orig', error)}")
     except CommandError as error:
         _quit(f"The database was written by a later version of alphatree; upgrade this one. ({error})")

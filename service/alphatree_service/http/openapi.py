@@ -9,6 +9,8 @@ from alphatree_service.http.problems import MEDIA_TYPE, ProblemDetails
 from alphatree_service.inference.schemas import InferenceRequest
 
 BINARY = {"type": "string", "format": "binary"}
+# Generated clients know no other way to be handed a file.
+ANY_FILE = {"application/octet-stream": {"schema": BINARY}}
 CELL = {"type": ["string", "number", "boolean", "null"]}
 PROBLEM = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/ProblemDetails"}}}
 PROBLEMS = {
@@ -55,7 +57,7 @@ def table_body(example_rows: list[dict[str, Any]], *, or_dataset: bool = False) 
             "example": {"rows": example_rows},
         },
         "multipart/form-data": {"schema": {"$ref": "#/components/schemas/TableFile"}},
-        "application/octet-stream": {"schema": BINARY},
+        **ANY_FILE,
     }
     description = "CSV, TSV, xlsx, Parquet, Arrow, JSON or JSON lines, gzipped or not. The content tells which."
     return {"requestBody": {"required": True, "description": description, "content": content}}

@@ -11,14 +11,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import lru_cache
 from typing import Any, TypeVar, cast
 
 from cachetools import LRUCache
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from alphatree_engine import Fit, InputError, Model
+from alphatree_engine import Column, Fit, InputError, Model
 from alphatree_service.errors import Problem, not_found
 from alphatree_service.storage import blobs
 from alphatree_service.storage.database import Database
@@ -27,7 +27,7 @@ from alphatree_service.tables import Binder, Spelling
 
 ID = re.compile(r"(dataset|tree|model)_[0-9a-f]{20}")
 STEP_ID = re.compile(r"(tree_[0-9a-f]{20})\.(grown|0|[1-9][0-9]{0,9})")
-STEPS_KEPT = 32
+BINDERS_KEPT = 32
 OVERHEAD_BYTES = 2**16
 
 
@@ -40,43 +40,50 @@ def advance_revision(session: Session) -> None:
     session.execute(update(RevisionRow).values(number=RevisionRow.number + 1))
 
 
-@dataclass(frozen=True)
+Binders = Callable[[tuple[int, ...]], Binder]
+
+
+def binders(features: tuple[Column, ...], spelling: Spelling) -> Binders:
+    """The reader of rows for each set of required features. Neighbouring steps of a tree mostly share one."""
+
+    @lru_cache(maxsize=BINDERS_KEPT)
+    def binder(required: tuple[int, ...]) -> Binder:
+        return Binder(features, [features[index].name for index in required], spelling)
+
+    return binder
+
+
+@dataclass(slots=True)
 class Served:
     """A model, ready for use."""
 
     id: str
     tree_id: str | None
     created_at: datetime
-    spelling: Spelling
     model: Model
+    binders: Binders
 
-    @cached_property
+    @property
     def binder(self) -> Binder:
-        features = self.model.features
-        return Binder(features, [features[index].name for index in self.model.required], self.spelling)
+        return self.binders(self.model.required)
 
     def summary(self) -> dict[str, Any]:
         return {"id": self.id, "tree_id": self.tree_id, "created_at": self.created_at, **self.model.summary()}
 
 
 class ServedTree:
-    """A ready tree, with the steps that were last used."""
+    """A ready tree. Its models are not kept: they take microseconds to make, and one that is listed copies nodes."""
 
     def __init__(self, row: TreeRow, fit: Fit) -> None:
-        self.id, self.created_at, self.spelling, self.fit = row.id, row.created_at, Spelling(**row.spelling), fit
-        self._steps: dict[int | None, Served] = {}
+        self.id, self.created_at, self.fit = row.id, row.created_at, fit
+        self.binders = binders(fit.features, Spelling(**row.spelling))
 
     def select(self, **selector: Any) -> Served:
         return self.serve(self.fit.model(**selector))
 
     def serve(self, model: Model) -> Served:
         """Name a model that is a step of this tree's sequence, or its grown tree."""
-        served = self._steps.get(model.step)
-        if served is None:
-            served = Served(step_id(self.id, model.step), self.id, self.created_at, self.spelling, model)
-            kept = self._steps if len(self._steps) < STEPS_KEPT else {}
-            self._steps = {**kept, model.step: served}
-        return served
+        return Served(step_id(self.id, model.step), self.id, self.created_at, model, self.binders)
 
 
 Entry = TypeVar("Entry", ServedTree, Served)
@@ -190,4 +197,4 @@ class Catalog:
             spelling = session.scalar(select(TreeRow.spelling).filter_by(id=row.tree_id)) or {}
         assert row.blob_id is not None  # Only steps have none.
         model = Model.from_bytes(blobs.read(self._database, row.blob_id))
-        return Served(row.id, row.tree_id, row.created_at, Spelling(**spelling), model)
+        return Served(row.id, row.tree_id, row.created_at, model, binders(model.features, Spelling(**spelling)))

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from alphatree_engine import Model
 from alphatree_engine import prune as prune_fit
 from alphatree_service.errors import Problem
-from alphatree_service.models.catalog import STEP_ID, Served, advance_revision
+from alphatree_service.models.catalog import STEP_ID, Served, advance_revision, binders
 from alphatree_service.models.schemas import ExportOptions, PruneRequest
 from alphatree_service.storage import blobs
 from alphatree_service.storage.rows import AliasRow, ModelRow, TreeRow, fetch, new_id, now
@@ -55,14 +55,14 @@ def prune(store: Store, tree_id: str, request: PruneRequest) -> str:
     model = prune_fit(tree.fit, request.method, **options)
     if request.method == "cost_complexity":
         return _save(store, tree.serve(model))
-    return _save(store, Served(model_id, tree_id, now(), tree.spelling, model))
+    return _save(store, Served(model_id, tree_id, now(), model, tree.binders))
 
 
 def import_json(store: Store, source: Source) -> dict[str, Any]:
     from alphatree_engine.export import from_json
 
     model: Model = from_json(source.read_bytes() if isinstance(source, Path) else source)
-    served = Served(new_id("model"), None, now(), Spelling(), model)
+    served = Served(new_id("model"), None, now(), model, binders(model.features, Spelling()))
     _save(store, served)
     return served.summary()
 

@@ -106,7 +106,7 @@ def evaluate(store: Store, model_id: str, source: Input, options: ReadOptions) -
     table, model = _open(store, source), served.model
     data, warnings = served.binder.read_labelled(table, options, store.settings.limits, model.target)
     _check_answer_size(store, served, len(data.y))
-    return {"model_id": served.id, "n_rows": len(data.y), "warnings": warnings, **score(model, data)}
+    return {"model_id": served.id, "warnings": warnings, **score(model, data)}
 
 
 def _open(store: Store, source: Input) -> Source | StoredTable:

@@ -11,7 +11,7 @@ from sqlalchemy import select
 
 from alphatree_service.errors import Problem
 from alphatree_service.http.bodies import receive_upload
-from alphatree_service.http.openapi import BINARY, EXAMPLE_ROWS, table_body
+from alphatree_service.http.openapi import ANY_FILE, BINARY, EXAMPLE_ROWS, table_body
 from alphatree_service.http.routing import INERT, Paging, Reading, Running, Stored, json_response, new_router, page_of
 from alphatree_service.models import logic, prediction
 from alphatree_service.models.prediction import ARROW, CSV, DatasetReference, Input
@@ -42,7 +42,7 @@ PREDICTS: dict[str, Any] = {
     "responses": {200: {"content": {CSV: {"schema": {"type": "string"}}, ARROW: {"schema": BINARY}}}},
     "openapi_extra": table_body([{"bill_mm": 39.1, "island": "Dream"}], or_dataset=True),
 }
-EXPORTED = {"application/octet-stream": {"schema": BINARY}, "*/*": {}}
+EXPORTED = {**ANY_FILE, "*/*": {}}
 IMPORTED = {"application/json": {"schema": {"type": "object", "description": "An export with format=json."}}}
 
 

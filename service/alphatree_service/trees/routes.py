@@ -8,6 +8,7 @@ from fastapi import Path, Query, Response
 from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 
+from alphatree_service.http.openapi import ANY_FILE
 from alphatree_service.http.routing import INERT, Paging, Running, Stored, json_response, new_router, page_of
 from alphatree_service.runtime import Runtime
 from alphatree_service.schemas import MAX_INT
@@ -85,7 +86,7 @@ async def list_splits(
 @router.get(
     "/{tree_id}/plot",
     response_class=Response,
-    responses={200: {"content": {"image/svg+xml": {}}}},
+    responses={200: {"content": {"image/svg+xml": {}, **ANY_FILE}}},
     summary="Draw training and held-out error against α",
 )
 def plot_tree(tree_id: str, store: Stored) -> Response:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from alphatree_service.models.schemas import Condition, ModelSummary, Task
-from alphatree_service.schemas import Count, Fields, Label, NonNegative, Page, PositiveCount
+from alphatree_service.schemas import MAX_INT, Count, Fields, Label, NonNegative, Page, PositiveCount
 from alphatree_service.storage.rows import Status
 from alphatree_service.tables import Ignored
 
@@ -18,7 +18,9 @@ class TreeSettings(Fields):
     task: Task | None = Field(None, description="By default, told from the target.")
     criterion: Literal["gini", "entropy", "squared_error"] | None = None
     max_depth: Count | None = Field(None, description="The root has depth 0.")
-    min_samples_split: PositiveCount | None = Field(None, description="The fewest rows that a node needs to split.")
+    min_samples_split: Annotated[int, Field(ge=2, le=MAX_INT)] | None = Field(
+        None, description="The fewest rows that a node needs to split."
+    )
     min_samples_leaf: PositiveCount | None = Field(None, description="The fewest rows in a leaf.")
     min_gain: NonNegative | None = Field(None, description="The least score for which a node is split: ε in the books.")
     risk: Literal["impurity", "error"] | None = Field(None, description="What pruning counts as the cost of a leaf.")
@@ -33,7 +35,9 @@ class TreeSettings(Fields):
     missing: Literal["learn", "fractional", "surrogate"] | None = Field(
         None, description="The rule for missing values."
     )
-    categorical_splits: Literal["subset", "one_vs_rest"] | None = Field(None, description="For CART.")
+    categorical_splits: Literal["subset", "one_vs_rest", "multiway"] | None = Field(
+        None, description="`multiway` is ID3's and C4.5's only way."
+    )
     thresholds: Literal["midpoint", "observed"] | None = None
     guards: bool | None = Field(None, description="For C4.5: false takes the plain highest gain ratio.")
     preset: Literal["textbook", "rpart"] | None = Field(None, description="Another set of defaults.")

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import asdict
 
 from sqlalchemy import Update, exc, update
 
@@ -61,6 +62,7 @@ def _publish(store: Store, tree: TreeRow, fit: Fit) -> None:
     result = {
         "status": "ready",
         "progress": 1.0,
+        "params": asdict(fit.params),
         "n_steps": fit.n_steps,
         "warnings": [*tree.warnings, *fit.warnings],
         "model": ServedTree(tree, fit).select().summary(),
