@@ -120,6 +120,6 @@ def _check_answer_size(store: Store, served: Served, n_rows: int) -> None:
 
 
 def _explanations(served: Served, values: Floats) -> list[dict[str, Any]]:
-    from alphatree_engine.explain import explanations
+    from alphatree_engine.export import explanations
 
     return explanations(served.model, values)

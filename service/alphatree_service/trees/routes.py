@@ -90,7 +90,7 @@ async def list_splits(
     summary="Draw training and held-out error against α",
 )
 def plot_tree(tree_id: str, store: Stored) -> Response:
-    from alphatree_engine.explain import plot
+    from alphatree_engine.export import plot
 
     return Response(plot(store.catalog.tree(tree_id).fit), 200, INERT, "image/svg+xml")
 

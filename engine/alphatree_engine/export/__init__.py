@@ -1,0 +1,79 @@
+"""A model in forms that can be read, drawn or run elsewhere. Each format has a module, imported on first use."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from alphatree_engine.errors import InputError, suggest
+from alphatree_engine.explain.rules import explanations
+from alphatree_engine.export.json_reader import from_json
+from alphatree_engine.export.plot import plot
+from alphatree_engine.model import Model
+from alphatree_engine.tree import SPREAD
+
+__all__ = ["FORMATS", "Export", "explanations", "export", "from_json", "plot"]
+
+
+@dataclass(frozen=True)
+class Export:
+    content: bytes
+    media_type: str
+    suffix: str
+    """Of its file, without the dot."""
+
+
+class Format(NamedTuple):
+    """The module of the same name has `write(model, **options) -> bytes`."""
+
+    media_type: str
+    suffix: str
+    options: tuple[str, ...] = ()
+    can_spread: bool = True
+
+
+_DRAWING = ("max_depth", "root", "max_nodes")
+FORMATS = {
+    "rules": Format("text/plain; charset=utf-8", "txt"),
+    "json": Format("application/json", "json"),
+    "python": Format("text/x-python; charset=utf-8", "py"),
+    "sql": Format("application/sql; charset=utf-8", "sql", ("table", "dialect", "keep"), can_spread=False),
+    "onnx": Format("application/octet-stream", "onnx", can_spread=False),
+    "dot": Format("text/vnd.graphviz; charset=utf-8", "dot", _DRAWING),
+    "svg": Format("image/svg+xml", "svg", _DRAWING),
+}
+
+
+def export(model: Model, format: str, *, missing: str | None = None, **options: Any) -> Export:
+    """Write a model in one of `FORMATS`. An option of None is not given.
+
+    With `missing="heaviest"`, a row that the model would spread over branches takes the heaviest one instead.
+    """
+    if format not in FORMATS:
+        raise InputError(f"There is no format {format!r}. {suggest(format, FORMATS)}")
+    chosen = FORMATS[format]
+    options = {name: value for name, value in options.items() if value is not None}
+    for name in options:
+        if name not in chosen.options:
+            raise InputError(f"format={format} has no option {name!r}. {suggest(name, ('missing', *chosen.options))}")
+    if missing not in (None, "heaviest"):
+        raise InputError(f"missing cannot be {missing!r}. Use 'heaviest', or leave it out.")
+    if missing:
+        model = _without_spreading(model)
+    elif not chosen.can_spread and (model.tree.nodes["missing"] == SPREAD).any():
+        raise InputError(
+            f"This model spreads a row with a missing value over several branches, which {format} cannot do. Add "
+            "missing=heaviest to send such a row down the heaviest branch, or use format=python for the same answers."
+        )
+    write: Callable[..., bytes] = import_module(f"{__name__}.{format}").write
+    return Export(write(model, **options), chosen.media_type, chosen.suffix)
+
+
+def _without_spreading(model: Model) -> Model:
+    tree, nodes = model.tree, model.tree.nodes.copy()
+    for place in np.flatnonzero(nodes["missing"] == SPREAD).tolist():
+        first = nodes["first_child"][place]
+        nodes["missing"][place] = nodes["weight"][first : first + nodes["n_children"][place]].argmax()
+    return Model.of(replace(tree, arrays=tree.arrays._replace(nodes=nodes)), model.origin)

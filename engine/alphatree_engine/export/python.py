@@ -1,0 +1,82 @@
+"""A module that needs only the standard library. The tree is a flat table, since Python cannot nest 100 deep."""
+
+import math
+from importlib.resources import files
+
+from alphatree_engine.data import Column, Label
+from alphatree_engine.explain.forks import Split, forks, tested_features
+from alphatree_engine.explain.wording import count
+from alphatree_engine.model import Model
+from alphatree_engine.tree import SPREAD, Tree
+
+_CLASSIFIER = '''
+def predict(row: dict):
+    """The class for one row, given as {column: value}. None is a missing value."""
+    return TREE.decide(TREE.answer(row))
+
+
+def predict_proba(row: dict) -> dict:
+    """The probability of each class for one row."""
+    return dict(zip(TREE.classes, TREE.answer(row)))
+'''
+_REGRESSOR = '''
+def predict(row: dict) -> float:
+    """The predicted number for one row, given as {column: value}. None is a missing value."""
+    return TREE.answer(row)[0]
+'''
+
+
+def write(model: Model) -> bytes:
+    tree, classes, tested = model.tree, model.target.levels, tested_features(model.tree)
+    code = files(__package__).joinpath("standalone.py").read_text("utf-8").split('"""', 2)[2]
+    lines = [
+        f'"""A decision tree of {count(model.n_leaves, "leaf", "leaves")}, exported by alphatree. Call predict(row)."""',
+        code.removeprefix("\n"),
+        _REGRESSOR if classes is None else _CLASSIFIER,
+        "",
+        "TREE = Tree(",
+        "    features={",
+        *(f"        {each.name!r}: Feature({each.type!r}, {_labels(each.levels)})," for each in tested.values()),
+        "    },",
+        f"    unused={[each.name for i, each in enumerate(tree.features) if i not in tested]!r},",
+        f"    classes={_labels(classes)},",
+        f"    costs={tree.costs.tolist() or None},",
+        f"    unseen_stops={tree.multiway},",
+        "    nodes={",
+        *_nodes(tree),
+        "    },",
+        ")\n",
+    ]
+    return "\n".join(lines).encode()
+
+
+def _nodes(tree: Tree) -> list[str]:
+    ids, lines = tree.nodes["id"].tolist(), []
+    for node, weight, values, fork in zip(
+        ids, tree.nodes["weight"].tolist(), tree.arrays.values.tolist(), forks(tree), strict=True
+    ):
+        rest = ""
+        if fork:
+            children = ids[fork.children.start : fork.children.stop]
+            splits = ", ".join(_split(split, tree.features[split.feature], children) for split in fork.splits)
+            rest = f", [{splits}], {children}, {None if fork.missing == SPREAD else children[fork.missing]}"
+        lines.append(f"        {node}: ({weight}, {values}{rest}),")
+    return lines
+
+
+def _split(split: Split, feature: Column, children: list[int]) -> str:
+    if split.groups:
+        pairs = zip(split.groups, children, strict=True)
+        levels = ", ".join(f"{_literal(feature.show(code))}: {child}" for group, child in pairs for code in group)
+        return f"({feature.name!r}, {{{levels}}})"
+    is_date = feature.type == "date" and math.isfinite(split.threshold)
+    threshold = f"microseconds({feature.show(split.threshold)!r})" if is_date else _literal(split.threshold)
+    return f"({feature.name!r}, {threshold}, {children[split.low]}, {children[1 - split.low]})"
+
+
+def _labels(labels: tuple[Label, ...] | None) -> str:
+    return "None" if labels is None else f"[{', '.join(map(_literal, labels))}]"
+
+
+def _literal(value: Label) -> str:
+    return repr(value).replace("inf", "math.inf") if isinstance(value, float) else repr(value)
