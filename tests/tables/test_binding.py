@@ -83,6 +83,12 @@ def test_training_settles_what_one_row_cannot():
     assert "decimal" in refusal(bind, american, "day;size\n1970-01-01;1,234\n")
 
 
+def test_a_column_that_is_not_tested_settles_a_doubt():
+    lines = [["size", "day", "price", "until"], ["1.200", "01/02/1970", "0,5", "01/31/1970"]]
+    for content in workbook(Sheet=lines), "\n".join(map("\t".join, lines)):
+        assert_array_equal(bind(Binder([SIZE, DAYS]), content).values, [[1200, DAY]])
+
+
 def test_one_column_keeps_its_gaps_and_commas():
     assert_array_equal(bind(Binder([SIZE]), 'size\n1,5\n\n2\n""\n\n').values[:, 0], [1.5, NAN, 2, NAN])
 

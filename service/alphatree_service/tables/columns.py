@@ -68,8 +68,14 @@ def type_columns(
         shows_point |= any(dotted and name not in cells.pointed for _, name, dotted in plain)
         surveys += rest
 
-    marks = shown([each.numbers for each in surveys if each.type == "number" and each.name not in cells.pointed])
-    orders = shown([each.dates for each in surveys if each.type == "date"])
+    witnesses = surveys
+    if any(each.in_doubt for each in surveys):
+        # Columns that a model does not test still show how the file was written.
+        others = {name: column for name, column in cells.columns.items() if name not in wanted}
+        heads = {name: column.head(200) for name, column in others.items() if column.dtype == pl.String}
+        witnesses = surveys + survey(heads, cells, options, dict.fromkeys(heads))
+    marks = shown([each.numbers for each in witnesses if each.type == "number" and each.name not in cells.pointed])
+    orders = shown([each.dates for each in witnesses if each.type == "date"])
     spelling = Spelling(
         delimiter=cells.delimiter,
         decimal=options.decimal or (next(iter(marks)) if len(marks) == 1 else None),

@@ -44,7 +44,7 @@ def survey(batch: Batch, cells: Cells, options: ReadOptions, wanted: Mapping[str
     elif (tidy(distinct) != distinct).any():
         distinct = (stack := tidy(stack)).unique()
     codes = stack.cast(pl.Enum(distinct)).to_physical().to_numpy().reshape(len(batch), -1)
-    spellings, height = Spellings(distinct), cells.frame.height
+    spellings, height = Spellings(distinct), codes.shape[1]
     return [
         Survey(name, wanted[name], stack.slice(j * height, height), codes[j], spellings, cells, options)
         for j, name in enumerate(batch)
@@ -97,6 +97,14 @@ class Survey:
             compact = self.spellings.text.gather(self.known).str.replace(r"^(\d{4})(\d\d)(\d\d)$", "$1-$2-$3")
             readings = {order: Spellings(compact).dates[order] for order in orders}
         return readings
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether the column alone allows two readings."""
+        if self.type not in ("number", "date"):
+            return False
+        readings = list((self.numbers if self.type == "number" else self.dates).values())
+        return not np.isnan(readings).any() and not np.array_equal(readings[0], readings[-1])
 
     def _infer(self) -> ColumnType:
         spellings, known = self.spellings, self.known

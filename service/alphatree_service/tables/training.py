@@ -64,6 +64,7 @@ def plan_training(
     task: Task | None = None,
     must_classify: bool = False,
     features: Sequence[str] | None = None,
+    exclude: Sequence[str] | None = None,
     categorical: Sequence[str] | None = None,
     weight: str | None = None,
     fold_column: str | None = None,
@@ -76,7 +77,9 @@ def plan_training(
         for name, role in ((weight, "weight"), (fold_column, "fold_column"))
     )
     chosen = [_find(columns, name, "features") for name in features or []]
-    for name, role in (weight, "weight"), (fold_column, "fold_column"), *((name, "features") for name in chosen):
+    listed = [(name, "features") for name in chosen]
+    listed += [(_find(columns, name, "exclude"), "exclude") for name in exclude or []]
+    for name, role in (weight, "weight"), (fold_column, "fold_column"), *listed:
         if name in roles:
             both = f"twice in {role}" if roles[name] == role else f"as {roles[name]} and in {role}"
             raise TableError(f"The column {quote(name)} is named {both}. Name it once.")
