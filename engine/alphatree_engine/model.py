@@ -11,7 +11,7 @@ from alphatree_engine import storage
 from alphatree_engine.arrays import encode_features
 from alphatree_engine.data import Column, Floats
 from alphatree_engine.errors import InputError
-from alphatree_engine.explain.nodes import list_nodes
+from alphatree_engine.explain.nodes import list_nodes, list_path
 from alphatree_engine.prediction import Prediction, Predictor
 from alphatree_engine.tree import GROWN, Tree
 
@@ -111,6 +111,10 @@ class Model:
     def nodes(self, max_depth: int | None = None) -> list[dict[str, Any]]:
         """The nodes down to a depth, parents first."""
         return list_nodes(self.tree, self.n_nodes(max_depth))
+
+    def path(self, node: int) -> list[dict[str, Any]]:
+        """The nodes from the root down to the one with this id."""
+        return list_path(self.tree, node)
 
     def to_bytes(self) -> bytes:
         return storage.pack(self.tree, asdict(self.origin), {})

@@ -128,3 +128,14 @@ def test_an_export_is_imported_again(api, tree):
     assert refusal(api.post("/v1/models", json={"nodes": []}))
     assert "dialect" in refusal(api.get(path, params={"format": "python", "dialect": "mysql"}))
     assert "fruit" in api.get(path, params={"format": "sql", "table": "fruit"}).text
+
+
+def test_a_path_holds_the_listed_nodes_from_the_root_down(sqlite_server):
+    api = sqlite_server.api
+    model = ok(api.get(f"/v1/trees/{api.grow(noise(60), folds=0)['id']}/model", params={"max_leaves": 12}))
+    paths = {None: []}
+    for node in model["nodes"]:
+        paths[node["id"]] = [*paths[node["parent"]], node]
+        assert ok(api.get(f"/v1/models/{model['id']}/nodes/{node['id']}/path"))["items"] == paths[node["id"]]
+    pruned = min(set(range(119)) - set(paths))
+    assert f"no node {pruned}" in refusal(api.get(f"/v1/models/{model['id']}/nodes/{pruned}/path"))

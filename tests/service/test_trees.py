@@ -110,3 +110,11 @@ def test_the_plot_is_an_inert_picture(sqlite_server):
     response = sqlite_server.api.get(f"/v1/trees/{sqlite_server.api.grow(FRUIT)['id']}/plot")
     assert ElementTree.fromstring(response.content).tag.endswith("svg")
     assert "default-src 'none'" in response.headers["content-security-policy"]
+
+
+def test_excluding_a_column_keeps_the_other_defaults(sqlite_server):
+    api, rows = sqlite_server.api, [{"id": i, **row} for i, row in enumerate(FRUIT)]
+    tree = api.grow(rows, exclude=["size"])
+    assert (tree["features"], [each["column"] for each in tree["ignored"]]) == (["colour"], ["id"])
+    assert "'size'" in refusal(api.submit(rows, exclude=["szie"]))
+    assert "exclude" in refusal(api.submit(rows, exclude=["size"], features=["size"]))

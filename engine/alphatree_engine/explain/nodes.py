@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from alphatree_engine.data import Column
+from alphatree_engine.data import Column, Ints
+from alphatree_engine.errors import InputError
 from alphatree_engine.prediction import node_predictions
 from alphatree_engine.tree import SPREAD, Tree
 
@@ -34,7 +35,11 @@ def branch_conditions(tree: Tree, n_nodes: int | None = None) -> list[list[Condi
 
     Siblings are adjacent, so chaining these lists gives the test into every node but the root, in order.
     """
-    nodes = tree.nodes[:n_nodes]
+    return _branch_conditions(tree, slice(n_nodes))
+
+
+def _branch_conditions(tree: Tree, at: slice | Ints) -> list[list[Condition]]:
+    nodes = tree.nodes[at]
     inner = np.flatnonzero(nodes["n_children"])
     splits = tree.arrays.splits[nodes["first_split"][inner]].tolist()
     conditions: list[list[Condition]] = [[] for _ in range(len(nodes))]
@@ -56,20 +61,43 @@ def _conditions(tree: Tree, split: tuple[Any, ...], size: int) -> list[Condition
 
 def list_nodes(tree: Tree, n_nodes: int) -> list[dict[str, Any]]:
     """The first nodes of a tree, each with its counts, its answer and its link g(t) within this tree."""
-    nodes = tree.nodes[:n_nodes]
-    subtree_risk, subtree_leaves = tree.leaf_sums(tree.nodes["risk"])[:n_nodes], tree.leaf_sums(1.0)[:n_nodes]
+    return _list(tree, slice(n_nodes), [each for branches in branch_conditions(tree, n_nodes) for each in branches])
+
+
+def list_path(tree: Tree, node_id: int) -> list[dict[str, Any]]:
+    """The nodes from the root down to the one with this id."""
+    path = [locate(tree, node_id)]
+    while path[-1]:
+        path.append(int(tree.nodes["parent"][path[-1]]))
+    at = np.array(path[::-1], np.int32)
+    taken = (at[1:] - tree.nodes["first_child"][at[:-1]]).tolist()
+    return _list(tree, at, [tests[i] for tests, i in zip(_branch_conditions(tree, at[:-1]), taken, strict=True)])
+
+
+def locate(tree: Tree, node_id: int) -> int:
+    """Where the node with this id stands in the tree's arrays."""
+    found = np.flatnonzero(tree.nodes["id"] == node_id)
+    if not len(found):
+        raise InputError(f"This model has no node {node_id}. If pruning removed it, use a larger model of the tree.")
+    return int(found[0])
+
+
+def _list(tree: Tree, at: slice | Ints, conditions: list[Condition]) -> list[dict[str, Any]]:
+    """The nodes at some positions, of which the first is the root. `conditions` lead into the others."""
+    nodes = tree.nodes[at]
+    subtree_risk, subtree_leaves = tree.leaf_sums(tree.nodes["risk"])[at], tree.leaf_sums(1.0)[at]
     links = np.maximum(nodes["risk"] - subtree_risk, 0) / np.maximum(subtree_leaves - 1, 1)
     is_leaf = (nodes["n_children"] == 0).tolist()
-    classes, predictions = tree.target.levels, node_predictions(tree)[:n_nodes].tolist()
+    classes, predictions = tree.target.levels, node_predictions(tree)[at].tolist()
     columns = {
         "id": nodes["id"].tolist(),
         "parent": [None, *tree.nodes["id"][nodes["parent"][1:]].tolist()],
-        "condition": [None, *(each for branches in branch_conditions(tree, n_nodes) for each in branches)],
+        "condition": [None, *conditions],
         "depth": nodes["depth"].tolist(),
         "n": nodes["weight"].tolist(),
         "n_rows": [int(count) if count.is_integer() else count for count in nodes["n_rows"].tolist()],
         "prediction": predictions if classes is None else [classes[code] for code in predictions],
-        "probabilities": [None] * len(nodes) if classes is None else tree.arrays.values[:n_nodes].tolist(),
+        "probabilities": [None] * len(nodes) if classes is None else tree.arrays.values[at].tolist(),
         "impurity": nodes["impurity"].tolist(),
         "risk": nodes["risk"].tolist(),
         "is_leaf": is_leaf,

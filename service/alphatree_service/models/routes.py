@@ -21,6 +21,7 @@ from alphatree_service.models.schemas import (
     Model,
     ModelPage,
     ModelSummary,
+    NodePage,
     Predictions,
     PruneRequest,
     Selector,
@@ -94,6 +95,15 @@ async def import_model(request: Request, runtime: Running) -> Response:
 @router.get("/models/{model_id}", response_model=Model, summary="Get a model")
 def get_model(model_id: ModelId, store: Stored, max_depth: MaxDepth = None) -> Response:
     return json_response(logic.with_nodes(store, store.catalog.model(model_id), max_depth))
+
+
+@router.get(
+    "/models/{model_id}/nodes/{node}/path", response_model=NodePage, summary="List the nodes that lead to a node"
+)
+def list_path(model_id: ModelId, node: Annotated[int, Path(ge=0, le=MAX_INT)], store: Stored) -> Response:
+    """From the root down to the node itself. It reaches any node of a model that is too large to list."""
+    nodes = store.catalog.model(model_id).model.path(node)
+    return json_response({"items": nodes, "total": len(nodes)})
 
 
 @router.delete("/models/{model_id}", status_code=204, summary="Delete a stored model")

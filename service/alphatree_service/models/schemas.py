@@ -98,6 +98,10 @@ class Node(BaseModel):
     collapse_alpha: float | None = Field(description="The α from which it is no longer an inner node.")
 
 
+class NodePage(Page):
+    items: list[Node]
+
+
 class ModelSummary(BaseModel):
     id: str
     tree_id: str | None = Field(description="Null for an imported model.")

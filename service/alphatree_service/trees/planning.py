@@ -28,7 +28,7 @@ def is_light(store: Store, request: TreeRequest) -> bool:
 def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
     """The tree's row, not yet stored."""
     settings, table = store.settings, datasets.open_table(store, request.dataset_id)
-    columns = request.given("task", "features", "categorical", "weight", "fold_column")
+    columns = request.given("task", "features", "exclude", "categorical", "weight", "fold_column")
     plan = plan_training(table.info, request.target, must_classify=request.algorithm in ("id3", "c45"), **columns)
     if plan.n_classes > settings.max_classes:
         remedy = "Choose another target, merge its classes or, if it is a quantity, use regression."

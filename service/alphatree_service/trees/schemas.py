@@ -53,6 +53,7 @@ class TreeRequest(TreeSettings):
     features: list[str] | None = Field(
         None, description="By default, all columns but identifiers and sparse text. Their order breaks ties."
     )
+    exclude: list[str] | None = Field(None, description="More columns to leave out of the default features.")
     categorical: list[str] | None = Field(None, description="Columns of numbers or dates to treat as categories.")
     weight: str | None = Field(None, description="A column of row weights.")
     fold_column: str | None = Field(None, description="A column that gives each row's fold.")
