@@ -143,6 +143,14 @@ def test_a_page_or_a_column_is_loaded_without_the_rest(shape):
     assert_array_equal(np.column_stack([data.values, data.y]), values[~np.isnan(values[:, -1])])
 
 
+def test_long_columns_come_back_exactly_from_their_narrow_form():
+    cells = {"small": [-128, None, 127], "large": [2**53 - 1, 0, -1], "text": ["b", None, "a"], "none": [None] * 3}
+    stored = store(table(**{name: values * 30_000 for name, values in cells.items()}))
+    assert {name: column.to_list() for name, column in stored.load(cells).items()} == {
+        name: values * 30_000 for name, values in cells.items()
+    }
+
+
 def test_any_name_will_do():
     names = ["*", "^a.*$", "1", "0", "count"]
     content = table(**dict.fromkeys(names, "ab"), y=[1, 2])

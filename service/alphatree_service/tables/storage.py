@@ -1,6 +1,6 @@
 """The stored form of a table: numbered pieces, each an Arrow stream of some rows of some columns.
 
-A piece is about half a megabyte, so a page of rows or a few columns is loaded without the rest. Pieces run across
+A piece has about 65,000 cells, so a page of rows or a few columns is loaded without the rest. Pieces run across
 the columns, then down the rows. Stored tables depend on that order and on `_tile`: to change either, raise
 `TableInfo.version` and keep reading this one.
 """
@@ -13,9 +13,10 @@ import polars as pl
 
 from alphatree_engine.data import Label
 from alphatree_service.tables import arrow
+from alphatree_service.tables.columns import DTYPES, on_threads
 from alphatree_service.tables.options import TableError
 from alphatree_service.tables.spellings import LONGEST_EXACT, as_text
-from alphatree_service.tables.table import Table, TableInfo
+from alphatree_service.tables.table import ColumnInfo, Table, TableInfo
 
 _FETCH = 32
 
@@ -29,18 +30,31 @@ def _tile(info: TableInfo) -> tuple[int, int]:
 def to_pieces(table: Table) -> Iterator[bytes]:
     """The pieces to store, numbered from 0 in this order."""
     height, width = _tile(table.info)
-    groups = []
-    for left in range(0, table.frame.width, width):
-        # Measured fractions are close to noise: packing them would take time and save nothing.
-        noise = all(
-            column.type == "number" and not column.whole and 2 * column.n_distinct > table.info.n_rows
-            for column in table.info.columns[left : left + width]
+    columns = list(zip(table.frame, table.info.columns, strict=True))
+    frame = pl.DataFrame(on_threads(_narrow, columns)) if table.info.n_rows > 5000 else table.frame
+    groups = [frame[:, left : left + width] for left in range(0, frame.width, width)]
+    for top, group in product(range(0, frame.height, height), groups):
+        # Packing pays for text alone: narrow numbers are small already, and fractions are close to noise.
+        yield (
+            group.slice(top, height)
+            .rechunk()
+            .write_ipc_stream(
+                None,
+                compression="lz4" if pl.String in group.dtypes else "uncompressed",
+                compat_level=pl.CompatLevel.oldest(),
+            )
+            .getvalue()
         )
-        groups.append((table.frame[:, left : left + width], noise))
-    for top, (group, noise) in product(range(0, table.frame.height, height), groups):
-        piece = group.slice(top, height).rechunk()
-        packing: pl._typing.IpcCompression = "uncompressed" if noise else "lz4"
-        yield piece.write_ipc_stream(None, compression=packing, compat_level=pl.CompatLevel.oldest()).getvalue()
+
+
+def _narrow(pair: tuple[pl.Series, ColumnInfo]) -> pl.Series:
+    """A column in the smallest type that holds it exactly. Writing to the database is the slow part of an upload."""
+    column, info = pair
+    if info.whole:
+        return column.cast(pl.Int64).shrink_dtype()
+    if info.type == "text" and 0 < info.n_distinct <= min(5000, len(column) // 50):
+        return column.cast(pl.Enum(column.unique().drop_nulls()))
+    return column
 
 
 def _read_piece(piece: bytes) -> pl.DataFrame:
@@ -71,8 +85,9 @@ class StoredTable:
             frames = [_read_piece(bytes(piece)) for batch in batches for piece in batch]
             for k in range(len(some)):
                 frame = pl.concat(frames[k :: len(some)], rechunk=False).slice(start % height, stop - start)
-                named = ((self.info.columns[int(column.name)].name, column) for column in frame)
-                yield from (pair for pair in named if pair[0] in wanted)
+                for column in frame:
+                    if (info := self.info.columns[int(column.name)]).name in wanted:
+                        yield info.name, column.cast(DTYPES[info.type])
 
     def load(self, names: Iterable[str]) -> dict[str, pl.Series]:
         """Some whole columns, by name."""
