@@ -34,10 +34,14 @@ Rule = dict[int, Clause]
 
 
 class Rules:
-    """Works out the rules of the nodes asked for and of their ancestors, each once."""
+    """Works out the rules of the nodes asked for and of their ancestors, each once.
 
-    def __init__(self, tree: Tree) -> None:
-        self.tree = tree
+    With `tidy`, a midpoint such as 42.349999999999994 reads 42.35, and `blurred` collects both numbers.
+    """
+
+    def __init__(self, tree: Tree, tidy: bool = False) -> None:
+        self.tree, self.tidy = tree, tidy
+        self.blurred: list[float] = []
         self._rules: dict[int, Rule] = {0: {}}
         self._names: dict[int, str] = {}
 
@@ -70,10 +74,11 @@ class Rules:
         takes_rest = branch == fork.missing and len(fork.splits) == 1
         name, column = self.name(split.feature), self.tree.features[split.feature]
         if not split.groups:
+            threshold = self._tidied(split.threshold) if self.tidy and column.type == "number" else split.threshold
             if branch == 0:
-                up_to = min(up_to, split.threshold)
+                up_to = min(up_to, threshold)
             else:
-                above = split.threshold if above is None else max(above, split.threshold)
+                above = threshold if above is None else max(above, threshold)
             text = _interval(name, column, above, up_to)
         else:
             if takes_rest and not self.tree.multiway:
@@ -84,6 +89,13 @@ class Rules:
                 levels, all_but = own - levels if all_but else own & levels, False
             text = _membership(name, column, levels, all_but)
         return Clause(above, up_to, levels, all_but, missing and takes_rest, text)
+
+    def _tidied(self, threshold: float) -> float:
+        short = float(f"{threshold:.12g}")
+        if short == threshold or math.nextafter(threshold, short) != short:
+            return threshold
+        self.blurred += (threshold, short)
+        return short
 
 
 def _interval(name: str, column: Column, above: float | None, up_to: float) -> str:
@@ -111,9 +123,10 @@ def explanations(model: Model, values: Floats) -> list[dict[str, Any]]:
     A rule speaks of a missing value or an unseen level only where that is how this row passed.
     """
     result = model.apply(values)
-    tree, rules = result.tree, Rules(result.tree)
+    tree, rules = result.tree, Rules(result.tree, tidy=True)
     # A step of the sequence answers from the grown tree, in which its leaves may have children.
     cut = GROWN if model.step is None else model.origin.alpha
+    stops_early = cut < tree.nodes["collapse_alpha"][result.places]
     texts = np.empty(len(values), object)
     order = result.places.argsort(kind="stable")
     places, starts = np.unique(result.places[order], return_index=True)
@@ -122,27 +135,32 @@ def explanations(model: Model, values: Floats) -> list[dict[str, Any]]:
     categories = [feature for feature in required if tree.features[feature].levels is not None]
     is_usual = ~np.isnan(values[:, required]).any(axis=1) & (values[:, categories] != UNSEEN).all(axis=1)
     for place, rows in zip(places.tolist(), np.split(order, starts[1:]), strict=False):
-        rule = rules.rule(place)
-        fork = fork_at(tree, place) if cut < tree.nodes["collapse_alpha"][place] else None
-        usual = is_usual[rows] & (fork is None)
+        rule, usual = rules.rule(place), is_usual[rows] & ~stops_early[rows]
         for feature, clause in rule.items():
             if not clause.all_but and not tree.multiway:
                 usual &= np.fromiter(map(clause.levels.__contains__, values[rows, feature].tolist()), np.bool_)
         texts[rows] = " AND ".join([rules.words(*each, None) for each in rule.items()]) or ALWAYS
         for row in rows[~usual].tolist():
-            texts[row] = _explain_row(rules, rule, fork, values[row])
+            texts[row] = _explain_row(rules, place, stops_early[row], values[row])
+    if rules.blurred:
+        # A tidied threshold could be untrue of a row that lies right on it.
+        exact = Rules(tree)
+        for row in np.flatnonzero(np.isin(values[:, required], rules.blurred).any(axis=1)).tolist():
+            texts[row] = _explain_row(exact, result.places.item(row), stops_early[row], values[row])
     return [{"leaf": leaf, "rule": text} for leaf, text in zip(result.leaves.tolist(), texts.tolist(), strict=True)]
 
 
-def _explain_row(rules: Rules, rule: Rule, fork: Fork | None, row: Floats) -> str:
+def _explain_row(rules: Rules, place: int, stops_early: bool, row: Floats) -> str:
+    rule = rules.rule(place)
     parts = [rules.words(feature, clause, _exception(clause, row.item(feature))) for feature, clause in rule.items()]
-    if fork is not None:
+    if stops_early:
+        fork = fork_at(rules.tree, place)
         feature = fork.splits[0].feature
         is_missing = math.isnan(row[feature])
         is_spread = fork.missing == SPREAD and (is_missing or not rules.tree.multiway)
         outcome = "the branches below are mixed" if is_spread else "this node answers"
         parts.append(f"{rules.name(feature)} is {'missing' if is_missing else 'unseen here'}, so {outcome}")
-    return " AND ".join(parts)
+    return " AND ".join(parts) or ALWAYS
 
 
 def _exception(clause: Clause, value: float) -> str | None:

@@ -38,15 +38,16 @@ _STYLE = """
 class _Axes:
     alpha_min: float
     alpha_max: float
-    low: float
     high: float
+    power: float
+    """Of the error, to which height is proportional."""
 
     def x(self, alpha: Floats) -> Floats:
         first, last = math.log(self.alpha_min), math.log(self.alpha_max)
         return _LEFT + (_RIGHT - _LEFT) * (np.log(np.maximum(alpha, self.alpha_min)) - first) / (last - first)
 
     def y(self, error: Floats) -> Floats:
-        return _BOTTOM - (_BOTTOM - _TOP) * (error - self.low) / (self.high - self.low)
+        return _BOTTOM - (_BOTTOM - _TOP) * (error / self.high) ** self.power
 
 
 def plot(fit: Fit) -> str:
@@ -54,11 +55,15 @@ def plot(fit: Fit) -> str:
     steps, training = fit.sequence, training_errors(fit)
     error, error_se = steps.error, steps.error_se
     highest = max(training.max(), 0 if error is None or error_se is None else (error + error_se).max())
-    y_ticks = _round_ticks(0.0, float(highest) or 1.0)
+    y_ticks = _round_ticks(float(highest) or 1.0)
+    # Where the root's error dwarfs the best, a linear axis would flatten the part that decides.
+    is_steep = error is not None and highest > 5 * error.min() > 0
+    if is_steep:
+        y_ticks[1:1] = [y_ticks[1] / 10, y_ticks[1] / 2.5]
     first, last = (float(steps.alpha[1]), float(steps.alpha[-1])) if len(steps) > 1 else (1.0, 1.0)
     # Step 0 and the root hold without end on this axis, so each gets a margin.
     margin = max(math.exp(0.07 * (math.log(last) - math.log(first))), 1.6)
-    axes = _Axes(max(first / margin, 5e-324), min(last * margin, 1.7e308), 0.0, y_ticks[-1])
+    axes = _Axes(max(first / margin, 5e-324), min(last * margin, 1.7e308), y_ticks[-1], 0.5 if is_steep else 1.0)
     edges = np.append(axes.x(steps.alpha), _RIGHT)
 
     body = _grid(fit, axes, y_ticks, edges)
@@ -85,7 +90,7 @@ def plot(fit: Fit) -> str:
             )
     data = {"left": _LEFT, "right": _RIGHT, "top": _TOP, "bottom": _BOTTOM}
     title = f"{_metric(fit)} against α, over {count(len(steps), 'step')}"
-    body += _legend(_metric(fit), keys)
+    body += _legend(_metric(fit) + " (√ scale)" * bool(is_steep), keys)
     return frame(
         "plot", _WIDTH, _HEIGHT, title, _STYLE, body, **data, alpha_min=axes.alpha_min, alpha_max=axes.alpha_max
     )
@@ -149,9 +154,9 @@ def _tick(value: float) -> str:
     return brief(value) if value < 1e6 else f"{value:.3g}".replace("e+0", "e").replace("e+", "e")
 
 
-def _round_ticks(low: float, high: float) -> list[float]:
-    unit = 10.0 ** math.floor(math.log10((high - low) / 5))
-    stride = next(unit * factor for factor in (1, 2, 2.5, 5, 10, 20) if (high - low) / (unit * factor) <= 6)
+def _round_ticks(high: float) -> list[float]:
+    unit = 10.0 ** math.floor(math.log10(high / 5))
+    stride = next(unit * factor for factor in (1, 2, 5, 10) if high / (unit * factor) <= 7)
     return [stride * i for i in range(math.ceil(high / stride) + 1)]
 
 

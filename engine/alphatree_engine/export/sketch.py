@@ -130,7 +130,7 @@ def _threshold(value: float) -> str:
 
 def _list_levels(levels: list[str]) -> str:
     for size in range(min(len(levels), 12), 0, -1):
-        more = f" +{len(levels) - size}" if size < len(levels) else ""
+        more = f" +{len(levels) - size} more" if size < len(levels) else ""
         if text_width(text := ", ".join(levels[:size]) + more, 11) <= TEXT_ROOM:
             return text
     return shorten(levels[0], TEXT_ROOM - text_width(more, 11), 11) + more

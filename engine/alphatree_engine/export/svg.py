@@ -20,7 +20,7 @@ _LEGEND_LINE, _LEGEND_CLASSES, _BAR_CLASSES = 20, 20, 12
 _STYLE = """
 & .card {fill: $card; stroke: $line}
 & .tint {fill-opacity: .13; stroke-opacity: .8}
-& .track {fill: $grid}
+& .track {fill: $line; fill-opacity: .4}
 & .edge path {fill: none; stroke: $line; stroke-opacity: .75}
 & .edge rect {fill: $paper}
 & .edge text {font-size: 11px}
