@@ -1,5 +1,6 @@
 import io
 import json
+import re
 
 import polars as pl
 import pytest
@@ -139,3 +140,12 @@ def test_a_path_holds_the_listed_nodes_from_the_root_down(sqlite_server):
         assert ok(api.get(f"/v1/models/{model['id']}/nodes/{node['id']}/path"))["items"] == paths[node["id"]]
     pruned = min(set(range(119)) - set(paths))
     assert f"no node {pruned}" in refusal(api.get(f"/v1/models/{model['id']}/nodes/{pruned}/path"))
+
+
+def test_a_picture_can_start_at_any_node(sqlite_server):
+    api = sqlite_server.api
+    path = f"/v1/models/{api.grow(noise(1500), folds=0)['model']['id']}/export"
+    assert "max_depth=" in refusal(api.get(path, params={"format": "svg"}))
+    picture = api.get(path, params={"format": "svg", "root": 2, "max_depth": 0}).text
+    assert re.findall(r'data-node="(\d+)"', picture) == ["2"]
+    assert "format=svg" in refusal(api.get(path, params={"format": "rules", "root": 2}))

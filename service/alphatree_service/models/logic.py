@@ -21,7 +21,7 @@ from alphatree_service.tables import Source, Spelling
 from alphatree_service.trees import data
 
 DRAWN = ("svg", "dot")
-OPTION_FORMATS = {"table": ("sql",), "dialect": ("sql",), "max_depth": DRAWN}
+OPTION_FORMATS = {"table": ("sql",), "dialect": ("sql",), "max_depth": DRAWN, "root": DRAWN}
 
 
 def show(row: ModelRow) -> dict[str, Any]:
@@ -29,7 +29,7 @@ def show(row: ModelRow) -> dict[str, Any]:
 
 
 def with_nodes(store: Store, served: Served, max_depth: int | None) -> dict[str, Any]:
-    _check_nodes(served, max_depth, store.settings.max_nodes_listed, "listed")
+    _check_nodes(served, max_depth, store.settings.max_nodes_listed)
     return {**served.summary(), "nodes": served.model.nodes(max_depth)}
 
 
@@ -76,7 +76,7 @@ def export(store: Store, model_id: str, options: ExportOptions) -> tuple[bytes, 
         if name in given and options.format not in formats:
             raise Problem(422, f"{name} applies only to format={' or '.join(formats)}. Leave it out.")
     if options.format in DRAWN:
-        _check_nodes(served, options.max_depth, store.settings.max_nodes_drawn, "drawn")
+        given["max_nodes"] = store.settings.max_nodes_drawn
     result = export_model(served.model, options.format, **given)
     return result.content, result.media_type, f"{served.id.replace('.', '_')}.{result.suffix.lstrip('.')}"
 
@@ -117,10 +117,10 @@ def _save(store: Store, served: Served) -> str:
     return served.id
 
 
-def _check_nodes(served: Served, max_depth: int | None, limit: int, verb: str) -> None:
+def _check_nodes(served: Served, max_depth: int | None, limit: int) -> None:
     if (n_nodes := served.model.n_nodes(max_depth)) > limit:
         depths = range(served.model.summary()["depth"] + 1)
         deepest = bisect_right(depths, limit, key=served.model.n_nodes) - 1
         raise Problem(
-            422, f"Model {served.id} has {n_nodes:,} nodes, and at most {limit:,} are {verb}. Add max_depth={deepest}."
+            422, f"Model {served.id} has {n_nodes:,} nodes, and at most {limit:,} are listed. Add max_depth={deepest}."
         )

@@ -68,7 +68,8 @@ class ExportOptions(BaseModel):
     missing: Literal["heaviest"] | None = Field(
         None, description="Send missing values down the heaviest branch, where a format cannot spread a row."
     )
-    max_depth: Count | None = Field(None, description="For `svg` and `dot`: draw no deeper than this.")
+    max_depth: Count | None = Field(None, description="For `svg` and `dot`: draw no more levels below `root`.")
+    root: Count | None = Field(None, description="For `svg` and `dot`: draw only the subtree under this node.")
 
 
 class Condition(BaseModel):
@@ -85,6 +86,7 @@ class Node(BaseModel):
     id: int = Field(description="Its number in the grown tree, and so the same at every step.")
     parent: int | None
     condition: Condition | None
+    depth: int
     n: float = Field(description="The training weight that reaches it.")
     n_rows: float
     prediction: Label
@@ -96,6 +98,7 @@ class Node(BaseModel):
     subtree_leaves: int
     g: float | None = Field(description="The risk that its subtree saves for each leaf that it adds.")
     collapse_alpha: float | None = Field(description="The α from which it is no longer an inner node.")
+    surrogates: list[list[Condition]] | None = Field(None, description="For each, the test into either child.")
 
 
 class NodePage(Page):
