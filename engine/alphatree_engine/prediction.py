@@ -154,7 +154,7 @@ def _descend(
     """Move a block of rows down one level at a time, so that their waits for memory overlap. List those spread."""
     for row in range(start, end):
         moving[row - start], places[row] = row, 0
-    n_moving, n_spread = end - start if alpha < routes[0]["collapse_alpha"] else 0, 0
+    n_moving, n_spread = np.uint64(end - start if alpha < routes[0]["collapse_alpha"] else 0), 0
     while n_moving:
         n_still = np.uint64(0)
         for row in moving[:n_moving]:
@@ -170,7 +170,7 @@ def _descend(
             child = np.uint32(route["first_child"] + branch)
             places[row], moving[n_still] = child, row
             n_still += np.uint64(alpha < routes[child]["collapse_alpha"])
-        n_moving = np.int64(n_still)
+        n_moving = n_still
     return n_spread
 
 

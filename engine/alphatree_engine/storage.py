@@ -36,9 +36,13 @@ def unpack(content: bytes) -> tuple[Tree, dict[str, Any], dict[str, Records]]:
     header = json.loads(arrays.pop("header").tobytes())
     if header["format_version"] > FORMAT_VERSION:
         raise InputError(f"This tree is stored in format {header['format_version']}. Upgrade alphatree to open it.")
-    records = (arrays.pop(name).view(dtype) for name, dtype in (("nodes", NODE), ("splits", SPLIT), ("levels", LEVEL)))
+    nodes, splits, levels = (
+        arrays.pop("nodes").view(NODE),
+        arrays.pop("splits").view(SPLIT),
+        arrays.pop("levels").view(LEVEL),
+    )
     tree = Tree(
-        Arrays(*records, arrays.pop("values")),
+        Arrays(nodes, splits, levels, arrays.pop("values")),
         tuple(map(_column, header["features"])),
         _column(header["target"]),
         arrays.pop("costs"),

@@ -102,7 +102,9 @@ def _cross_validate(
 ) -> Fit:
     params, unit = grown.params, _loss_unit(grown.tree)
     n_threads = usable_threads(threads, order.size * len(folds))
-    at_once = min(n_threads, len(folds), trees_at_once(memory, *data.values.shape, len(grown.class_factors), params))
+    at_once = min(
+        n_threads, len(folds), trees_at_once(memory, len(data.y), len(order), len(grown.class_factors), params)
+    )
     sums = np.zeros((grown.n_steps, 3))
     waiting: dict[int, Floats] = {}
     n_added, lock = 0, threading.Lock()
@@ -140,7 +142,7 @@ def _folds(data: Data, params: Params, fold_of: Ints | None) -> list[Ints]:
     elif fold_of.shape != data.y.shape:
         raise InputError(f"Expected one fold for each of {len(data.y)} rows, but the shape is {fold_of.shape}.")
     lined_up = np.argsort(fold_of, kind="stable")
-    folds = np.split(lined_up, 1 + np.flatnonzero(np.diff(fold_of[lined_up])))
+    folds: list[Ints] = np.split(lined_up, 1 + np.flatnonzero(np.diff(fold_of[lined_up])))
     if len(folds) < 2:
         raise InputError("All rows are in one fold, which leaves none to grow on. Use two folds or more.")
     return folds

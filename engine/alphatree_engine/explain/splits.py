@@ -201,8 +201,10 @@ class _NodeColumn:
             return _entropy_sum(tallies)
         weights = self._weights(tallies)
         if self.params.criterion == "gini":
-            return np.maximum(weights - np.square(tallies).sum(axis=-1) / weights, 0.0)
-        return np.maximum(tallies[..., 2] - tallies[..., 1] ** 2 / weights, 0.0)
+            risks: Floats = weights - np.square(tallies).sum(axis=-1) / weights
+        else:
+            risks = tallies[..., 2] - tallies[..., 1] ** 2 / weights
+        return np.maximum(risks, 0.0)
 
 
 def _entropy_sum(weights: Floats) -> Floats:

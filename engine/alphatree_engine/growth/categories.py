@@ -162,7 +162,7 @@ def _cuts_of_orderings(sample: Sample, levels: Levels, n_levels: int, split: Hal
     argsort(split.total[SUMS:], levels.classes)
     n_orderings = 1 if n_slots <= 2 else min(n_slots, ORDERINGS)
     # Means are rounded so that levels with equal means keep their order whatever the scale of the target.
-    scale = 2.0**36 / np.sqrt(sample.perfect / sample.total[WEIGHT])
+    scale = 2.0**36 / np.sqrt(max(sample.perfect / sample.total[WEIGHT], 1e-300))
     best = bar
     for slot in levels.classes[n_slots - n_orderings : n_slots]:
         for level in range(n_levels):

@@ -36,6 +36,8 @@ class Sample(NamedTuple):
     rows: Records
     amounts: Floats
     slots: Ints
+    reach: float
+    """The largest size of an amount."""
     total: Floats
     weighted: bool
     entropy: bool
@@ -106,13 +108,14 @@ def prepare(
     one_slot = two_class_gini or rules.criterion == SQUARED_ERROR
     total = total[: SUMS + (1 if one_slot else n_slots)]
     clear(total)
-    weighted, first_sum, mean = False, 0.0, value[0]
+    weighted, first_sum, reach, mean = False, 0.0, 0.0, value[0]
     for i in range(len(rows)):
         y, weight = rows[i]["y"], rows[i]["weight"]
         weighted |= (weight != 1) | (rows[i]["fraction"] != 1)
         if one_slot:
             amounts[i] = weight * (np.float64(y == rarest) if two_class_gini else y - mean)
             first_sum += amounts[i]
+            reach = max(reach, abs(amounts[i]))
         else:
             amounts[i], slots[i] = weight, slot_of_class[np.uint32(y)]
             total[SUMS + slots[i]] += weight
@@ -121,7 +124,9 @@ def prepare(
     unit = 2.0 if two_class_gini else 1.0
     perfect = node["weight"] * node["impurity"] / unit
     tolerance = TIE * perfect + (0 if one_slot else GUARDED_TIE if rules.guards else ROUNDING) * node["weight"]
-    return Sample(rows, amounts, slots, total, weighted, rules.criterion == ENTROPY, xlogx, unit, perfect, tolerance)
+    return Sample(
+        rows, amounts, slots, reach, total, weighted, rules.criterion == ENTROPY, xlogx, unit, perfect, tolerance
+    )
 
 
 @inline

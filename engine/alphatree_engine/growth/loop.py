@@ -200,7 +200,7 @@ def _apply(
         _assign(column[start:end], scratch.levels.branches[level] if categorical else level, division.branches)
         level, start = level + 1, end
     _assign(column[n_known:], SPREAD if best.missing == UNDECIDED else best.missing, division.branches)
-    n_spread = measure(rows, node["n_children"], division)
+    n_spread = measure(rows, int(node["n_children"]), division)
 
     heavier = int(division.weights[1] > division.weights[0] * (1 + CLASS_TIE))
     node["missing"] = SPREAD if rules.missing == FRACTIONAL else heavier if best.missing == UNDECIDED else best.missing

@@ -27,6 +27,9 @@ NO_CUT = 0
 UNDECIDED = -1
 """In place of the branch of missing values, where the search did not choose one."""
 
+_STRIDE = np.uint64(16)
+_LONG_SCAN = np.uint64(128)
+
 
 class Candidate(NamedTuple):
     """The best split of one feature. `split_info` is worked out for gain ratio only."""
@@ -169,16 +172,31 @@ def _scan_variance(
     for i in range(np.uint64(first - 1)):
         w_left += weight_of(sample, row_of(column[i]))
         s_left += sample.amounts[row_of(column[i])]
-    for i in range(np.uint64(first - 1), np.uint64(last)):
-        row = row_of(column[i])
-        w_left += weight_of(sample, row)
-        s_left += sample.amounts[row]
-        excess = s_left - w_left * mean
-        balance = w_left * (w_all - w_left)
-        beats = excess * excess > limit * balance
-        if beats and differ(column[i], column[i + np.uint64(1)]) and w_all - w_left > tiny:
-            gain, best = excess * excess * w_all / balance, int(i) + 1
-            limit = (gain + sample.tolerance) * per_weight
+    start, stop = np.uint64(first - 1), np.uint64(last)
+    while start < stop:
+        end = stop
+        if stop - start > _LONG_SCAN and not sample.weighted:
+            # Within a stride the excess strays only so far from its values at the two ends. If even that
+            # cannot reach the bar, the stride's cuts need not be tried one by one.
+            end, s_stride = start + _STRIDE, 0.0
+            for j in range(_STRIDE):
+                s_stride += sample.amounts[row_of(column[start + j])]
+            w_end, s_end = w_left + _STRIDE, s_left + s_stride
+            most = (abs(s_left - w_left * mean) + abs(s_end - w_end * mean) + _STRIDE * (sample.reach + abs(mean))) / 2
+            if most * most < limit * min(w_left * (w_all - w_left), w_end * (w_all - w_end)):
+                start, w_left, s_left = end, w_end, s_end
+                continue
+        for i in range(start, end):
+            row = row_of(column[i])
+            w_left += weight_of(sample, row)
+            s_left += sample.amounts[row]
+            excess = s_left - w_left * mean
+            balance = w_left * (w_all - w_left)
+            beats = excess * excess > limit * balance
+            if beats and differ(column[i], column[i + np.uint64(1)]) and w_all - w_left > tiny:
+                gain, best = excess * excess * w_all / balance, int(i) + 1
+                limit = (gain + sample.tolerance) * per_weight
+        start = end
     return gain, best
 
 
@@ -197,10 +215,10 @@ def _scan_gini(
     gain, best = bar, NO_CUT
     for i in range(np.uint64(first - 1), np.uint64(last)):
         row = row_of(column[i])
-        k, weight = np.uint64(SUMS + sample.slots[row]), weight_of(sample, row)
-        squares_left += weight * (2 * left[k] + weight)
-        squares_right -= weight * (2 * (total[k] - left[k]) - weight)
-        left[k] += weight
+        slot, weight = np.uint64(SUMS + sample.slots[row]), weight_of(sample, row)
+        squares_left += weight * (2 * left[slot] + weight)
+        squares_right -= weight * (2 * (total[slot] - left[slot]) - weight)
+        left[slot] += weight
         w_left += weight
         w_right = w_all - w_left
         beats = squares_left * w_right + squares_right * w_left > limit * w_left * w_right

@@ -63,7 +63,7 @@ def error_based(tree: Tree, confidence: float, raising: Raising) -> Tree:
     n_rows, most_levels = len(raising.rows), max(len(feature.levels or ()) for feature in tree.features) + 2
     room = 3 * sizes + most_levels
     while True:
-        arrays = Arrays.empty(*room.tolist(), tree.arrays.values.shape[1])
+        arrays = Arrays.empty(room[0], room[1], room[2], tree.arrays.values.shape[1])
         for large, small in zip(arrays, tree.arrays, strict=True):
             large[: len(small)] = small
         work = _Work(
@@ -100,7 +100,7 @@ def _mark_as_recounted(tree: Tree, n_grown: int) -> None:
 
 
 @subkernel
-def _charge(work: _Work, t: int) -> float:
+def _charge(work: _Work, t: np.int64) -> float:
     """The upper limit on a node's errors as a leaf. Below one error it is interpolated from the exact limit at none."""
     n = work.tree.nodes[t]["weight"]
     likeliest = 0.0
@@ -180,7 +180,9 @@ def _recount(work: _Work, raising: Raising, original: int, rows: Records) -> flo
 
 
 @allocating_kernel
-def _push_children(work: _Work, raising: Raising, t: int, rows: Records, stack: list[tuple[np.int64, Records]]) -> None:
+def _push_children(
+    work: _Work, raising: Raising, t: np.int64, rows: Records, stack: list[tuple[np.int64, Records]]
+) -> None:
     node, division = work.tree.nodes[t], work.division
     for i in range(len(rows)):
         division.branches[i] = branch_of(work.tree, work.multiway, node, raising.cells, rows[i]["source"])
