@@ -6,6 +6,8 @@ not counted. Sorting or binning it is.
 
 from collections.abc import Callable
 
+import numpy as np
+
 import alphatree_engine
 from benchmarks.shapes import Shape
 
@@ -21,6 +23,14 @@ def alphatree(shape: Shape, **settings: object) -> Call:
     )
 
 
+def estimator(shape: Shape) -> Call:
+    from alphatree_engine.estimators import AlphaTreeClassifier, AlphaTreeRegressor
+
+    tree = (AlphaTreeClassifier if shape.n_classes else AlphaTreeRegressor)(folds=0, **shape.settings)
+    table = shape.frame() if shape.categorical else shape.x
+    return lambda: tree.fit(table, shape.y, sample_weight=shape.weights)
+
+
 def scikit_learn(shape: Shape) -> Call:
     """It has no categorical splits, and takes the codes as numbers."""
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -32,7 +42,8 @@ def scikit_learn(shape: Shape) -> Call:
 def ydf_cart(shape: Shape) -> Call:
     import ydf
 
-    frame = shape.frame().astype({f"x{i}": object for i in shape.categorical}).assign(y=shape.y)
+    frame = {name: column.to_numpy() for name, column in shape.frame().items()} | {"y": shape.y}
+    frame |= {f"x{i}": np.where(np.isnan(shape.x[:, i]), "", frame[f"x{i}"]).astype("S") for i in shape.categorical}
     if shape.weights is not None:
         frame["w"] = shape.weights
     learner = ydf.CartLearner(

@@ -4,7 +4,7 @@ Numbers and dates are ordered; text, booleans and pandas categories are categori
 are missing.
 """
 
-from datetime import date
+from datetime import UTC, date
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -111,5 +111,10 @@ def _labels(distinct: Records, kind: ColumnType) -> list[Label]:
 
 
 def _microseconds(dates: Records) -> Floats:
+    if dates.dtype.kind == "O":
+        dates = np.array(
+            [each.astimezone(UTC).replace(tzinfo=None) if getattr(each, "tzinfo", None) else each for each in dates],
+            object,
+        )
     moments = dates.astype("datetime64[us]")
     return np.where(np.isnat(moments), np.nan, moments.astype(np.int64))

@@ -41,7 +41,7 @@ def split_table(
     if feature is not None and feature not in names:
         raise InputError(f"The tree has no feature {feature!r}. {suggest(feature, names)}")
     training = weighted_rows(data, params)
-    rows = _rows_at(tree, node, data, training)
+    rows = _rows_at(tree, int(node), data, training)
     own = None if tree.is_leaf[node] else int(tree.arrays.splits["feature"][tree.nodes["first_split"][node]])
     chosen = None if own is None else _split_of(tree, node, params)
     page = slice(offset, None if limit is None else offset + limit)
@@ -141,8 +141,10 @@ class _NodeColumn:
         elif kind == "one_vs_rest" and len(codes) > 1:
             for alone in codes:
                 yield from (_Split(np.inf, [(code, int(code != alone)) for code in codes], 2, side) for side in sides)
-        elif kind != "one_vs_rest":
-            # A multiway split is the only one there is; the subsets of many levels are too many to list.
+        elif kind == "multiway" and len(codes) > 1:
+            yield _Split(np.inf, [(code, branch) for branch, code in enumerate(codes)], len(codes), SPREAD)
+        elif kind == "subset":
+            # The subsets of so many levels are too many to list.
             yield from filter(None, [self.best_split()])
             return
         if codes and len(sides) == 2:

@@ -47,6 +47,7 @@ def prune(
     if method == "bottom_up":
         if alpha is None or not 0 <= alpha < math.inf:
             raise InputError("bottom_up needs alpha, the cost of a leaf: a finite number from 0 up.")
+        alpha = float(alpha)
         ccp_alpha, cp = (min(alpha / unit, sys.float_info.max) for unit in fit.sequence.units)
         return Model.of(bottom_up(fit.tree, alpha), Origin(method, None, alpha, ccp_alpha, cp))
     if method == "reduced_error":
