@@ -132,7 +132,7 @@ class Server:
 
     def children(self):
         """The processes that grow trees and read files."""
-        return [child for child in psutil.Process(self.process.pid).children() if "spawn_main" in str(child.cmdline())]
+        return [child for template in psutil.Process(self.process.pid).children() for child in template.children()]
 
     def log(self):
         """What it has written since it was last started."""
@@ -179,7 +179,7 @@ class Postgres:
         return self
 
     def stop(self):
-        self._run("pg_ctl", "stop", "--wait", "--mode=fast")
+        self._run("pg_ctl", "stop", "--wait", "--mode=immediate")  # As if it crashed, and with no slow checkpoint.
 
     def new_database(self):
         """The URL of a new, empty database."""

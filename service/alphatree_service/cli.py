@@ -1,6 +1,8 @@
-"""The `alphatree` command. Imports wait for the command that needs them, since each child process loads this file."""
+"""The `alphatree` command. Imports wait for the command that needs them, so that `--help` is quick."""
 
+import gc
 import signal
+import socket
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -8,6 +10,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
+
+from alphatree_service.jobs.template import start_template
 
 if TYPE_CHECKING:
     from alphatree_service.runtime import Runtime
@@ -28,23 +32,28 @@ def serve(
     worker: Annotated[bool, typer.Option(help="Grow trees here too, and not only in `alphatree worker`.")] = True,
 ) -> None:
     """Migrate the database and serve the API."""
-    from alphatree_service.http import server
-
-    settings = _settings()
+    # The address is taken before anything slow is done, so that a port in use is reported at once.
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     try:
-        listener = server.bind(host, port)
+        listener.bind((host, port))
     except OSError as error:
         _quit(f"Cannot listen on {host}:{port}: {error.strerror}. Choose another address with --host and --port.")
-    with _running(settings, serves=True, trains=worker) as runtime:
-        server.serve(runtime, listener)
+    with _running(serves=True, trains=worker) as runtime:
+        from alphatree_service.http.server import Server
+
+        server = Server(runtime)
+        _finish_loading()
+        server.run([listener])
 
 
 @app.command("worker")
 def work() -> None:
     """Grow the trees in the queue, and serve nothing."""
-    from alphatree_service.logs import log
+    with _running(serves=False, trains=True):
+        from alphatree_service.logs import log
 
-    with _running(_settings(), serves=False, trains=True):
+        _finish_loading()
         log.info("The worker is ready")
         threading.Event().wait()
 
@@ -52,10 +61,10 @@ def work() -> None:
 @app.command("compile")
 def compile_kernels() -> None:
     """Compile the kernels, so that later starts are quick."""
-    from alphatree_service.kernels import load_kernels
+    from alphatree_engine import warm_up
 
-    _settings()
-    load_kernels()
+    _announce_compiling()
+    warm_up()
 
 
 @app.command("migrate")
@@ -84,11 +93,14 @@ def _settings() -> "Settings":
 
 
 @contextmanager
-def _running(settings: "Settings", *, serves: bool, trains: bool) -> Iterator["Runtime"]:
+def _running(*, serves: bool, trains: bool) -> Iterator["Runtime"]:
     """The runtime, stopped in good order on Ctrl-C or SIGTERM."""
+    start_template()  # It loads on another core while this process does.
+    gc.disable()  # Until `_finish_loading`.
     from alphatree_service.runtime import Runtime
 
-    runtime = Runtime(settings, serves=serves, trains=trains)
+    runtime = Runtime(_settings(), serves=serves, trains=trains)
+    _announce_compiling()
     with _explaining_database_errors():
         runtime.start()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -111,6 +123,18 @@ def _explaining_database_errors() -> Iterator[None]:
         _quit(f"Cannot use the database that ALPHATREE_DATABASE_URL names: {getattr(error, 'orig', error)}")
     except CommandError as error:
         _quit(f"The database was written by a later version of alphatree; upgrade this one. ({error})")
+
+
+def _finish_loading() -> None:
+    gc.freeze()  # A full collection would otherwise walk all that is loaded, and stall predictions meanwhile.
+    gc.enable()
+
+
+def _announce_compiling() -> None:
+    from alphatree_engine import is_compiled
+
+    if not is_compiled():
+        typer.echo("Compiling the kernels. This happens once, and takes up to a minute.", err=True)
 
 
 def _quit(message: str) -> NoReturn:

@@ -26,6 +26,7 @@ def configure_logging(level: str) -> None:
     handler.setFormatter(JsonFormatter())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     log.setLevel(level.upper())
+    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # It quotes the bodies that it cannot parse.
     # DBOS adds a handler with a format of its own unless it finds one.
     logging.getLogger("dbos").handlers = [logging.NullHandler()]
 

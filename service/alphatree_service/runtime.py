@@ -7,17 +7,17 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from anyio import CapacityLimiter, to_thread
 
+from alphatree_engine import warm_up
 from alphatree_service.errors import Problem
 from alphatree_service.http.bodies import remove_abandoned_uploads
 from alphatree_service.jobs.children import Children
 from alphatree_service.jobs.queue import Queue
 from alphatree_service.jobs.repeat import repeat
 from alphatree_service.jobs.worker import Worker
-from alphatree_service.kernels import load_kernels
 from alphatree_service.models.catalog import NotCached
 from alphatree_service.settings import Settings
 from alphatree_service.storage.migrate import migrate
-from alphatree_service.store import Store, prepare_child
+from alphatree_service.store import Store
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -34,18 +34,18 @@ class Runtime:
         self._serves, self._trains = serves, trains
         self._stopped = threading.Event()
         self._worker: Worker | None = None
-        self._helpers = Children(settings.helpers, prepare_child, settings)
+        self._helpers = Children(settings.helpers, settings)
         self._helper_threads = CapacityLimiter(settings.helpers)
 
     def start(self) -> None:
         migrate(self.store.database)
-        load_kernels()
         self.queue = Queue(self.store.database)
         if self._trains:
             self._worker = Worker(self.settings, self.store.database, self.queue)
             self._worker.start()
         if self._serves:
-            self._helpers.start(eager=1)
+            self._helpers.start()
+            warm_up()  # After the template, which has compiled the kernels if need be.
             repeat(self.store.catalog.refresh, RECHECK_SECONDS, self._stopped)
             repeat(remove_abandoned_uploads, 600, self._stopped)
 
@@ -56,10 +56,6 @@ class Runtime:
             self._worker.stop()
         self.queue.stop()
         self.store.database.engine.dispose()
-
-    @property
-    def is_warm(self) -> bool:
-        return self._helpers.warm.is_set() and (self._worker is None or self._worker.children.warm.is_set())
 
     async def resolve(self, name: str) -> str:
         """The id of a model that exists, from its id or alias. Only this process's cache follows both."""

@@ -71,7 +71,8 @@ def test_the_examples_work_and_every_answer_fits_its_schema(sqlite_server, descr
 
     names["dataset_id"] = call("create_dataset")["id"]
     tree = call("create_tree", dataset_id=names["dataset_id"])
-    names |= {"tree_id": tree["id"], "model_id": call("prune_tree")["id"]}
+    names["tree_id"] = tree["id"]
+    names["model_id"] = call("prune_tree")["id"]
     call("set_alias", model_id=names["model_id"])
     assert call("predict")["predictions"] == ["Adelie"]
     call("import_model", **api.get(f"/v1/models/{names['model_id']}/export?format=json").json())

@@ -128,7 +128,8 @@ def test_an_export_is_imported_again(api, tree):
     assert api.predict(imported["id"], FRUIT)["predictions"] == [row["y"] for row in FRUIT]
     assert refusal(api.post("/v1/models", json={"nodes": []}))
     assert "dialect" in refusal(api.get(path, params={"format": "python", "dialect": "mysql"}))
-    assert "fruit" in api.get(path, params={"format": "sql", "table": "fruit"}).text
+    query = api.get(path, params={"format": "sql", "table": "fruit", "keep": ["crate", "shelf"]}).text
+    assert all(name in query for name in ("fruit", "crate", "shelf"))
 
 
 def test_a_path_holds_the_listed_nodes_from_the_root_down(sqlite_server):

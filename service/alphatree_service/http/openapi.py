@@ -23,7 +23,7 @@ PROBLEMS = {
     "415": "The body is not a table.",
     "422": "The request is not valid.",
     "429": "The queue is full.",
-    "503": "The database is away, or the server is starting.",
+    "503": "The database is away.",
     "507": "The disk is full.",
 }
 TABLE_SCHEMAS = {

@@ -7,8 +7,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Gauge, generate_latest
 from pydantic import BaseModel
 from sqlalchemy import exc, func, select
 
-from alphatree_service.errors import Problem
-from alphatree_service.http.routing import Running, Stored, new_router
+from alphatree_service.http.routing import Stored, new_router
 from alphatree_service.storage.rows import UNFINISHED, RevisionRow, TreeRow, WorkerRow
 
 router = new_router("operations")
@@ -29,11 +28,9 @@ async def check_live() -> Health:
 
 
 @router.get("/health/ready", summary="Is it ready for requests?")
-def check_ready(runtime: Running) -> Health:
-    """200 once the kernels are loaded and while the database answers; otherwise 503."""
-    if not runtime.is_warm:
-        raise Problem(503, "The server is still loading its kernels. Try again in a moment.")
-    with runtime.store.database.read() as session:
+def check_ready(store: Stored) -> Health:
+    """200 while the database answers, and otherwise 503. The server listens only once its kernels are loaded."""
+    with store.database.read() as session:
         session.scalar(select(RevisionRow.number))
     return Health(status="ok")
 

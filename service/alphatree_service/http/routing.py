@@ -21,7 +21,7 @@ from alphatree_service.tables import ReadOptions
 R = TypeVar("R")
 
 MAX_FIELDS_BYTES = 16 * 2**20
-REPEATABLE = ("missing", "types")
+REPEATABLE = ("missing", "types", "keep")
 # A picture is shown by browsers, and holds users' text.
 INERT = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
 

@@ -44,8 +44,8 @@ async def check_server_live() -> dict[str, bool]:
 
 
 @router.get("/health/ready", summary="Is the server ready?")
-def check_server_ready(runtime: Running) -> dict[str, bool]:
-    operations.check_ready(runtime)
+def check_server_ready(store: Stored) -> dict[str, bool]:
+    operations.check_ready(store)
     return {"ready": True}
 
 

@@ -20,7 +20,6 @@ from alphatree_service.settings import Settings
 from alphatree_service.storage import blobs
 from alphatree_service.storage.database import Database
 from alphatree_service.storage.rows import UNFINISHED, TreeRow, WorkerRow, new_id
-from alphatree_service.store import prepare_child
 from alphatree_service.trees import training
 
 MAX_ATTEMPTS = 5
@@ -40,10 +39,10 @@ class Worker:
         self._id = new_id("worker")
         self._stopping = threading.Event()
         self._running: set[threading.Event] = set()
-        self.children = Children(settings.jobs, prepare_child, settings)
+        self._children = Children(settings.jobs, settings)
 
     def start(self) -> None:
-        self.children.start(eager=self._settings.jobs)
+        self._children.start()
         self._queue.register(self._settings.jobs)
         if self._database.is_sqlite:
             # SQLite has one worker, so any other is this one's predecessor: its jobs need not wait out the lease.
@@ -76,7 +75,7 @@ class Worker:
         """Hand running jobs back to the queue, for another worker or the next start."""
         self._queue.listeners.remove(self._wake)
         self._stopping.set()
-        self.children.stop()
+        self._children.stop()
         for done in tuple(self._running):
             done.wait(5)
         DBOS.destroy(destroy_registry=True)
@@ -112,7 +111,7 @@ class Worker:
             return
         seconds = self._settings.job_seconds
         try:
-            self.children.run(training.grow, tree_id, seconds=seconds, watch=lambda: self._watch(tree_id))
+            self._children.run(training.grow, tree_id, seconds=seconds, watch=lambda: self._watch(tree_id))
         except Superseded:
             pass
         except HandedBack:

@@ -9,8 +9,9 @@ import orjson
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from alphatree_engine import Model
 from alphatree_engine import prune as prune_fit
+from alphatree_engine.export import FORMATS, from_json
+from alphatree_engine.export import export as export_model
 from alphatree_service.errors import Problem
 from alphatree_service.models.catalog import STEP_ID, Served, advance_revision, binders
 from alphatree_service.models.schemas import ExportOptions, PruneRequest
@@ -19,9 +20,6 @@ from alphatree_service.storage.rows import AliasRow, ModelRow, TreeRow, fetch, n
 from alphatree_service.store import Store
 from alphatree_service.tables import Source, Spelling
 from alphatree_service.trees import data
-
-DRAWN = ("svg", "dot")
-OPTION_FORMATS = {"table": ("sql",), "dialect": ("sql",), "max_depth": DRAWN, "root": DRAWN}
 
 
 def show(row: ModelRow) -> dict[str, Any]:
@@ -59,9 +57,7 @@ def prune(store: Store, tree_id: str, request: PruneRequest) -> str:
 
 
 def import_json(store: Store, source: Source) -> dict[str, Any]:
-    from alphatree_engine.export import from_json
-
-    model: Model = from_json(source.read_bytes() if isinstance(source, Path) else source)
+    model = from_json(source.read_bytes() if isinstance(source, Path) else source)
     served = Served(new_id("model"), None, now(), model, binders(model.features, Spelling()))
     _save(store, served)
     return served.summary()
@@ -69,16 +65,11 @@ def import_json(store: Store, source: Source) -> dict[str, Any]:
 
 def export(store: Store, model_id: str, options: ExportOptions) -> tuple[bytes, str, str]:
     """The content, its media type and a name for its file."""
-    from alphatree_engine.export import export as export_model
-
     served, given = store.catalog.model(model_id), options.model_dump(exclude={"format"}, exclude_none=True)
-    for name, formats in OPTION_FORMATS.items():
-        if name in given and options.format not in formats:
-            raise Problem(422, f"{name} applies only to format={' or '.join(formats)}. Leave it out.")
-    if options.format in DRAWN:
+    if "max_nodes" in FORMATS[options.format].options:
         given["max_nodes"] = store.settings.max_nodes_drawn
     result = export_model(served.model, options.format, **given)
-    return result.content, result.media_type, f"{served.id.replace('.', '_')}.{result.suffix.lstrip('.')}"
+    return result.content, result.media_type, f"{served.id.replace('.', '_')}.{result.suffix}"
 
 
 def delete(store: Store, name: str) -> None:

@@ -9,6 +9,7 @@ import orjson
 
 from alphatree_engine import evaluate as score
 from alphatree_engine.data import Floats
+from alphatree_engine.export import explanations
 from alphatree_service.datasets import logic as datasets
 from alphatree_service.errors import Problem
 from alphatree_service.models.catalog import Served
@@ -67,7 +68,7 @@ def answer(served: Served, values: Floats, warnings: list[str], *, explain: bool
         "warnings": warnings,
     }
     if explain:
-        body["explanations"] = _explanations(served, values)
+        body["explanations"] = explanations(served.model, values)
     return body
 
 
@@ -95,8 +96,8 @@ def predict(
         return to_json(answer(served, rows.values, rows.warnings, explain=explain)), rows.warnings
     result, extra = served.model.apply(rows.values), {}
     if explain:
-        explanations = _explanations(served, rows.values)
-        extra = {key: [each[key] for each in explanations] for key in ("leaf", "rule")}
+        explained = explanations(served.model, rows.values)
+        extra = {key: [each[key] for each in explained] for key in ("leaf", "rule")}
     write = write_csv if media_type == CSV else write_arrow
     return write(served.model.target, result.values, result.probabilities, extra), rows.warnings
 
@@ -117,9 +118,3 @@ def _check_answer_size(store: Store, served: Served, n_rows: int) -> None:
     width = len(served.model.target.levels or (None,))
     if n_rows > (most := store.settings.job_memory // (BYTES_PER_PROBABILITY * width)):
         raise Problem(413, f"The answers for {n_rows:,} rows do not fit in memory. Send {most:,} rows at a time.")
-
-
-def _explanations(served: Served, values: Floats) -> list[dict[str, Any]]:
-    from alphatree_engine.export import explanations
-
-    return explanations(served.model, values)

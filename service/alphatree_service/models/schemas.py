@@ -65,6 +65,7 @@ class ExportOptions(BaseModel):
     format: ExportFormat = "rules"
     table: str | None = Field(None, max_length=500, description="For `sql`: the table to select from, or `data`.")
     dialect: Literal["sqlite", "postgres", "mysql", "duckdb"] | None = Field(None, description="For `sql`.")
+    keep: list[str] | None = Field(None, description="For `sql`: a column to pass through, such as a key. Repeatable.")
     missing: Literal["heaviest"] | None = Field(
         None, description="Send missing values down the heaviest branch, where a format cannot spread a row."
     )

@@ -8,6 +8,7 @@ from fastapi import Path, Query, Response
 from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 
+from alphatree_engine.export import plot
 from alphatree_service.http.openapi import ANY_FILE
 from alphatree_service.http.routing import INERT, Paging, Running, Stored, json_response, new_router, page_of
 from alphatree_service.runtime import Runtime
@@ -90,8 +91,6 @@ async def list_splits(
     summary="Draw training and held-out error against α",
 )
 def plot_tree(tree_id: str, store: Stored) -> Response:
-    from alphatree_engine.export import plot
-
     return Response(plot(store.catalog.tree(tree_id).fit), 200, INERT, "image/svg+xml")
 
 

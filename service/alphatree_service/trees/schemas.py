@@ -110,14 +110,23 @@ class StepPage(Page):
     items: list[Step]
 
 
+class Branch(BaseModel):
+    condition: Condition
+    n: float = Field(description="The training weight that takes it.")
+    impurity: float
+
+
 class Split(BaseModel):
     feature: str
     chosen: bool
-    condition: Condition | None
-    impurity_after: float | None
-    gain: float | None
-    split_info: float | None
-    gain_ratio: float | None
+    condition: Condition | None = Field(description="The test on its first branch; null if the feature cannot split.")
+    impurity: float = Field(description="The node's own.")
+    impurity_after: float
+    risk_after: float = Field(description="The sum over the branches of weight × impurity.")
+    gain: float
+    split_info: float
+    gain_ratio: float
+    branches: list[Branch]
 
 
 class SplitPage(Page):
