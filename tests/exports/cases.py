@@ -42,18 +42,20 @@ def table(n_rows=500):
     return columns, score
 
 
-def grown(labels=("<low>", "it's", "高"), **settings):
+def labelled(labels):
+    """The table and its target: the number itself, or classes of equal size cut from it."""
     columns, score = table()
-    ranks = score.argsort().argsort()
-    y = score if labels is None else np.array(labels)[ranks * len(labels) // len(score)]
+    return columns, score if labels is None else np.array(labels)[score.argsort().argsort() * len(labels) // len(score)]
+
+
+def grown(labels=("<low>", "it's", "高"), **settings):
     task = "regression" if labels is None else "classification"
-    return fit(columns, y, **{"categorical": ["grade", "season"], "task": task, "folds": 0, **settings})
+    return fit(*labelled(labels), **{"categorical": ["grade", "season"], "task": task, "folds": 0, **settings})
 
 
 def raised():
-    tree, (columns, score) = grown(("a", "b"), algorithm="c45"), table()
-    y = np.array(["a", "b"])[score.argsort().argsort() * 2 // len(score)]
-    return prune(tree, "error_based", data=as_data(columns, y, like=tree))
+    tree = grown(("a", "b"), algorithm="c45")
+    return prune(tree, "error_based", data=as_data(*labelled(("a", "b")), like=tree))
 
 
 def chain(depth):

@@ -27,10 +27,8 @@ def run(model, rows):
     session = onnxruntime.InferenceSession(content)
     inputs = zip(session.get_inputs(), (model.features[i] for i in model.required or [0]), strict=True)
     outputs = session.run(None, {to.name: column(each, [row[each.name] for row in rows]) for to, each in inputs})
-    return [
-        (prediction, leaf, *sum(shares, []))
-        for prediction, leaf, *shares in zip(*(each.tolist() for each in outputs), strict=True)
-    ]
+    columns = [*outputs[:2], *(outputs[2].T if model.target.levels else ())]
+    return list(zip(*(each.tolist() for each in columns), strict=True))
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -3,13 +3,11 @@
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from alphatree_engine.data import UNSEEN, Column, Floats
 from alphatree_engine.explain.forks import Fork, fork_at
 from alphatree_engine.explain.wording import term
 from alphatree_engine.model import Model
-from alphatree_engine.tree import GROWN, SPREAD, Tree
+from alphatree_engine.tree import GROWN, Tree
 
 ALWAYS = "always"
 """The rule of the root."""
@@ -28,6 +26,8 @@ class Clause(NamedTuple):
     missing: bool = True
     text: str = ""
     """In words, leaving out missing values; empty if no known value passes."""
+    blurred: frozenset[float] = frozenset()
+    """The values about which a tidied threshold could be wrong."""
 
 
 Rule = dict[int, Clause]
@@ -36,12 +36,11 @@ Rule = dict[int, Clause]
 class Rules:
     """Works out the rules of the nodes asked for and of their ancestors, each once.
 
-    With `tidy`, a midpoint such as 42.349999999999994 reads 42.35, and `blurred` collects both numbers.
+    With `tidy`, a midpoint such as 42.349999999999994 reads 42.35.
     """
 
     def __init__(self, tree: Tree, tidy: bool = False) -> None:
         self.tree, self.tidy = tree, tidy
-        self.blurred: list[float] = []
         self._rules: dict[int, Rule] = {0: {}}
         self._names: dict[int, str] = {}
 
@@ -69,12 +68,14 @@ class Rules:
         return f"({clause.text} or {otherwise})" if otherwise else clause.text
 
     def _narrow(self, clause: Clause, fork: Fork, branch: int) -> Clause:
-        above, up_to, levels, all_but, missing, _ = clause
+        above, up_to, levels, all_but, missing, _, blurred = clause
         split = fork.splits[0]
         takes_rest = branch == fork.missing and len(fork.splits) == 1
         name, column = self.name(split.feature), self.tree.features[split.feature]
         if not split.groups:
-            threshold = self._tidied(split.threshold) if self.tidy and column.type == "number" else split.threshold
+            threshold = _tidied(split.threshold) if self.tidy and column.type == "number" else split.threshold
+            if threshold != split.threshold:
+                blurred |= {threshold, split.threshold}
             if branch == 0:
                 up_to = min(up_to, threshold)
             else:
@@ -88,14 +89,12 @@ class Rules:
                 own = frozenset(split.groups[branch])
                 levels, all_but = own - levels if all_but else own & levels, False
             text = _membership(name, column, levels, all_but)
-        return Clause(above, up_to, levels, all_but, missing and takes_rest, text)
+        return Clause(above, up_to, levels, all_but, missing and takes_rest, text, blurred)
 
-    def _tidied(self, threshold: float) -> float:
-        short = float(f"{threshold:.12g}")
-        if short == threshold or math.nextafter(threshold, short) != short:
-            return threshold
-        self.blurred += (threshold, short)
-        return short
+
+def _tidied(threshold: float) -> float:
+    short = float(f"{threshold:.12g}")
+    return short if math.nextafter(threshold, short) == short else threshold
 
 
 def _interval(name: str, column: Column, above: float | None, up_to: float) -> str:
@@ -123,44 +122,31 @@ def explanations(model: Model, values: Floats) -> list[dict[str, Any]]:
     A rule speaks of a missing value or an unseen level only where that is how this row passed.
     """
     result = model.apply(values)
-    tree, rules = result.tree, Rules(result.tree, tidy=True)
+    tree, tidy, exact = result.tree, Rules(result.tree, tidy=True), Rules(result.tree)
     # A step of the sequence answers from the grown tree, in which its leaves may have children.
     cut = GROWN if model.step is None else model.origin.alpha
-    stops_early = cut < tree.nodes["collapse_alpha"][result.places]
-    texts = np.empty(len(values), object)
-    order = result.places.argsort(kind="stable")
-    places, starts = np.unique(result.places[order], return_index=True)
-    # Rows that have every value and a listed level at every test need only their leaf's rule.
-    required = list(model.required)
-    categories = [feature for feature in required if tree.features[feature].levels is not None]
-    is_usual = ~np.isnan(values[:, required]).any(axis=1) & (values[:, categories] != UNSEEN).all(axis=1)
-    for place, rows in zip(places.tolist(), np.split(order, starts[1:]), strict=False):
-        rule, usual = rules.rule(place), is_usual[rows] & ~stops_early[rows]
-        for feature, clause in rule.items():
-            if not clause.all_but and not tree.multiway:
-                usual &= np.fromiter(map(clause.levels.__contains__, values[rows, feature].tolist()), np.bool_)
-        texts[rows] = " AND ".join([rules.words(*each, None) for each in rule.items()]) or ALWAYS
-        for row in rows[~usual].tolist():
-            texts[row] = _explain_row(rules, place, stops_early[row], values[row])
-    if rules.blurred:
-        # A tidied threshold could be untrue of a row that lies right on it.
-        exact = Rules(tree)
-        for row in np.flatnonzero(np.isin(values[:, required], rules.blurred).any(axis=1)).tolist():
-            texts[row] = _explain_row(exact, result.places.item(row), stops_early[row], values[row])
-    return [{"leaf": leaf, "rule": text} for leaf, text in zip(result.leaves.tolist(), texts.tolist(), strict=True)]
+    stops_early = (cut < tree.nodes["collapse_alpha"][result.places]).tolist()
+    texts: dict[tuple[Any, ...], str] = {}
+    found = []
+    for row, (place, leaf) in enumerate(zip(result.places.tolist(), result.leaves.tolist(), strict=True)):
+        rules, rule = tidy, tidy.rule(place)
+        if any(values.item(row, feature) in clause.blurred for feature, clause in rule.items() if clause.blurred):
+            rules, rule = exact, exact.rule(place)
+        exceptions = [_exception(clause, values.item(row, feature)) for feature, clause in rule.items()]
+        ending = _ending(rules, place, values[row]) if stops_early[row] else None
+        if (key := (place, rules.tidy, ending, *exceptions)) not in texts:
+            parts = [rules.words(*each, otherwise) for each, otherwise in zip(rule.items(), exceptions, strict=True)]
+            texts[key] = " AND ".join([*parts, ending] if ending else parts) or ALWAYS
+        found.append({"leaf": leaf, "rule": texts[key]})
+    return found
 
 
-def _explain_row(rules: Rules, place: int, stops_early: bool, row: Floats) -> str:
-    rule = rules.rule(place)
-    parts = [rules.words(feature, clause, _exception(clause, row.item(feature))) for feature, clause in rule.items()]
-    if stops_early:
-        fork = fork_at(rules.tree, place)
-        feature = fork.splits[0].feature
-        is_missing = math.isnan(row[feature])
-        is_spread = fork.missing == SPREAD and (is_missing or not rules.tree.multiway)
-        outcome = "the branches below are mixed" if is_spread else "this node answers"
-        parts.append(f"{rules.name(feature)} is {'missing' if is_missing else 'unseen here'}, so {outcome}")
-    return " AND ".join(parts) or ALWAYS
+def _ending(rules: Rules, place: int, row: Floats) -> str:
+    """Why a row goes no further than an inner node."""
+    feature = fork_at(rules.tree, place).splits[0].feature
+    is_missing = math.isnan(row[feature])
+    outcome = "the branches below are mixed" if is_missing or not rules.tree.multiway else "this node answers"
+    return f"{rules.name(feature)} is {'missing' if is_missing else 'unseen here'}, so {outcome}"
 
 
 def _exception(clause: Clause, value: float) -> str | None:

@@ -1,5 +1,6 @@
 """A model in forms that can be read, drawn or run elsewhere. Each format has a module, imported on first use."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -60,6 +61,11 @@ def export(model: Model, format: str, *, missing: str | None = None, **options: 
             raise InputError(f"format={format} has no option {name!r}. {suggest(name, ('missing', *chosen.options))}")
     if missing not in (None, "heaviest"):
         raise InputError(f"missing cannot be {missing!r}. Use 'heaviest', or leave it out.")
+    for column in (*model.features, model.target):
+        if column.type == "number" and column.levels and math.inf in (abs(float(column.levels[i])) for i in (0, -1)):
+            raise InputError(
+                f"{column.name!r} has an infinite level, which no export holds. Recode it and train again."
+            )
     if missing:
         model = _without_spreading(model)
     elif not chosen.can_spread and (model.tree.nodes["missing"] == SPREAD).any():

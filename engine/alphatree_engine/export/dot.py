@@ -9,6 +9,7 @@ from alphatree_engine.export.sketch import sketch
 from alphatree_engine.model import Model
 
 _TEXT_ROOM = 400
+_FONT = "fontname=Helvetica, fontsize=11"
 
 
 def write(model: Model, **options: Any) -> bytes:
@@ -16,8 +17,8 @@ def write(model: Model, **options: Any) -> bytes:
     lines = [
         "digraph tree {",
         "  graph [ordering=out];",
-        f'  node [shape=box, style="rounded,filled", fillcolor=white, color="{line}", fontname=Helvetica, fontsize=11];',
-        f'  edge [color="{line}", arrowhead=none, fontname=Helvetica, fontsize=10];',
+        f'  node [shape=box, style="rounded,filled", fillcolor=white, color="{line}", {_FONT}];',
+        f'  edge [color="{line}", arrowhead=none, {_FONT}];',
     ]
     for box in boxes:
         colour = CLASS_COLOURS[box.colour % len(CLASS_COLOURS)][0]

@@ -6,7 +6,6 @@ from dataclasses import asdict
 from typing import Any
 
 from alphatree_engine.data import Column
-from alphatree_engine.errors import InputError
 from alphatree_engine.explain.forks import Split, forks
 from alphatree_engine.export.json_reader import FORMAT, VERSION
 from alphatree_engine.model import Model
@@ -26,11 +25,8 @@ def write(model: Model) -> bytes:
         "costs": tree.costs.tolist() or None,
     }
     lists = {"features": [_column(feature) for feature in tree.features], "nodes": _nodes(tree)}
-    try:
-        parts = [f'  "{name}": {_encode(value)}' for name, value in fields.items()]
-        parts += [f'  "{name}": [\n    ' + ",\n    ".join(map(_encode, each)) + "\n  ]" for name, each in lists.items()]
-    except ValueError as error:
-        raise InputError("A level or class is infinite, which JSON cannot hold. Recode it and train again.") from error
+    parts = [f'  "{name}": {_encode(value)}' for name, value in fields.items()]
+    parts += [f'  "{name}": [\n    ' + ",\n    ".join(map(_encode, each)) + "\n  ]" for name, each in lists.items()]
     return ("{\n" + ",\n".join(parts) + "\n}\n").encode()
 
 
@@ -62,6 +58,6 @@ def _split(split: Split, feature: Column) -> dict[str, Any]:
         test = {"levels": [[feature.show(code) for code in group] for group in split.groups]}
     else:
         threshold = split.threshold
-        shown = feature.show(threshold) if math.isfinite(threshold) else json.dumps(threshold)
+        shown = feature.show(threshold) if threshold < math.inf else "known"
         test = {"threshold": shown, "reversed": True} if split.low else {"threshold": shown}
     return {"feature": feature.name, **test, "importance": split.importance}

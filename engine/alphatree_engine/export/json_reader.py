@@ -202,8 +202,8 @@ def _origin(given: Any) -> Origin:
 
 
 def _threshold(given: Any, where: str, feature: Column) -> float:
-    if given == "Infinity" or (given == "-Infinity" and feature.type == "number"):
-        return float(given)
+    if given == "known":
+        return math.inf
     return _date(given, where) if feature.type == "date" else _number(given, where, -math.inf)
 
 

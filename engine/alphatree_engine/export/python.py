@@ -30,7 +30,7 @@ def write(model: Model) -> bytes:
     tree, classes, tested = model.tree, model.target.levels, tested_features(model.tree)
     code = files(__package__).joinpath("standalone.py").read_text("utf-8").split('"""', 2)[2]
     lines = [
-        f'"""A decision tree of {count(model.n_leaves, "leaf", "leaves")}, exported by alphatree. Call predict(row)."""',
+        f'"""A decision tree of {count(model.n_leaves, "leaf", "leaves")}, from alphatree. Call predict(row)."""',
         code.removeprefix("\n"),
         _REGRESSOR if classes is None else _CLASSIFIER,
         "",
@@ -67,16 +67,13 @@ def _nodes(tree: Tree) -> list[str]:
 def _split(split: Split, feature: Column, children: list[int]) -> str:
     if split.groups:
         pairs = zip(split.groups, children, strict=True)
-        levels = ", ".join(f"{_literal(feature.show(code))}: {child}" for group, child in pairs for code in group)
+        levels = ", ".join(f"{feature.show(code)!r}: {child}" for group, child in pairs for code in group)
         return f"({feature.name!r}, {{{levels}}})"
-    is_date = feature.type == "date" and math.isfinite(split.threshold)
-    threshold = f"microseconds({feature.show(split.threshold)!r})" if is_date else _literal(split.threshold)
+    threshold = "math.inf" if split.threshold == math.inf else repr(feature.show(split.threshold))
+    if feature.type == "date" and split.threshold < math.inf:
+        threshold = f"microseconds({threshold})"
     return f"({feature.name!r}, {threshold}, {children[split.low]}, {children[1 - split.low]})"
 
 
 def _labels(labels: tuple[Label, ...] | None) -> str:
-    return "None" if labels is None else f"[{', '.join(map(_literal, labels))}]"
-
-
-def _literal(value: Label) -> str:
-    return repr(value).replace("inf", "math.inf") if isinstance(value, float) else repr(value)
+    return repr(None if labels is None else list(labels))

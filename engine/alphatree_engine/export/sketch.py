@@ -125,7 +125,7 @@ def _label_branch(box: Box, feature: Column, fork: Fork, branch: int) -> None:
 def _threshold(value: float) -> str:
     """Without the noise of a midpoint's last digits, and cut short where the data had many."""
     clean = f"{value:.13g}"
-    return clean if len(clean) <= 9 or 1e4 <= abs(value) < 1e7 and len(clean) <= 11 else brief(value, 5)
+    return clean if len(clean) <= 9 or (1e4 <= abs(value) < 1e7 and len(clean) <= 11) else brief(value, 5)
 
 
 def _list_levels(levels: list[str]) -> str:

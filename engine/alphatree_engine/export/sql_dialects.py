@@ -27,7 +27,6 @@ class Dialect:
     fence = ""
     """Keeps the planner from copying a subquery's expressions to each place that uses them."""
     double = "DOUBLE"
-    infinity = "CAST('Infinity' AS DOUBLE PRECISION)"
 
     def __init__(self) -> None:
         self._generator = Syntax.get_or_raise(self.name).generator()
@@ -50,8 +49,6 @@ class Dialect:
 
     def number(self, value: float) -> str:
         """With an exponent, which makes it a double and not a decimal."""
-        if math.isinf(value):
-            return "-" * (value < 0) + self.infinity
         text = repr(value)
         return text if "e" in text else f"{text.removesuffix('.0')}e0"
 
@@ -116,13 +113,11 @@ class Dialect:
 
 
 class SQLite(Dialect):
-    name, max_columns, fence, double, infinity = "sqlite", 2000, "LIMIT -1 OFFSET 0", "REAL", "9e999"
+    name, max_columns, fence, double = "sqlite", 2000, "LIMIT -1 OFFSET 0", "REAL"
 
     def number(self, value: float) -> str:
         """SQLite rounds twice as it parses, so a number is written in a way that leaves it no doubt."""
-        if math.isinf(value) or value == 0:
-            return super().number(value)
-        if not 1e-100 < abs(value) < 1e100:
+        if value and not 1e-100 < abs(value) < 1e100:
             fraction, exponent = math.frexp(value)
             factors = [2.0 ** ((exponent + i) // 8) for i in range(8)]
             return f"({' * '.join(map(self.number, [fraction, *factors]))})"
@@ -145,7 +140,8 @@ class SQLite(Dialect):
     def as_number(self, cell: str, text: str) -> str:
         # Comparing with a REAL converts the text only if all of it is a number.
         cast = f"CAST({text} AS REAL)"
-        return f"CASE WHEN TYPEOF({cell}) <> 'text' THEN {cell} WHEN {cast} = {text} THEN {cast} ELSE {self.refuse(text)} END"
+        parsed = f"WHEN {cast} = {text} THEN {cast} ELSE {self.refuse(text)}"
+        return f"CASE WHEN TYPEOF({cell}) <> 'text' THEN {cell} {parsed} END"
 
     def as_date(self, cell: str, text: str) -> str:
         # DATETIME moves a time to UTC, but keeps no microseconds, so they go around it.
@@ -168,20 +164,16 @@ class Postgres(Dialect):
 
     def as_date(self, cell: str, text: str) -> str:
         zoned = f"CAST({text} AS TIMESTAMPTZ) AT TIME ZONE 'UTC'"
-        return f"CASE WHEN {text} ~ ':.*[-+Z]' THEN {zoned} ELSE {super().as_date(cell, text)} END"
+        return f"CASE WHEN {text} ~ '.*:.*[-+Z].*' THEN {zoned} ELSE {super().as_date(cell, text)} END"
 
 
 class DuckDB(Postgres):
     name, max_columns, fence, double = "duckdb", 100_000, "", "DOUBLE"
     name_key, trimmed = Dialect.name_key, Dialect.trimmed
 
-    def as_date(self, cell: str, text: str) -> str:
-        return super().as_date(cell, text).replace(" ~ ':.*[-+Z]'", " ~ '.*:.*[-+Z].*'")
-
 
 class MySQL(Dialect):
     name, max_columns, fence = "mysql", 4096, "LIMIT 18446744073709551615"
-    infinity = "1.7976931348623157e308"
 
     def name_key(self, name: str) -> object:
         return name.lower()
@@ -197,7 +189,8 @@ class MySQL(Dialect):
 
     def as_number(self, cell: str, text: str) -> str:
         plain = f"{text} REGEXP '^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?$'"
-        return f"CASE WHEN {plain} THEN {super().as_number(cell, text)} ELSE {self.refuse(text)} END"
+        # Not through text, of which a FLOAT keeps only six digits.
+        return f"CASE WHEN {plain} THEN CAST({cell} AS DOUBLE) ELSE {self.refuse(text)} END"
 
     def as_date(self, cell: str, text: str) -> str:
         plain = f"{text} REGEXP '^[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}([T ][0-9:.]+Z?)?$'"
@@ -205,7 +198,7 @@ class MySQL(Dialect):
         return f"CAST(COALESCE({moment}, {self.refuse(text)}) AS DATETIME(6))"
 
     def refuse(self, text: str) -> str:
-        return f"JSON_EXTRACT(1, (SELECT {text} UNION ALL SELECT 'cannot read'))"
+        return f"(SELECT LENGTH({text}) UNION ALL SELECT 0)"
 
 
 DIALECTS: dict[str, type[Dialect]] = {each.name: each for each in (SQLite, Postgres, MySQL, DuckDB)}
