@@ -1,17 +1,8 @@
 ARG BASE=python:3.13-slim-bookworm
 
-# Numba compiles for the very CPU that it runs on, and compiles again on any other. Naming a baseline instead lets the
-# kernels built here run on every machine. On amd64 that is AVX2, which polars needs anyway.
-FROM ${BASE} AS base-amd64
-ENV NUMBA_CPU_NAME=x86-64-v3
-
-FROM ${BASE} AS base-arm64
-ENV NUMBA_CPU_NAME=generic
-
-# hadolint ignore=DL3006
-FROM base-${TARGETARCH} AS base
-ENV NUMBA_CPU_FEATURES="" \
-    NUMBA_CACHE_DIR=/opt/kernels \
+FROM ${BASE} AS base
+ENV NUMBA_CACHE_DIR=/opt/kernels \
+    NUMBA_CPU_FEATURES="" \
     PATH=/opt/venv/bin:$PATH
 
 
@@ -19,11 +10,16 @@ FROM base AS build
 WORKDIR /source
 COPY requirements/serve.txt .
 RUN python3 -m venv /opt/venv && pip install --no-cache-dir --no-deps -r serve.txt
+# Numba compiles for the very CPU that it runs on, and compiles again on any other. With a baseline named instead, the
+# kernels built here serve on every machine. On amd64 that is AVX2, which polars needs anyway. ENV cannot depend on
+# the architecture, so Python sets the name as it starts.
+RUN if [ "$(uname -m)" = x86_64 ]; then cpu=x86-64-v3; else cpu=generic; fi \
+    && site=$(python3 -c 'import site; print(site.getsitepackages()[0])') \
+    && echo "import os; os.environ.setdefault('NUMBA_CPU_NAME', '$cpu')" > "$site/baseline_cpu.pth"
 COPY . .
-# Numba checks the sources' times, of which an image keeps only whole seconds. It also wants its cache writable.
+# Numba ignores a cache that it cannot write to.
 RUN pip install --no-cache-dir --no-deps . \
     && pip uninstall --yes pip \
-    && find /opt/venv/lib -path '*/alphatree_engine/*.py' -exec touch --date="@$(date +%s)" {} + \
     && alphatree compile \
     && find /opt/kernels -type d -exec chmod g+w {} +
 
