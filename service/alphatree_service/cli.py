@@ -114,14 +114,15 @@ def _running(*, serves: bool, trains: bool) -> Iterator["Runtime"]:
 
 @contextmanager
 def _explaining_database_errors() -> Iterator[None]:
-    from alembic.util import CommandError
     from sqlalchemy.exc import DBAPIError
+
+    from alphatree_service.storage.migrate import UnknownRevision
 
     try:
         yield
     except (DBAPIError, sqlite3.Error, OSError) as error:
         _quit(f"Cannot use the database that ALPHATREE_DATABASE_URL names: {getattr(error, 'orig', error)}")
-    except CommandError as error:
+    except UnknownRevision as error:
         _quit(f"The database was written by a later version of alphatree; upgrade this one. ({error})")
 
 

@@ -6,12 +6,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from sqlalchemy import event, func, select, update
+from sqlalchemy import event, func, select, text, update
 
 from alphatree_service.errors import Problem, as_problem
 from alphatree_service.storage import blobs
 from alphatree_service.storage.database import Database, parse_url
-from alphatree_service.storage.migrate import migrate
+from alphatree_service.storage.migrate import UnknownRevision, migrate
 from alphatree_service.storage.rows import BlobRow, ChunkRow, StepRow, now
 
 LARGE = bytes(range(256)) * 70_000
@@ -40,6 +40,14 @@ def test_the_migrations_match_the_rows(database, database_url):
         text=True,
     )
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_a_database_from_a_later_version_is_left_alone(database):
+    migrate(database)
+    with database.write() as session:
+        session.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(UnknownRevision, match="9999"):
+        migrate(database)
 
 
 def test_a_published_blob_is_read_back_and_can_be_discarded(database):

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import threading
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -64,7 +65,7 @@ async def receive_upload(request: Request, max_bytes: int) -> AsyncIterator[Uplo
                 spool.write(chunk)
         yield Upload(spool.finish(), filename)
     finally:
-        await spool.close()
+        spool.close()
 
 
 async def _receive_form(request: Request, spool: "_Spool") -> str | None:
@@ -103,11 +104,12 @@ class _Spool:
         self._file.close()
         return Path(self._file.name)
 
-    async def close(self) -> None:
+    def close(self) -> None:
         if self._file is not None:
             with suppress(OSError):  # On a full disk, closing fails to write the rest.
                 self._file.close()
-            await to_thread.run_sync(Path(self._file.name).unlink, True)
+            # Freeing a large file takes a while, which the client need not wait for.
+            threading.Thread(target=Path(self._file.name).unlink, args=(True,)).start()
 
 
 def remove_abandoned_uploads() -> None:

@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
 from dbos import DBOS
 from filelock import FileLock
-from sqlalchemy import func, select
+from sqlalchemy import Connection, func, inspect, select, text
 
 from alphatree_service.storage.database import Database
 
@@ -19,15 +17,35 @@ MIGRATIONS = PACKAGE / "migrations" if (PACKAGE / "migrations").is_dir() else PA
 POSTGRES_LOCK = int.from_bytes(b"alphatr")
 
 
+class UnknownRevision(Exception):
+    """The database was migrated by a later version."""
+
+
 def migrate(database: Database) -> None:
     """Apply the migrations of this program and of its queue."""
     with _sqlite_lock(database) if database.is_sqlite else _postgres_lock(database):
-        config = Config()
-        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         with database.write() as session:
-            config.attributes["connection"] = session.connection()
-            command.upgrade(config, "head")
+            if not _is_current(session.connection()):
+                _upgrade(session.connection())
         DBOS.migrate(database.full_url)
+
+
+def _is_current(connection: Connection) -> bool:
+    """Revisions are numbered from 0001, so most starts are spared the quarter second of importing Alembic."""
+    latest = f"{len(list(MIGRATIONS.glob('versions/*.py'))):04}"
+    applied = text("SELECT version_num FROM alembic_version")
+    return inspect(connection).has_table("alembic_version") and connection.scalar(applied) == latest
+
+
+def _upgrade(connection: Connection) -> None:
+    from alembic import command, config, util
+
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    try:
+        command.upgrade(settings, "head")
+    except util.CommandError as error:
+        raise UnknownRevision(error) from error
 
 
 @contextmanager

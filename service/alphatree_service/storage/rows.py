@@ -1,4 +1,4 @@
-"""The database's tables. A change here needs a migration: `alembic revision --autogenerate`."""
+"""The database's tables. A change here needs a migration: `alembic revision --autogenerate --rev-id NEXT`."""
 
 import secrets
 from datetime import UTC, datetime
