@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import psutil
 
-from alphatree_engine import Params, estimate_memory
+from alphatree_engine import Params, Size, estimate_memory
 from benchmarks import service
 from benchmarks.shapes import synthetic
 from benchmarks.timing import duration, show, show_header, times
@@ -39,7 +39,7 @@ def main() -> None:
         with service.running() as server:
             request = service.upload(server, synthetic(n_rows, n_classes=options.classes))
             seconds, peak = timed_with_peak(server, request)
-        estimate = estimate_memory(n_rows, 20, options.classes, Params())
+        estimate = estimate_memory(Size(n_rows, 20, options.classes), Params())
         growth = times(seconds / previous) if previous else ""
         show(f"{n_rows:,}", duration(seconds), growth, f"{peak / 1e9:.2f} GB", f"{estimate / 1e9:.2f} GB")
         previous = seconds

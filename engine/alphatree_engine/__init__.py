@@ -11,7 +11,7 @@ from alphatree_engine.errors import InputError
 from alphatree_engine.evaluation import evaluate
 from alphatree_engine.explain.splits import split_table
 from alphatree_engine.fitted import Fit
-from alphatree_engine.memory import estimate_memory
+from alphatree_engine.memory import Size, estimate_memory
 from alphatree_engine.model import Model
 from alphatree_engine.params import Params, resolve
 from alphatree_engine.prediction import Prediction
@@ -28,6 +28,7 @@ __all__ = [
     "Model",
     "Params",
     "Prediction",
+    "Size",
     "as_data",
     "estimate_memory",
     "evaluate",

@@ -32,7 +32,7 @@ def as_data(
     else:
         table = _named_columns(table) or _matrix(table)
         columns = _series(table, names)
-        features, target = _describe_features(columns, list(categorical)), _describe_target(labels, task)
+        features, target = _describe_features(columns, categorical), _describe_target(labels, task)
         values = _encode(table, dict(enumerate(columns)), features)
     codes = labels.encode(target)
     if len(codes) != len(values):
@@ -106,7 +106,8 @@ def _series(table: dict[str, Any] | Records, names: Iterable[str] | None) -> lis
     return [Series(name, column) for name, column in zip(names, table.T, strict=True)]
 
 
-def _describe_features(columns: list[Series], categorical: list[str | int]) -> tuple[Column, ...]:
+def _describe_features(columns: list[Series], categorical: Iterable[str | int]) -> tuple[Column, ...]:
+    categorical = [categorical] if isinstance(categorical, str) else list(categorical)
     names = [column.name for column in columns]
     for each in categorical:
         if each not in range(len(names)) and each not in names:

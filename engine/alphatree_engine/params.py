@@ -85,7 +85,8 @@ class _ClassCodes(dict[str, int]):
     def __missing__(self, key: str) -> int:
         if self.target.type in ("number", "boolean"):
             for code, label in enumerate(self.target.levels or ()):
-                if key in (str(label), str(float(label))):
+                words = ("yes" if label else "no",) if self.target.type == "boolean" else ()
+                if key.lower() in (str(label).lower(), str(float(label)), *words):
                     return code
         raise InputError(f"{self.setting} names {key!r}, not a class of {self.target.name!r}. {suggest(key, self)}")
 

@@ -45,4 +45,4 @@ def with_errors(sequence: Sequence, sums: Floats, unit: float, weights: Floats) 
 def chosen_steps(error: Floats, error_se: Floats) -> dict[str, int]:
     """The smallest tree of least loss, and the smallest within one standard error of that."""
     best = int(np.flatnonzero(error <= error.min() * (1 + _TIE))[-1])
-    return {"best": best, "one_se": int(np.flatnonzero(error <= error[best] + error_se[best])[-1])}
+    return {"best": best, "one_se": int(np.flatnonzero(error <= (error[best] + error_se[best]) * (1 + _TIE))[-1])}

@@ -1,10 +1,11 @@
 """One column of a user's table: what type it is, and its cells as float64.
 
 Numbers and dates are ordered; text, booleans and pandas categories are categorical. NaN, NaT, None and pandas' NA
-are missing.
+are missing. A NumPy duration is its number of seconds.
 """
 
 from datetime import UTC, date
+from decimal import Decimal
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -32,7 +33,13 @@ class Series:
     def __init__(self, name: str, column: Any) -> None:
         self.name = name
         self._categories = getattr(column, "cat", None) if hasattr(column, "iloc") else None
-        self._cells = as_array(column if self._categories is None else self._categories.codes)
+        if self._categories is not None:
+            column = self._categories.codes
+        elif getattr(getattr(column, "dtype", None), "kind", "") in ("i", "u") and getattr(column, "hasnans", False):
+            column = column.astype(object)  # NumPy would turn pandas' whole numbers with gaps into fractions.
+        self._cells = as_array(column)
+        if self._cells.dtype.kind == "m":
+            self._cells = self._cells / np.timedelta64(1, "s")
         if self._cells.ndim != 1:
             raise InputError(f"Expected one value of {name!r} for each row, but the shape is {self._cells.shape}.")
 
@@ -49,6 +56,8 @@ class Series:
             if column.type == "date" and self._cells.dtype.kind == "M":
                 return _microseconds(self._cells)
         distinct, places = self._factored
+        if len(distinct) and (column.type, self._type()) in (("number", "date"), ("date", "number")):
+            raise InputError(f"{column.name!r} must hold {column.type}s, as it did in training, not {self._type()}s.")
         try:
             if column.levels is None:
                 encoded = _microseconds(distinct) if column.type == "date" else distinct.astype(np.float64)
@@ -66,7 +75,7 @@ class Series:
         held = set(map(type, cells.tolist()))
         if held and all(issubclass(each, bool | np.bool_) for each in held):
             return "boolean"
-        if all(issubclass(each, Real) for each in held):
+        if all(issubclass(each, Real | Decimal) for each in held):
             return "number"
         return "date" if all(issubclass(each, date) for each in held) else "text"
 

@@ -16,7 +16,7 @@ from alphatree_engine.fitted import Fit
 from alphatree_engine.growth.grower import grow, weighted_rows
 from alphatree_engine.growth.order import Entries, keep_rows, sort_columns
 from alphatree_engine.growth.rules import make_rows
-from alphatree_engine.memory import trees_at_once
+from alphatree_engine.memory import Size, trees_at_once
 from alphatree_engine.params import Params, resolve, weigh
 from alphatree_engine.pruning.weakest_link import weakest_link_sequence
 from alphatree_engine.scoring import HeldOut, loss_sums
@@ -59,6 +59,9 @@ def train(
     """
     if not data.features:
         raise InputError("A tree needs at least one feature.")
+    fold_of = None if fold_of is None else np.asarray(fold_of)
+    if fold_of is not None and fold_of.shape != data.y.shape:
+        raise InputError(f"Expected one fold for each of {len(data.y)} rows, but the shape is {fold_of.shape}.")
     rows = weighted_rows(data, params)
     if len(rows) < len(data.y):
         data, fold_of = data.take(rows["source"]), None if fold_of is None else fold_of[rows["source"]]
@@ -102,9 +105,7 @@ def _cross_validate(
 ) -> Fit:
     params, unit = grown.params, _loss_unit(grown.tree)
     n_threads = usable_threads(threads, order.size * len(folds))
-    at_once = min(
-        n_threads, len(folds), trees_at_once(memory, len(data.y), len(order), len(grown.class_factors), params)
-    )
+    at_once = min(n_threads, len(folds), trees_at_once(memory, _size(data), params))
     sums = np.zeros((grown.n_steps, 3))
     waiting: dict[int, Floats] = {}
     n_added, lock = 0, threading.Lock()
@@ -132,6 +133,12 @@ def _cross_validate(
     return replace(grown, sequence=scored)
 
 
+def _size(data: Data) -> Size:
+    categories = ((feature.levels, data.values[:, i]) for i, feature in enumerate(data.features) if feature.levels)
+    n_spread = max((len(levels) * int(np.isnan(cells).sum()) for levels, cells in categories), default=0)
+    return Size(len(data.y), len(data.features), len(data.target.levels or ()), n_spread)
+
+
 def _folds(data: Data, params: Params, fold_of: Ints | None) -> list[Ints]:
     """The rows that each fold holds out."""
     if fold_of is None:
@@ -139,10 +146,8 @@ def _folds(data: Data, params: Params, fold_of: Ints | None) -> list[Ints]:
         if n_folds < 2:
             return []
         fold_of = stratified_folds(data, n_folds, params.seed)
-    elif fold_of.shape != data.y.shape:
-        raise InputError(f"Expected one fold for each of {len(data.y)} rows, but the shape is {fold_of.shape}.")
     lined_up = np.argsort(fold_of, kind="stable")
-    folds: list[Ints] = np.split(lined_up, 1 + np.flatnonzero(np.diff(fold_of[lined_up])))
+    folds: list[Ints] = np.split(lined_up, 1 + np.flatnonzero(fold_of[lined_up[1:]] != fold_of[lined_up[:-1]]))
     if len(folds) < 2:
         raise InputError("All rows are in one fold, which leaves none to grow on. Use two folds or more.")
     return folds

@@ -95,9 +95,14 @@ class Tree:
         return mask
 
     @property
+    def cases_per_weight(self) -> float:
+        """For the methods that read weights as counts. Weights that average less than 1 cannot be, so are scaled up."""
+        return max(1.0, float(self.nodes["n_rows"][0] / self.nodes["weight"][0]))
+
+    @property
     def mistakes(self) -> Floats:
-        """The training weight that each node of a classifier gets wrong as a leaf, whatever the costs."""
-        wrong: Floats = self.nodes["weight"] * (1 - self.arrays.values.max(axis=1))
+        """The training cases that each node of a classifier gets wrong as a leaf, whatever the costs."""
+        wrong: Floats = self.nodes["weight"] * self.cases_per_weight * (1 - self.arrays.values.max(axis=1))
         return wrong
 
     @property

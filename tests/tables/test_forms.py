@@ -86,6 +86,8 @@ def test_a_doubtful_header_asks():
     [
         ("gbk", "年龄,类别\n青年,否\n中年,是\n"),
         ("gbk", "性别,y\n男,1\n女,0\n"),
+        ("gbk", "id,sold\n" + "1,是\n2,否\n" * 20),
+        ("gbk", "town,y\n" + "plain,1\n" * 30_000 + "北京,2\n上海,2\n"),
         ("cp932", "名前,年齢\nたなか,3\nスズキ,4\n"),
         ("cp1251", "город,цена\nМосква,1\nКазань,2\n"),
         ("cp1250", "město,cena\nPlzeň,1\nČeské Budějovice,3\n"),

@@ -11,7 +11,7 @@ import numpy as np
 from alphatree_engine.data import Floats, Ints
 from alphatree_engine.growth.criteria import COUNT, SUMS, WEIGHT, Sample, clear, combine, purity, xlogx
 from alphatree_engine.growth.order import Entries, differ, is_missing
-from alphatree_engine.growth.rules import LEARN, MULTIWAY, ONE_VS_REST, SLACK, Rules
+from alphatree_engine.growth.rules import FRACTIONAL, LEARN, MULTIWAY, ONE_VS_REST, SLACK, Rules
 from alphatree_engine.growth.thresholds import NO_CUT, UNDECIDED, Candidate, add_entries
 from alphatree_engine.kernel import inline, subkernel
 from alphatree_engine.sorting import argsort
@@ -68,7 +68,7 @@ def best_grouping(
 
     split = Halves(tallies[0, :size], tallies[1, :size], total, purity(sample, total), rules.min_leaf - SLACK)
     # Ordering is exact for two classes, but a leaf minimum can rule out all of its cuts and leave another subset.
-    two_classes = rules.n_classes <= 2 or (size <= SUMS + 2 and rules.min_leaf <= 1)
+    two_classes = rules.n_classes <= 2 or (size <= SUMS + 2 and rules.min_leaf <= 1 and rules.missing != FRACTIONAL)
     if rules.categories == ONE_VS_REST:
         gain = _one_against_rest(sample, levels, n_levels, learns, split, bar)
     elif two_classes or n_levels > EXHAUSTIVE_LEVELS:

@@ -100,6 +100,8 @@ def grow(
         )
         nodes = out.nodes[: pause.n_nodes]
         written = Arrays(nodes, out.splits[: pause.n_splits], out.levels[: pause.n_levels], out.values[: len(nodes)])
+        if len(nodes) < room // 2:  # A view would keep all of the room alive.
+            written, parents = Arrays(*(array.copy() for array in written)), parents[: len(nodes)].copy()
         pieces[number] = _Piece(parents[: len(nodes)], written)
         if progress:
             settled[0] += nodes["n_rows"][nodes["n_children"] == 0].sum()

@@ -86,18 +86,23 @@ def _mimic_by_threshold(known: Entries, votes: Floats, tolerance: float) -> tupl
 def mimic_by_levels(column: Entries, votes: Floats, branches: Ints) -> float:
     """Send each level the way that most of its rows went, and return the weight sent the right way."""
     known = column[: count_known(column)]
-    overall = 0.0
-    for entry in known:
-        overall += votes[row_of(entry)]
+    overall, all_votes = _poll(known, votes)
     agreed, level, start = 0.0, 0, 0
     while start < len(known):
         end = end_of_run(known, start)
-        lead, turnout = 0.0, 0.0
-        for entry in known[start:end]:
-            lead += votes[row_of(entry)]
-            turnout += abs(votes[row_of(entry)])
+        lead, turnout = _poll(known[start:end], votes)
         agreed += (turnout + abs(lead)) / 2
-        even = abs(lead) <= TIE * turnout
-        branches[level] = NO_VERDICT if turnout == 0 else int((overall if even else lead) <= 0)
+        goes_left = overall > TIE * all_votes if abs(lead) <= TIE * turnout else lead > 0
+        branches[level] = NO_VERDICT if turnout == 0 else int(not goes_left)
         level, start = level + 1, end
     return agreed
+
+
+@inline
+def _poll(entries: Entries, votes: Floats) -> tuple[float, float]:
+    """The lead of the left side among some rows, and the weight of those that vote."""
+    lead, turnout = 0.0, 0.0
+    for entry in entries:
+        lead += votes[row_of(entry)]
+        turnout += abs(votes[row_of(entry)])
+    return lead, turnout

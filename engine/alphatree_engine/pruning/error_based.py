@@ -48,6 +48,7 @@ class _Work(NamedTuple):
     charges: Floats
     multiway: bool
     costs: Floats
+    cases_per_weight: float
     confidence: float
     z: float
     division: Division
@@ -72,6 +73,7 @@ def error_based(tree: Tree, confidence: float, raising: Raising) -> Tree:
             np.empty(room[0]),
             tree.multiway,
             tree.costs,
+            tree.cases_per_weight,
             confidence,
             -NormalDist().inv_cdf(confidence),
             Division.room_for(n_rows, most_levels),
@@ -102,7 +104,7 @@ def _mark_as_recounted(tree: Tree, n_grown: int) -> None:
 @subkernel
 def _charge(work: _Work, t: np.int64) -> float:
     """The upper limit on a node's errors as a leaf. Below one error it is interpolated from the exact limit at none."""
-    n = work.tree.nodes[t]["weight"]
+    n = work.tree.nodes[t]["weight"] * work.cases_per_weight
     likeliest = 0.0
     for share in work.tree.values[t]:
         likeliest = max(likeliest, share)
@@ -135,7 +137,7 @@ def _prune(work: _Work, raising: Raising) -> bool:
         as_leaf, as_subtree, heaviest = work.charges[t], 0.0, nodes[t]["first_child"]
         for child in range(heaviest, heaviest + nodes[t]["n_children"]):
             as_subtree += work.charges[child]
-            if nodes[child]["weight"] > nodes[heaviest]["weight"] - SLACK:
+            if nodes[child]["weight"] > nodes[heaviest]["weight"] - SLACK / work.cases_per_weight:
                 heaviest = child
         copy, n_splits, n_levels = work.used[_N_NODES], work.used[_N_SPLITS], work.used[_N_LEVELS]
         as_raised = np.inf

@@ -11,7 +11,7 @@ from alphatree_engine.tree import Tree
 
 
 def pessimistic(tree: Tree) -> Tree:
-    weight, as_leaf = tree.nodes["weight"], tree.mistakes + 0.5
+    cases, as_leaf = tree.nodes["weight"] * tree.cases_per_weight, tree.mistakes + 0.5
     as_subtree = tree.leaf_sums(as_leaf)
-    standard_error = np.sqrt(as_subtree * np.maximum(weight - as_subtree, 0) / weight)
+    standard_error = np.sqrt(as_subtree * np.maximum(cases - as_subtree, 0) / cases)
     return tree.without(as_leaf <= as_subtree + standard_error + SLACK)

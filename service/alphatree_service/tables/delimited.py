@@ -1,6 +1,5 @@
 """Read CSV and its relatives. polars reads a large, regular file; the csv module reads the rest and finds faults."""
 
-import codecs
 import csv
 import io
 import re
@@ -9,7 +8,6 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 
-import chardet
 import numpy as np
 import polars as pl
 
@@ -31,10 +29,6 @@ csv.field_size_limit(2**31 - 1)
 
 SMALL_FILE = 2**16
 """Below this many bytes the csv module is done before polars has started its threads."""
-NOT_A_TABLE = "This is not a table. Send CSV, xlsx, Parquet, Arrow or JSON, plain or in gzip."
-_BLOCK = 2**22
-_BOMS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
-_ENCODINGS = ["cp1252", "gb18030", "big5", "cp932", "cp949", "cp1251", "cp1250", "utf-16-le", "utf-16-be"]
 _SEP_LINE = re.compile(rb'"?sep=([^\r\n"])"?[,;\t]*\r?\n', re.IGNORECASE)
 _PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][-+]?\d+)?", re.ASCII)
 _SURE_FRACTION = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))([eE][-+]?\d+)?", re.ASCII)
@@ -47,60 +41,13 @@ class Record:
     cells: list[str]
 
 
-def to_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
-    """The text in UTF-8, without a byte-order mark."""
-    encoding = encoding or next((name for bom, name in _BOMS.items() if data.startswith(bom)), None)
-    if encoding is None:
-        if data[:4096].count(0) * 4 < len(data[:4096]) and _is_utf8(data):
-            return data.removeprefix(codecs.BOM_UTF8)
-        encoding = _guess_encoding(data)
-    try:
-        text = data.decode(encoding)
-        data = text.removeprefix("\ufeff").encode()
-    except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise TableError(f"Line {line} is not valid {encoding}. Set encoding, or save the file as UTF-8.") from None
-    example = re.search(r"[^\x00-\x7f]+\w{0,10}", text[:_BLOCK].removeprefix("\ufeff"))
-    shown = f", which gives {quote(example[0])}. If that is garbled, set encoding" if example else ""
-    notes.append(f"Read the text as {encoding}{shown}.")
-    return data
-
-
-def _is_utf8(data: bytes) -> bool:
-    if data.isascii():
-        return True
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    try:
-        for start in range(0, len(data), _BLOCK):
-            decoder.decode(data[start : start + _BLOCK], final=start + _BLOCK >= len(data))
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
-def _guess_encoding(data: bytes) -> str:
-    # The bytes that tell may all come late in the file.
-    telling = re.search(rb"[^\x01-\x7f]", data)
-    first = data.rfind(b"\n", 0, telling.start() if telling else 0) + 1
-    sample = data[max(0, first - 200) : first + 100_000]
-    text = sample.decode(errors="replace")
-    if len(text) - len(text.encode("ascii", "ignore")) > 3 * text.count("\ufffd") > 0:
-        return "utf-8"  # Damaged, and any other encoding would garble all the rest.
-    guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS)
-    # A few accents fit several alphabets about equally well, and the western one is by far the most used.
-    best = max(guesses, key=lambda guess: guess["confidence"] * (3 if guess["encoding"] == "Windows-1252" else 1))
-    if best["encoding"] is None:
-        raise TableError(NOT_A_TABLE, 415)
-    return best["encoding"]
-
-
 def read_delimited(
     data: bytes, options: ReadOptions, limits: Limits, expected: Mapping[str, ColumnType], notes: list[str]
 ) -> Cells:
     """Read UTF-8 text. Columns come back as text, but for those that surely hold plain fractions."""
     if b"\r" in data[:SMALL_FILE] and data.count(b"\r") != data.count(b"\r\n"):
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    data, delimiter = data.removesuffix(b"\x1a"), options.delimiter
+    delimiter = options.delimiter
     if declared := _SEP_LINE.match(data):
         delimiter, data = delimiter or declared[1].decode(), data[declared.end() - 1 :]
     delimiter = delimiter or _find_delimiter(data, options.header_row, expected)
@@ -165,7 +112,7 @@ def _records(data: bytes, delimiter: str, limits: Limits) -> Iterator[Record]:
 def _find_delimiter(data: bytes, header_row: int | None, expected: Collection[str]) -> str:
     """The character that cuts the most of the first lines into equally many cells."""
     skipped = max(0, (header_row or 0) - 1)
-    some = islice(io.BytesIO(data[: _BLOCK // 4]), skipped, skipped + HEAD_ROWS)
+    some = islice(io.BytesIO(data[: 2**20]), skipped, skipped + HEAD_ROWS)
     lines = [line.decode(errors="ignore").replace("\r", "") for line in some if line.strip()]
     if len(lines) > 10:
         lines.pop()  # It may be cut short.

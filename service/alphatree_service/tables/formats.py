@@ -12,10 +12,11 @@ import polars as pl
 
 from alphatree_engine.data import ColumnType
 from alphatree_service.tables import arrow
-from alphatree_service.tables.delimited import NOT_A_TABLE, read_delimited, to_utf8
+from alphatree_service.tables.delimited import read_delimited
 from alphatree_service.tables.json_rows import read_json
 from alphatree_service.tables.layout import HEAD_ROWS, Cells, name_columns
 from alphatree_service.tables.options import Limits, ReadOptions, Source, TableError
+from alphatree_service.tables.text import NOT_A_TABLE, to_utf8
 from alphatree_service.tables.workbook import read_workbook
 
 _GZIP, _PARQUET, _ARROW_FILE = b"\x1f\x8b", b"PAR1\x15", b"ARROW1\0\0"
@@ -56,6 +57,7 @@ def read_cells(source: Source, options: ReadOptions, limits: Limits, expected: M
     if _FOREIGN.match(content):
         raise TableError(NOT_A_TABLE, 415)
     notes: list[str] = []
+    content = content.removesuffix(b"\x1a")  # DOS programs end a file with this.
     content = to_utf8(content, options.encoding, notes) if content else content
     if _JSON.match(content):
         return read_json(content, limits)

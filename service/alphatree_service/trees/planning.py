@@ -5,13 +5,13 @@ from dataclasses import asdict
 
 from pydantic import ByteSize
 
-from alphatree_engine import Params, estimate_memory, resolve
+from alphatree_engine import Params, Size, estimate_memory, resolve
 from alphatree_service.datasets import logic as datasets
 from alphatree_service.errors import Problem
 from alphatree_service.settings import Settings
 from alphatree_service.storage.rows import TreeRow, new_id
 from alphatree_service.store import Store
-from alphatree_service.tables import Plan, encode, plan_training
+from alphatree_service.tables import encode, plan_training
 from alphatree_service.trees.data import validation_data
 from alphatree_service.trees.schemas import TreeRequest, TreeSettings
 
@@ -47,7 +47,9 @@ def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
     params = resolve(target, targets.data.y, targets.data.weights, **given)
     if params.folds > settings.max_folds:
         raise Problem(422, f"{params.folds:,} folds are more than the limit of {settings.max_folds:,}. Use fewer.")
-    _check_memory(settings, n_rows, plan, params)
+    spreads = {column.name: column.n_distinct * column.n_missing for column in table.info.columns}
+    n_spread = max((spreads[name] for name in plan.categorical), default=0)
+    _check_memory(settings, Size(n_rows, len(plan.features), plan.n_classes, n_spread), params)
 
     tree = TreeRow(
         id=new_id("tree"),
@@ -66,15 +68,15 @@ def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
     return tree
 
 
-def _check_memory(settings: Settings, n_rows: int, plan: Plan, params: Params) -> None:
-    def need(rows: int = n_rows, features: int = len(plan.features)) -> int:
-        return estimate_memory(rows, features, plan.n_classes, params)
+def _check_memory(settings: Settings, size: Size, params: Params) -> None:
+    def need(rows: int = size.n_rows, features: int = size.n_features) -> int:
+        return estimate_memory(Size(rows, features, size.n_classes, size.n_spread * rows // size.n_rows), params)
 
     limit = int(settings.job_memory)
     if need() <= limit:
         return
-    rows = bisect_right(range(1, n_rows), limit, key=lambda count: need(rows=count))
-    features = bisect_right(range(1, len(plan.features)), limit, key=lambda count: need(features=count))
+    rows = bisect_right(range(1, size.n_rows), limit, key=lambda count: need(rows=count))
+    features = bisect_right(range(1, size.n_features), limit, key=lambda count: need(features=count))
     fitting = [f"{count:,} {unit}" for count, unit in ((rows, "rows"), (features, "features")) if count]
     raise Problem(
         413,
