@@ -70,7 +70,7 @@ def chain(depth):
             children = [2 * level + 1, 2 * level + 2][:: 1 if level % 2 else -1]
             nodes[-1] |= {"splits": [split], "children": children, "missing": 2 * level + 2, "collapse_alpha": None}
             nodes.append({"id": 2 * level + 1, "mean": -level, "n": 1, **figures})
-    origin = {"method": "grown", **dict.fromkeys(("step", "alpha", "ccp_alpha", "cp", "error", "error_se"))}
+    origin = {"method": "grown"}
     columns = {"target": {"name": "y", "type": "number"}, "features": [{"name": "x", "type": "number"}]}
     header = {"format": "alphatree-model", "version": 1, "unseen_levels": "missing", "costs": None, "origin": origin}
     return from_json(json.dumps({**header, **columns, "nodes": nodes}))
@@ -113,7 +113,11 @@ def hard_rows(model):
     for i, feature in enumerate(model.features):
         cuts = [cut for cut in splits["threshold"][splits["feature"] == i].tolist() if math.isfinite(cut)] or [0.0]
         if feature.type == "text":
-            variants = [each for level in feature.levels for each in (level.upper(), f" {level}\t", level.title())]
+            variants = [
+                each
+                for level in feature.levels
+                for each in (level.upper(), f" {level}\t".replace(" ", " \xa0 "), level.title())
+            ]
             pool = [*feature.levels * 6, *variants, "never seen", "", " ", "Gru\u0308n", "true", "7.0"]
         elif feature.levels:
             pool = [*feature.levels * 3, {"boolean": True, "number": 0.25, "date": "2001-01-01"}[feature.type]]

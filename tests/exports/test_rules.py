@@ -6,15 +6,14 @@ import re
 import numpy as np
 import pytest
 
-from alphatree_engine import InputError, as_data, fit
+from alphatree_engine import InputError, fit
 from alphatree_engine.explain.rules import Rules
-from alphatree_engine.export import explanations, export
+from alphatree_engine.export import explain, explanations, export
 from tests.exports.cases import MODELS, case, encoded
 
 
-def explain(model, table):
-    values = as_data(table, [model.target.levels[0]] * len(next(iter(table.values()))), like=model).values
-    return [each["rule"] for each in explanations(model, values)]
+def reasons(model, table):
+    return [each["rule"] for each in explain(model, table)]
 
 
 def test_conditions_on_one_feature_are_merged():
@@ -31,7 +30,7 @@ def test_conditions_on_one_feature_are_merged():
         "IF age > 45",
         "THEN y = no  [leaf 4: 1 row, support 20%; no 100%]",
     ]
-    assert explain(model, {"age": [45, None]}) == ["30 < age ≤ 45", "(30 < age ≤ 45 or missing)"]
+    assert reasons(model, {"age": [45, None]}) == ["30 < age ≤ 45", "(30 < age ≤ 45 or missing)"]
 
 
 def passes(clause, value):
@@ -66,27 +65,27 @@ def test_every_leaf_has_a_rule_of_two_lines_and_every_row_an_explanation(name):
 def test_an_explanation_says_how_an_odd_row_was_placed():
     table, y = {"sky": ["sun", "sun", "rain", "fog, thick"]}, ["go", "go", "stay", "stay"]
     rows = {"sky": ["rain", "snow", None]}
-    assert explain(fit(table, y, folds=0).model(), rows) == [
+    assert reasons(fit(table, y, folds=0).model(), rows) == [
         'sky in {"fog, thick", rain}',
         '(sky in {"fog, thick", rain} or unseen)',
         '(sky in {"fog, thick", rain} or missing)',
     ]
-    assert explain(fit(table, y, algorithm="id3", folds=0).model(), rows) == [
+    assert reasons(fit(table, y, algorithm="id3", folds=0).model(), rows) == [
         "sky = rain",
         "sky is unseen here, so this node answers",
         "sky is missing, so the branches below are mixed",
     ]
-    assert explain(fit(table, y, folds=0).model(max_leaves=1), rows) == ["always"] * 3
+    assert reasons(fit(table, y, folds=0).model(max_leaves=1), rows) == ["always"] * 3
 
 
 def test_a_midpoint_is_tidied_only_where_the_rule_stays_true():
     tree = fit({"x": [42.3, 42.4]}, ["a", "b"], folds=0)
-    assert explain(tree.model(), {"x": [1, 42.35]}) == ["x ≤ 42.35", "x > 42.349999999999994"]
+    assert reasons(tree.model(), {"x": [1, 42.35]}) == ["x ≤ 42.35", "x > 42.349999999999994"]
 
 
 def test_an_explanation_does_not_copy_the_tree():
     model = fit({"x": [1, 2, 3]}, list("abc"), folds=0).model(alpha=0)
-    assert explain(model, {"x": [3]}) == ["x > 2.5"]
+    assert reasons(model, {"x": [3]}) == ["x > 2.5"]
     assert "tree" not in vars(model)
 
 

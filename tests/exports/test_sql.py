@@ -82,8 +82,8 @@ def test_times_are_compared_in_utc(database, kind):
 @pytest.mark.parametrize("cells", [[1.0, 2.0], [False, True], pd.to_datetime(["2020-01-01", "2021-01-01"])])
 def test_a_cell_that_cannot_be_read_or_a_lacking_column_stops_the_query(database, cells):
     model = fit({"x": cells}, ["a", "b"], folds=0).model()
-    for name in ("x", "other"):
-        database.load({name: "TEXT"}, [{name: "1,5 kg"}])
+    for name, cell in (("x", "1,5"), ("x", "03/04/2020"), ("other", str(cells[0]))):
+        database.load({name: "TEXT"}, [{name: cell}])
         with pytest.raises(FAILURES):
             database.run(model).fetchall()
 

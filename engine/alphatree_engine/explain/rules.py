@@ -3,6 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
+from alphatree_engine.arrays import encode_features
 from alphatree_engine.data import UNSEEN, Column, Floats
 from alphatree_engine.explain.forks import Fork, fork_at
 from alphatree_engine.explain.wording import term
@@ -114,6 +115,11 @@ def _membership(name: str, column: Column, levels: frozenset[int], all_but: bool
     if len(shown) == 1:
         return f"{name} {'≠' if all_but else '='} {shown[0]}"
     return f"{name} {'not in' if all_but else 'in'} {{{', '.join(shown)}}}" if shown else ""
+
+
+def explain(model: Model, table: Any) -> list[dict[str, Any]]:
+    """`explanations` for the rows of a matrix, a data frame or a dict of columns."""
+    return explanations(model, encode_features(table, model.features, model.required))
 
 
 def explanations(model: Model, values: Floats) -> list[dict[str, Any]]:

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from alphatree_engine.errors import InputError, suggest
-from alphatree_engine.explain.rules import explanations
+from alphatree_engine.explain.rules import explain, explanations
 from alphatree_engine.export.json_reader import from_json
 from alphatree_engine.export.plot import plot
 from alphatree_engine.model import Model
 from alphatree_engine.tree import SPREAD
 
-__all__ = ["FORMATS", "Export", "explanations", "export", "from_json", "plot"]
+__all__ = ["FORMATS", "Export", "explain", "explanations", "export", "from_json", "plot"]
 
 
 @dataclass(frozen=True)

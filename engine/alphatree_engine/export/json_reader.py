@@ -192,12 +192,12 @@ def _costs(given: Any, target: Column) -> Floats:
 
 
 def _origin(given: Any) -> Origin:
-    _object(given, "origin", [field.name for field in fields(Origin)])
-    method, step = _choice(given.pop("method"), "origin.method", (*METHODS, "grown")), given.pop("step")
+    _object(given, "origin", ("method",), [field.name for field in fields(Origin)])
+    method, step = _choice(given.pop("method"), "origin.method", (*METHODS, "grown")), given.pop("step", None)
     figures = {name: None if value is None else _number(value, f"origin.{name}") for name, value in given.items()}
     if step is not None:
         _whole(step, "origin.step", 0)
-        _number(figures["alpha"], "origin.alpha")
+        _number(figures.get("alpha"), "origin.alpha")
     return Origin(method, step, **figures)
 
 

@@ -86,13 +86,11 @@ def write(model: Model) -> bytes:
         cells.append(graph("Unsqueeze", _read(graph, name, feature), [1]))
 
     places = _walk(graph, tree, list(tested), graph("Concat", *cells, axis=1))
-    answers = node_predictions(tree)
-    if classes is None:
-        kind = _DOUBLE
-    else:
+    kind, answers = _DOUBLE, graph("Gather", node_predictions(tree), places)
+    if classes is not None:
         labels = np.array(classes, object if isinstance(classes[0], str) else None)
-        kind, places_in_labels = helper.np_dtype_to_tensor_dtype(labels.dtype), graph("Gather", answers, places)
-    graph("Gather", *((answers, places) if classes is None else (labels, places_in_labels)), output="prediction")
+        kind, answers = helper.np_dtype_to_tensor_dtype(labels.dtype), graph("Gather", labels, answers)
+    graph("Identity", answers, output="prediction")
     graph("Gather", tree.nodes["id"].astype(np.int64), places, output="leaf")
     outputs = [_tensor("prediction", kind), _tensor("leaf", _INT)]
     if classes is not None:
@@ -154,7 +152,7 @@ def _read(graph: _Graph, name: str, feature: Column) -> str:
     if feature.levels is None:
         return name
     if feature.type != "text":
-        # The nearest level is found by bisection, since runtimes do not all look doubles up exactly.
+        # Bisection finds the last level that is not above the value; NaN pads the levels so that it stays in range.
         known = [microseconds(each) if isinstance(each, str) else float(each) for each in feature.levels]
         order = np.argsort(known)
         padded = np.append(np.array(known)[order], np.full(len(known) + 1, np.nan))

@@ -18,6 +18,7 @@ from alphatree_engine.prediction import node_predictions
 from alphatree_engine.tree import Tree
 
 _FAN_OUT = 16
+_SLOW_TO_COMPILE = 500
 _MAX_ANSWERS = 10_000_000
 
 
@@ -29,7 +30,8 @@ def write(model: Model, table: str = "data", dialect: str = "sqlite", keep: Sequ
     keep = [keep] if isinstance(keep, str) else list(keep)
     shares = [f"probability_{plain(label)}" for label in tree.target.levels or ()]
     _check_names(sql, [feature.name for feature in tested.values()], len(keep))
-    _check_names(sql, [*keep, "prediction", "leaf", *(shares := _distinct(sql, shares))], 0)
+    shares = _distinct(sql, shares)
+    _check_names(sql, [*keep, "prediction", "leaf", *shares], 0)
 
     # An unknown column fails only if it is qualified: SQLite takes a bare one for text.
     cells = [f"{sql.read(f'source.{sql.quote(each.name)}', each)} AS x{i}" for i, each in tested.items()]
@@ -50,6 +52,8 @@ def write(model: Model, table: str = "data", dialect: str = "sqlite", keep: Sequ
         f"  ) AS cells {sql.fence}".rstrip(),
         ") AS routed\n",
     ]
+    if dialect == "postgres" and len(tree.nodes) > _SLOW_TO_COMPILE:
+        lines.append("-- Run SET jit = off first: compiling so large a query takes far longer than running it.\n")
     return "\n".join(lines).encode()
 
 

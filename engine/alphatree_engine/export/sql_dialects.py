@@ -7,6 +7,7 @@ SQLite and MySQL would otherwise take it for 0.
 import math
 import string
 import unicodedata
+from abc import ABC, abstractmethod
 from decimal import Decimal
 
 from sqlglot import exp
@@ -21,7 +22,7 @@ _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _TRUE, _FALSE = "('true', 't', 'yes', 'y', '1', '1.0')", "('false', 'f', 'no', 'n', '0', '0.0')"
 
 
-class Dialect:
+class Dialect(ABC):
     name: str
     max_columns: int
     fence = ""
@@ -73,7 +74,7 @@ class Dialect:
         return f"CASE WHEN LOWER({text}) NOT IN {_MISSING} THEN {value} END"
 
     def _text_code(self, cell: str, levels: list[str]) -> str:
-        """The level that is spelled exactly so, or else the one that differs only in case or Unicode form."""
+        """The level that is spelled exactly so, or else the one that differs only in case, spaces or Unicode form."""
         reader, codes = Feature("text", levels), {level: code for code, level in enumerate(levels)}
         # SQL cannot normalise, and LOWER may know only ASCII, so the usual variants are listed.
         spellings = (
@@ -84,7 +85,10 @@ class Dialect:
         )
         loose = {each: codes[level] for each in spellings if (level := _loose_match(reader, each)) in codes}
         text = self.trimmed(cell)
-        code = _case(self.exactly(f"LOWER({text})"), {self.literal(k): v for k, v in loose.items()}, str(UNSEEN))
+        lowered = f"REPLACE(LOWER({text}), '\xa0', ' ')"
+        for run in ("    ", "  ", "  "):
+            lowered = f"REPLACE({lowered}, '{run}', ' ')"
+        code = _case(self.exactly(lowered), {self.literal(k): v for k, v in loose.items()}, str(UNSEEN))
         code = _case(self.exactly(text), {self.literal(k): v for k, v in codes.items()}, code)
         code = f"CASE WHEN {self.exactly(text)} <> '' THEN {code} END"
         padded = {self.literal(k): v for k, v in codes.items() if not k or k != k.strip()}
@@ -104,8 +108,9 @@ class Dialect:
         # Through text, the 4-byte float 0.1 becomes the double 0.1, as it does in an uploaded file.
         return f"CAST({text} AS {self.double})"
 
+    @abstractmethod
     def as_date(self, cell: str, text: str) -> str:
-        return f"CAST({text} AS TIMESTAMP)"
+        """A time in UTC, which compares with those of `moment`."""
 
     def refuse(self, text: str) -> str:
         """An expression that fails when it is reached."""
@@ -164,7 +169,9 @@ class Postgres(Dialect):
 
     def as_date(self, cell: str, text: str) -> str:
         zoned = f"CAST({text} AS TIMESTAMPTZ) AT TIME ZONE 'UTC'"
-        return f"CASE WHEN {text} ~ '.*:.*[-+Z].*' THEN {zoned} ELSE {super().as_date(cell, text)} END"
+        # Left to itself, the database would read 03/04/2020 in the order of its own setting.
+        iso = f"CASE WHEN {text} LIKE '____-%' THEN {text} ELSE CAST({self.refuse(text)} AS TEXT) END"
+        return f"CASE WHEN {text} ~ '^[0-9]{{4}}-.*:.*[-+Z].*' THEN {zoned} ELSE CAST({iso} AS TIMESTAMP) END"
 
 
 class DuckDB(Postgres):

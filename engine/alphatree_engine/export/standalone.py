@@ -1,6 +1,6 @@
 """The code that every Python export carries: all below this docstring is copied into it, above the tree's tables.
 
-So it imports only the standard library, and runs on Python 3.8.
+So it imports only the standard library, and avoids what only recent versions of Python have.
 """
 
 from __future__ import annotations
