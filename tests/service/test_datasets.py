@@ -2,9 +2,10 @@ import gzip
 import io
 
 import polars as pl
+import psutil
 import pytest
 
-from tests.servers import ok, refusal
+from tests.servers import eventually, ok, refusal
 from tests.service.samples import FRUIT, noise
 
 CSV = b"size,colour\n1.5,red\n,green\n3.5,red\n"
@@ -72,3 +73,20 @@ def test_a_tree_outlives_its_dataset(api):
     assert tree["dataset_id"] in refusal(api.get(f"{path}/nodes/0/splits"), 409)
     assert "subtree_raising" in refusal(api.post(f"{path}/prune", json={"method": "error_based"}), 409)
     assert ok(api.post(f"{path}/prune", json={"method": "error_based", "subtree_raising": False}))["n_leaves"] == 3
+
+
+@pytest.mark.skipif(not hasattr(psutil, "RLIMIT_FSIZE"), reason="Only Linux limits the files of a running process")
+def test_an_upload_with_no_room_is_a_507_and_leaves_nothing(start_server, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    server, content = start_server(), noise(60_000)
+    api, unlimited = server.api, psutil.RLIM_INFINITY
+    receiver, storers = [psutil.Process(server.process.pid)], server.children()
+    for processes in (receiver, storers):
+        for process in processes:
+            process.rlimit(psutil.RLIMIT_FSIZE, (3_000_000, unlimited))
+        assert "disk is full" in refusal(api.post("/v1/datasets", content=content), 507)
+        for process in processes:
+            process.rlimit(psutil.RLIMIT_FSIZE, (unlimited, unlimited))
+    assert ok(api.get("/v1/datasets"))["total"] == 0
+    eventually(lambda: not list(tmp_path.glob("alphatree-upload-*")))
+    assert api.upload(FRUIT)["n_rows"] == 60
