@@ -9,7 +9,7 @@ from pytest import approx  # noqa: PT013
 from sklearn import metrics
 
 from alphatree_engine import as_data, evaluate, fit, prune, train
-from alphatree_engine.selection import stratified_folds
+from alphatree_engine.selection import chosen_steps, stratified_folds
 from tests.engine import naive_trees
 from tests.engine.cases import FAMILIES, add_costs, random_case, seeded
 from tests.engine.naive_trees import nested
@@ -101,6 +101,10 @@ def test_a_validation_set_scores_each_step(family, rng):
     by_step = [list(losses(model, held, grown.params, grown.target.levels)) for model in models]
     check_curve(grown, by_step, naive_trees.weighted(held, naive_trees.class_factors(case)))
     assert prune(unscored, validation=held.data(like=unscored)).step == grown.model().step
+
+
+def test_exactly_one_standard_error_is_within_it():
+    assert chosen_steps(np.array([12 / 18, 14 / 18]), np.array([1 / 9, 0.1])) == {"best": 0, "one_se": 1}
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])

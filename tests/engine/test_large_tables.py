@@ -1,10 +1,12 @@
 """Tables large enough to be dealt among threads and to outgrow every buffer."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from pytest import approx  # noqa: PT013
 
-from alphatree_engine import Fit, as_data, fit, prune, resolve, train
+from alphatree_engine import Fit, Size, as_data, estimate_memory, fit, prune, resolve, train, warm_up
 from tests.engine.cases import seeded
 
 
@@ -164,3 +166,18 @@ def test_progress_reaches_one():
     train(data, resolve(data.target, data.y, folds=3), progress=seen.append, threads=1)
     assert seen == sorted(seen)
     assert seen[-1] == approx(1)
+
+
+@pytest.mark.parametrize(("algorithm", "n_levels"), [("cart", 6), ("c45", 300)])
+def test_training_stays_within_its_memory_estimate(algorithm, n_levels):
+    data = mixed(20_000, n_levels)
+    params = resolve(data.target, data.y, algorithm=algorithm, folds=0, max_depth=None if algorithm == "cart" else 2)
+    n_spread = n_levels * int(np.isnan(data.values[:, 4:6]).sum(axis=0).max())
+    warm_up()
+    tracemalloc.start()
+    try:
+        train(data, params, threads=1)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak <= estimate_memory(Size(20_000, 8, 3, n_spread), params)

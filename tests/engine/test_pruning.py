@@ -23,6 +23,14 @@ def large_case(rng, family, **options):
     return random_case(rng, family, most_rows=120, limits=False, **options)
 
 
+def counted_case(rng, family):
+    """A classification whose weights average 1 or more, so that they are read as counts."""
+    case = large_case(rng, family, n_classes=rng.randint(2, 4))
+    if case.weights and sum(naive_trees.weighted(case, naive_trees.class_factors(case))) < len(case.y):
+        case.weights = [10 * weight for weight in case.weights]
+    return case
+
+
 @families
 @seeded(20)
 def test_bottom_up(family, rng):
@@ -36,7 +44,7 @@ def test_bottom_up(family, rng):
 @families
 @seeded(20)
 def test_pessimistic(family, rng):
-    grown, root = grow(large_case(rng, family, n_classes=rng.randint(2, 4)))
+    grown, root = grow(counted_case(rng, family))
     assert leaf_ids(nested(prune(grown, "pessimistic"))) == leaf_ids(naive_pruning.pessimistic(root))
 
 
@@ -73,11 +81,21 @@ def check_error_based(case, confidence, raising):
 @families
 @seeded(25)
 def test_error_based(family, rng):
-    case = large_case(rng, family, n_classes=rng.randint(2, 4))
+    case = counted_case(rng, family)
     model, _ = check_error_based(case, rng.choice([0.05, 0.25, 0.5]), rng.random() < 0.8)
     new, root = case.strangers(rng, 10), nested(model)
     for row, shares in zip(new.rows, model.predict_proba(new.columns), strict=True):
         assert shares == approx(naive_trees.answer(root, row, "algorithm" in case.settings))
+
+
+@pytest.mark.parametrize("method", ["pessimistic", "error_based"])
+@seeded(15)
+def test_weights_that_sum_to_one_prune_as_no_weights_do(method, rng):
+    case, pruned = large_case(rng, "c45", n_classes=2, class_weights=None), []
+    for weights in (None, [1 / len(case.y)] * len(case.y)):
+        case.weights = weights
+        pruned.append(leaf_ids(nested(prune(case.fit(), method, data=case.data()))))
+    assert pruned[0] == pruned[1]
 
 
 def test_raising_gives_a_new_level_a_leaf():
