@@ -66,6 +66,10 @@ def import_json(store: Store, source: Source) -> dict[str, Any]:
 def export(store: Store, model_id: str, options: ExportOptions) -> tuple[bytes, str, str]:
     """The content, its media type and a name for its file."""
     served, given = store.catalog.model(model_id), options.model_dump(exclude={"format"}, exclude_none=True)
+    for name in given:
+        takers = [format for format, entry in FORMATS.items() if name in entry.options]
+        if takers and options.format not in takers:
+            raise Problem(422, f"{name} applies only to {' or '.join(f'format={each}' for each in takers)}.")
     if "max_nodes" in FORMATS[options.format].options:
         given["max_nodes"] = store.settings.max_nodes_drawn
     result = export_model(served.model, options.format, **given)
