@@ -24,9 +24,9 @@ def alphatree(shape: Shape, **settings: object) -> Call:
 
 
 def estimator(shape: Shape) -> Call:
-    from alphatree_engine.estimators import AlphaTreeClassifier, AlphaTreeRegressor
+    from alphatree_engine.estimators import TreeClassifier, TreeRegressor
 
-    tree = (AlphaTreeClassifier if shape.n_classes else AlphaTreeRegressor)(folds=0, **shape.settings)
+    tree = (TreeClassifier if shape.n_classes else TreeRegressor)(cv=0, **shape.settings)
     table = shape.frame() if shape.categorical else shape.x
     return lambda: tree.fit(table, shape.y, sample_weight=shape.weights)
 

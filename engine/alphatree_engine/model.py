@@ -30,10 +30,13 @@ class Origin:
 
 
 class Model:
-    """T(α) of some tree. Making one and predicting with it copy nothing, so every α is at hand at once."""
+    """T(α) of some tree. Making one and predicting with it copy nothing, so every α is at hand at once.
+
+    `cut` is the α at which that tree is pruned, or GROWN if the model is all of it.
+    """
 
     def __init__(self, predictor: Predictor, origin: Origin, cut: float = GROWN) -> None:
-        self._predictor, self._cut, self.origin = predictor, cut, origin
+        self._predictor, self.cut, self.origin = predictor, cut, origin
         self.features: tuple[Column, ...] = predictor.tree.features
         self.target: Column = predictor.tree.target
         self.method, self.step = origin.method, origin.step
@@ -49,12 +52,12 @@ class Model:
     @cached_property
     def tree(self) -> Tree:
         """The model's own nodes."""
-        return self._predictor.tree if self._cut == GROWN else self._predictor.tree.at(self._cut)
+        return self._predictor.tree if self.cut == GROWN else self._predictor.tree.at(self.cut)
 
     @cached_property
     def required(self) -> tuple[int, ...]:
         """The indices of the features that it tests, in its own splits or in surrogates."""
-        return self._predictor.tested(self._cut)
+        return self._predictor.tested(self.cut)
 
     @property
     def n_leaves(self) -> int:
@@ -76,7 +79,7 @@ class Model:
         """Answer rows that are already encoded, with one column for each feature."""
         if values.ndim != 2 or values.shape[1] != len(self.features):
             raise InputError(f"Expected rows of {len(self.features)} features, but the shape is {values.shape}.")
-        return self._predictor.apply(self._cut, values, threads)
+        return self._predictor.apply(self.cut, values, threads)
 
     def predict(self, table: Any) -> NDArray[Any]:
         """The class or number for each row of a matrix, a data frame or a dict of columns."""

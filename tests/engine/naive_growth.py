@@ -9,6 +9,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 from datetime import date, timedelta
+from decimal import Decimal
 
 from pytest import approx  # noqa: PT013
 
@@ -84,7 +85,11 @@ class Twin:
         return by_value, by_value.pop(None)
 
     def threshold(self, feature, low, high):
-        middle = low + timedelta((high - low).days // 2) if isinstance(low, date) else (low + high) / 2
+        if isinstance(low, date):
+            middle = low + timedelta((high - low).days // 2)
+        else:
+            digits = 14 - Decimal(max(abs(low), abs(high))).adjusted()
+            middle = round((low + high) / 2, digits)
         if self.params.thresholds == "midpoint":
             return middle
         return max(value for value in self.observed[feature] if value <= middle)

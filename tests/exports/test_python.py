@@ -11,7 +11,6 @@ import pytest
 from alphatree_engine import fit
 from alphatree_engine.export import export, standalone
 from alphatree_engine.routing import CLASS_TIE
-from alphatree_service.tables import spellings
 from tests.exports.cases import MODELS, NAME, case, served
 
 
@@ -36,9 +35,8 @@ def test_it_reads_text_and_loose_names_as_the_service_does():
     assert list(map(load(model)["predict"], typed)) == [answer[0] for answer in served(model, typed)]
 
 
-def test_its_words_are_those_of_the_service():
-    assert set(spellings.MARKERS) == standalone.MISSING_MARKS
-    assert (standalone.TRUTHS, standalone.CLASS_TIE) == (spellings.BOOLEANS, CLASS_TIE)
+def test_its_ties_are_those_of_the_engine():
+    assert standalone.CLASS_TIE == CLASS_TIE
 
 
 def test_it_takes_the_values_that_python_programs_hold():

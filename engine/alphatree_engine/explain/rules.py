@@ -8,7 +8,7 @@ from alphatree_engine.data import UNSEEN, Column, Floats
 from alphatree_engine.explain.forks import Fork, fork_at
 from alphatree_engine.explain.wording import term
 from alphatree_engine.model import Model
-from alphatree_engine.tree import GROWN, Tree
+from alphatree_engine.tree import Tree
 
 ALWAYS = "always"
 """The rule of the root."""
@@ -27,21 +27,16 @@ class Clause(NamedTuple):
     missing: bool = True
     text: str = ""
     """In words, leaving out missing values; empty if no known value passes."""
-    blurred: frozenset[float] = frozenset()
-    """The values about which a tidied threshold could be wrong."""
 
 
 Rule = dict[int, Clause]
 
 
 class Rules:
-    """Works out the rules of the nodes asked for and of their ancestors, each once.
+    """Works out the rules of the nodes asked for and of their ancestors, each once."""
 
-    With `tidy`, a midpoint such as 42.349999999999994 reads 42.35.
-    """
-
-    def __init__(self, tree: Tree, tidy: bool = False) -> None:
-        self.tree, self.tidy = tree, tidy
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
         self._rules: dict[int, Rule] = {0: {}}
         self._names: dict[int, str] = {}
 
@@ -69,18 +64,15 @@ class Rules:
         return f"({clause.text} or {otherwise})" if otherwise else clause.text
 
     def _narrow(self, clause: Clause, fork: Fork, branch: int) -> Clause:
-        above, up_to, levels, all_but, missing, _, blurred = clause
+        above, up_to, levels, all_but, missing, _ = clause
         split = fork.splits[0]
         takes_rest = branch == fork.missing and len(fork.splits) == 1
         name, column = self.name(split.feature), self.tree.features[split.feature]
         if not split.groups:
-            threshold = _tidied(split.threshold) if self.tidy and column.type == "number" else split.threshold
-            if threshold != split.threshold:
-                blurred |= {threshold, split.threshold}
             if branch == 0:
-                up_to = min(up_to, threshold)
+                up_to = min(up_to, split.threshold)
             else:
-                above = threshold if above is None else max(above, threshold)
+                above = split.threshold if above is None else max(above, split.threshold)
             text = _interval(name, column, above, up_to)
         else:
             if takes_rest and not self.tree.multiway:
@@ -90,12 +82,7 @@ class Rules:
                 own = frozenset(split.groups[branch])
                 levels, all_but = own - levels if all_but else own & levels, False
             text = _membership(name, column, levels, all_but)
-        return Clause(above, up_to, levels, all_but, missing and takes_rest, text, blurred)
-
-
-def _tidied(threshold: float) -> float:
-    short = float(f"{threshold:.12g}")
-    return short if math.nextafter(threshold, short) == short else threshold
+        return Clause(above, up_to, levels, all_but, missing and takes_rest, text)
 
 
 def _interval(name: str, column: Column, above: float | None, up_to: float) -> str:
@@ -128,19 +115,16 @@ def explanations(model: Model, values: Floats) -> list[dict[str, Any]]:
     A rule speaks of a missing value or an unseen level only where that is how this row passed.
     """
     result = model.apply(values)
-    tree, tidy, exact = result.tree, Rules(result.tree, tidy=True), Rules(result.tree)
+    rules = Rules(result.tree)
     # A step of the sequence answers from the grown tree, in which its leaves may have children.
-    cut = GROWN if model.step is None else model.origin.alpha
-    stops_early = (cut < tree.nodes["collapse_alpha"][result.places]).tolist()
+    stops_early = (model.cut < result.tree.nodes["collapse_alpha"][result.places]).tolist()
     texts: dict[tuple[Any, ...], str] = {}
     found = []
     for row, (place, leaf) in enumerate(zip(result.places.tolist(), result.leaves.tolist(), strict=True)):
-        rules, rule = tidy, tidy.rule(place)
-        if any(values.item(row, feature) in clause.blurred for feature, clause in rule.items() if clause.blurred):
-            rules, rule = exact, exact.rule(place)
+        rule = rules.rule(place)
         exceptions = [_exception(clause, values.item(row, feature)) for feature, clause in rule.items()]
         ending = _ending(rules, place, values[row]) if stops_early[row] else None
-        if (key := (place, rules.tidy, ending, *exceptions)) not in texts:
+        if (key := (place, ending, *exceptions)) not in texts:
             parts = [rules.words(*each, otherwise) for each, otherwise in zip(rule.items(), exceptions, strict=True)]
             texts[key] = " AND ".join([*parts, ending] if ending else parts) or ALWAYS
         found.append({"leaf": leaf, "rule": texts[key]})

@@ -1,6 +1,7 @@
 """The code that every Python export carries: all below this docstring is copied into it, above the tree's tables.
 
-So it imports only the standard library, and avoids what only recent versions of Python have.
+So it imports only the standard library, and avoids what only recent versions of Python have. The service
+reads tables with the same words and the same `fold`, so that the two answer alike.
 """
 
 from __future__ import annotations

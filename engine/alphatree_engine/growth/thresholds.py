@@ -1,5 +1,6 @@
 """The best threshold on one number or date."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -260,8 +261,13 @@ def _scan_entropy(
 @inline
 def between(low: float, high: float, is_date: bool) -> float:
     """The midpoint, such that low ≤ it < high. Between whole days or seconds it is a whole one too."""
-    middle = low / 2 + high / 2
+    middle, size = low / 2 + high / 2, max(abs(low), abs(high))
     if is_date:
         step = DAY if low % DAY == 0 and high % DAY == 0 else SECOND if low % SECOND == 0 and high % SECOND == 0 else 1
         middle -= middle % step
+    elif 1e-7 < size < 1e14:
+        # To 15 digits, the midpoint of 42.3 and 42.4 is 42.35, not 42.349999999999994.
+        scale = 10.0 ** (14 - math.floor(math.log10(size)))
+        tidy = np.rint(middle * scale) / scale + 0.0
+        middle = tidy if low < tidy < high else middle
     return middle if low <= middle < high else low

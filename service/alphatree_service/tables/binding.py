@@ -11,11 +11,12 @@ import numpy as np
 import polars as pl
 
 from alphatree_engine.data import DAY, EPOCH, UNSEEN, Column, Data, Floats
+from alphatree_engine.export.standalone import fold
 from alphatree_service.tables.columns import type_columns
 from alphatree_service.tables.formats import read_cells
 from alphatree_service.tables.layout import Cells
 from alphatree_service.tables.options import Limits, ReadOptions, Source, Spelling, TableError, quote
-from alphatree_service.tables.spellings import BOOLEANS, Spellings, fold
+from alphatree_service.tables.spellings import BOOLEANS, Spellings
 from alphatree_service.tables.storage import StoredTable
 from alphatree_service.tables.survey import Typed
 from alphatree_service.tables.training import copy_into, usable_rows

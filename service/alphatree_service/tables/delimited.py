@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from alphatree_engine.data import ColumnType, Ints
+from alphatree_engine.export.standalone import fold
 from alphatree_service.tables.layout import (
     HEAD_ROWS,
     Cells,
@@ -23,7 +24,6 @@ from alphatree_service.tables.layout import (
     trim_rows,
 )
 from alphatree_service.tables.options import Limits, ReadOptions, TableError, quote
-from alphatree_service.tables.spellings import fold
 
 csv.field_size_limit(2**31 - 1)
 

@@ -11,8 +11,9 @@ import numpy as np
 import polars as pl
 
 from alphatree_engine.data import Ints
+from alphatree_engine.export.standalone import fold
 from alphatree_service.tables.options import TableError, quote
-from alphatree_service.tables.spellings import MARKERS, Spellings, as_text, fold, tidy
+from alphatree_service.tables.spellings import MARKERS, Spellings, as_text, tidy
 
 HEAD_ROWS = 100
 """How many rows are looked at to find the header."""

@@ -7,17 +7,11 @@ import numpy as np
 import polars as pl
 
 from alphatree_engine.data import DAY, SECOND, Floats, Mask
+from alphatree_engine.export.standalone import MISSING_MARKS, TRUTHS
 from alphatree_service.tables.options import DateOrder, DecimalMark
 
-MARKERS = [
-    *("", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "-nan", "nat", "null", "(null)", "none", "nil", "\\n"),
-    *("?", "-", "--", "–", "—", ".", "..", "missing", "(blank)"),
-    *("#n/a", "#na", "#nv", "#div/0!", "#value!", "#wert!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"),
-]
-BOOLEANS = {
-    **dict.fromkeys(("true", "yes", "wahr", "vrai", "verdadero", "t", "y"), 1.0),
-    **dict.fromkeys(("false", "no", "falsch", "faux", "falso", "f", "n"), 0.0),
-}
+MARKERS = sorted(MISSING_MARKS)
+BOOLEANS = {word: float(truth) for word, truth in TRUTHS.items()}
 LONGEST_EXACT = 2**53
 """Above this, a float64 no longer tells whole numbers apart."""
 FIRST_DATE, LAST_DATE = -719_162 * DAY, 2_932_897 * DAY - SECOND
@@ -58,11 +52,6 @@ def tidy(text: pl.Series) -> pl.Series:
         return text
     plain = text.gather(odd).str.replace_many(_UNSEEN_MARKS)
     return text.scatter(odd, plain.str.normalize("NFC").str.strip_chars())
-
-
-def fold(name: str) -> str:
-    """What names have in common that differ only in case, spaces or Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def as_text(column: pl.Series) -> pl.Series:

@@ -11,9 +11,9 @@ from pydantic import BaseModel
 
 from alphatree_engine.data import Column, Data, Floats, Ints, Mask
 from alphatree_engine.errors import suggest
+from alphatree_engine.export.standalone import fold
 from alphatree_service.tables.columns import DTYPES
 from alphatree_service.tables.options import TableError, quote
-from alphatree_service.tables.spellings import fold
 from alphatree_service.tables.storage import StoredTable, to_labels
 from alphatree_service.tables.table import RARE, ColumnInfo, TableInfo
 

@@ -11,9 +11,10 @@ import numpy as np
 import polars as pl
 
 from alphatree_engine.errors import suggest
+from alphatree_engine.export.standalone import fold
 from alphatree_service.tables.layout import HEAD_ROWS, Cells, find_layout, name_columns, trim_rows
 from alphatree_service.tables.options import Limits, ReadOptions, TableError, quote
-from alphatree_service.tables.spellings import as_text, fold
+from alphatree_service.tables.spellings import as_text
 
 _FILLED_CELL = r"""\br=["'][A-Z]{1,4}[0-9]{1,9}["'](?:[^>]*[^>/])?>"""
 
