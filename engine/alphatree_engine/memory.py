@@ -1,6 +1,7 @@
 """How much memory training takes."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from alphatree_engine.growth.rules import ROW
@@ -10,6 +11,9 @@ from alphatree_engine.tree import NODE, SPLIT
 _SPREAD_ROOM = 2.5
 """Fractional rows enter several children, so their nodes are given more space, and are copied as it grows."""
 
+_SPREADS_ON_A_PATH = 20
+"""A feature can be split on again and again, and each time leaves a child waiting with all its missing rows."""
+
 
 class Size(NamedTuple):
     """What the memory for training depends on. Regression has no classes."""
@@ -18,7 +22,12 @@ class Size(NamedTuple):
     n_features: int
     n_classes: int
     n_spread: int = 0
-    """The most, over the categories, of levels × missing rows: a multiway split makes that many fractional rows."""
+    """What `count_spread` gives. It matters only where missing values are `fractional`."""
+
+
+def count_spread(features: Iterable[tuple[int, int]]) -> int:
+    """About the most fractional rows held at once, from each feature's number of levels and of missing cells."""
+    return max((max(n_levels, _SPREADS_ON_A_PATH) * n_missing for n_levels, n_missing in features), default=0)
 
 
 def estimate_memory(size: Size, params: Params) -> int:
@@ -46,8 +55,8 @@ def _bytes(size: Size, params: Params) -> tuple[int, int, int]:
             n_rows / params.min_samples_leaf,
             2 ** min(64, 64 if params.max_depth is None else params.max_depth),
         )
-    if params.missing == "fractional":
-        n_held = _SPREAD_ROOM * (n_rows + (0 if params.algorithm == "cart" else n_spread))
+    if params.missing == "fractional" and n_spread:
+        n_held = _SPREAD_ROOM * (n_rows + n_spread)
     n_splits = 6 if params.missing == "surrogate" else 1
     tree = n_leaves * (2 * (NODE.itemsize + 8 * max(n_classes, 1)) + n_splits * SPLIT.itemsize)
     space = 2 * n_held * (8 * n_features + ROW.itemsize)

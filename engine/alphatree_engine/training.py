@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from alphatree_engine.arrays import as_data
-from alphatree_engine.data import Data, Floats, Ints, Records
+from alphatree_engine.data import UNSEEN, Data, Floats, Ints, Records
 from alphatree_engine.errors import InputError
 from alphatree_engine.fitted import Fit
 from alphatree_engine.growth.grower import grow, weighted_rows
 from alphatree_engine.growth.order import Entries, keep_rows, sort_columns
 from alphatree_engine.growth.rules import make_rows
-from alphatree_engine.memory import Size, trees_at_once
+from alphatree_engine.memory import Size, count_spread, trees_at_once
 from alphatree_engine.params import Params, resolve, weigh
 from alphatree_engine.pruning.weakest_link import weakest_link_sequence
 from alphatree_engine.scoring import HeldOut, loss_sums
@@ -86,6 +86,8 @@ def held_out(grown: Fit, data: Data, metric: str, sources: Ints | None = None) -
         raise InputError("Validation rows must be encoded with the tree's own features.")
     sources = np.arange(len(data.y)) if sources is None else sources
     y = data.y[sources]
+    if grown.target.levels is not None:
+        y[y >= len(grown.target.levels)] = UNSEEN
     rows = make_rows(sources, y, weigh(grown.class_factors, y, None if data.weights is None else data.weights[sources]))
     if not rows["weight"].any():
         raise InputError("class_weights leaves no validation row with any weight. Add rows of the other classes.")
@@ -105,7 +107,7 @@ def _cross_validate(
 ) -> Fit:
     params, unit = grown.params, _loss_unit(grown.tree)
     n_threads = usable_threads(threads, order.size * len(folds))
-    at_once = min(n_threads, len(folds), trees_at_once(memory, _size(data), params))
+    at_once = min(n_threads, len(folds), trees_at_once(memory, _size(data, params), params))
     sums = np.zeros((grown.n_steps, 3))
     waiting: dict[int, Floats] = {}
     n_added, lock = 0, threading.Lock()
@@ -133,9 +135,9 @@ def _cross_validate(
     return replace(grown, sequence=scored)
 
 
-def _size(data: Data) -> Size:
-    categories = ((feature.levels, data.values[:, i]) for i, feature in enumerate(data.features) if feature.levels)
-    n_spread = max((len(levels) * int(np.isnan(cells).sum()) for levels, cells in categories), default=0)
+def _size(data: Data, params: Params) -> Size:
+    columns = zip(data.features, data.values.T, strict=True) if params.missing == "fractional" else ()
+    n_spread = count_spread((len(feature.levels or ()), int(np.isnan(cells).sum())) for feature, cells in columns)
     return Size(len(data.y), len(data.features), len(data.target.levels or ()), n_spread)
 
 

@@ -150,3 +150,13 @@ def test_a_picture_can_start_at_any_node(sqlite_server):
     picture = api.get(path, params={"format": "svg", "root": 2, "max_depth": 0}).text
     assert re.findall(r'data-node="(\d+)"', picture) == ["2"]
     assert "format=svg" in refusal(api.get(path, params={"format": "rules", "root": 2}))
+
+
+@pytest.mark.parametrize(("classes", "new"), [(["a", "b"], "c"), ([0, 5], 3)])
+def test_a_class_that_training_never_saw_is_a_mistake_under_its_own_name(api, classes, new):
+    training = {"x": [1, 2, 3, 4], "y": [classes[0]] * 2 + [classes[1]] * 2}
+    held = api.upload({"x": [1, 4], "y": [classes[0], new]})["id"]
+    tree = api.grow(training, validation_dataset_id=held, loss_matrix={str(classes[0]): {str(classes[1]): 7}})
+    scores = ok(api.post(f"/v1/models/{tree['model']['id']}/evaluate", json={"dataset_id": held}))
+    assert tree["model"]["error"] == scores["cost"] == scores["accuracy"] == 0.5
+    assert sum(scores["confusion"][str(new)].values()) == 1

@@ -101,7 +101,8 @@ def test_a_model_that_tests_nothing_still_counts_rows():
 def test_labelled_rows():
     content = b"size,colour,W,y\n1,red,2,Yes\n2,red,1,\n3,red,0,no\n4,red,1,0\n"
     data, warnings = MODEL.read_labelled(content, ReadOptions(), Limits(), Column("y", "boolean", (True,)), "w")
-    assert (data.values[:, 0].tolist(), data.y.tolist(), data.weights.tolist()) == ([1, 4], [0, UNSEEN], [2, 1])
+    assert (data.values[:, 0].tolist(), data.y.tolist(), data.weights.tolist()) == ([1, 4], [0, 1], [2, 1])
+    assert len(data.target.levels) == 2
     assert "2 row" in warnings[-1]
     assert "'z'" in refusal(MODEL.read_labelled, content, ReadOptions(), Limits(), Column("z"))
 

@@ -1,7 +1,7 @@
 """Read rows for a trained model: columns bind by name, and the training types decide what a cell means."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from difflib import get_close_matches
 from math import inf, nan
@@ -11,12 +11,13 @@ import numpy as np
 import polars as pl
 
 from alphatree_engine.data import DAY, EPOCH, UNSEEN, Column, Data, Floats
-from alphatree_engine.export.standalone import fold
+from alphatree_engine.export.standalone import by_fold, fold, other_spellings
+from alphatree_engine.params import class_key
 from alphatree_service.tables.columns import type_columns
 from alphatree_service.tables.formats import read_cells
 from alphatree_service.tables.layout import Cells
 from alphatree_service.tables.options import Limits, ReadOptions, Source, Spelling, TableError, quote
-from alphatree_service.tables.spellings import BOOLEANS, Spellings
+from alphatree_service.tables.spellings import Spellings
 from alphatree_service.tables.storage import StoredTable
 from alphatree_service.tables.survey import Typed
 from alphatree_service.tables.training import copy_into, usable_rows
@@ -107,11 +108,14 @@ class Binder:
     ) -> tuple[Data, list[str]]:
         """Encode the rows that have a target, with warnings. `weight` is used if the table has that column.
 
-        A class that training never saw is `UNSEEN`.
+        Classes that training never saw are added to the end of the target's.
         """
         optional = [] if weight is None else [Column(weight)]
         cells, values, extra, warnings = self._read(source, options, limits, [target], optional)
-        y, weights = extra[target.name], None if weight is None else extra.get(weight)
+        y, new_classes = extra[target.name]
+        weights = extra[weight][0] if weight in extra else None
+        if new_classes:
+            target = replace(target, levels=(*(target.levels or ()), *new_classes))
         if weights is not None and (weights < 0).any():
             raise TableError(f"The weight {quote(weight)} is negative on {cells.where(int((weights < 0).argmax()))}.")
         keep, left_out = usable_rows(target.name, ~np.isnan(y), weights)
@@ -125,7 +129,7 @@ class Binder:
         limits: Limits,
         needed: Sequence[Column],
         optional: Sequence[Column],
-    ) -> tuple[Cells, Floats, dict[str, Floats], list[str]]:
+    ) -> tuple[Cells, Floats, dict[str, tuple[Floats, list[str]]], list[str]]:
         """The file's cells, the matrix of features, the further columns by name, and warnings."""
         if options.types:
             raise TableError("types applies to an upload. A model reads each column as it was in training.")
@@ -155,18 +159,20 @@ class Binder:
                 if not np.isinf(values[:, j]).any():
                     copied.add(columns.pop(name).name)
         typed, _ = type_columns(cells, {names[name]: c.type for name, c in columns.items()}, options, self.spelling)
-        warnings = cells.warnings
-        encoded = {name: _encode(column, typed.pop(names[name]), warnings) for name, column in columns.items()}
+        encoded = {name: _encode(column, typed.pop(names[name])) for name, column in columns.items()}
+        warnings = cells.warnings + [_never_seen(name, new) for name, (_, new) in encoded.items() if new]
         for j, feature in enumerate(self.features):
             if feature.name not in copied:
-                values[:, j] = encoded.pop(feature.name, nan)
+                values[:, j], new = encoded.pop(feature.name, (nan, []))
+                if new:
+                    values[values[:, j] >= len(feature.levels or ()), j] = UNSEEN
         return cells, values, encoded, warnings
 
     def _bind(self, given: Sequence[str], needed: Sequence[Column], optional: Sequence[Column]) -> dict[str, str]:
         """The table's name for each of the model's columns."""
         known = {column.name for column in (*self.features, *needed, *optional)}
         spare = [name for name in given if name not in known]
-        exact, alike, rivals = set(given), _by_fold(spare), _by_fold(known.difference(given))
+        exact, alike, rivals = set(given), by_fold(spare), by_fold(known.difference(given))
         names = {}
         for column in (*needed, *optional):
             if column.name in exact:
@@ -181,40 +187,34 @@ class Binder:
         return names
 
 
-def _by_fold(names: Iterable[str]) -> dict[str, str]:
-    """Names by their folded form, without those that share one."""
-    groups: dict[str, list[str]] = {}
-    for name in names:
-        groups.setdefault(fold(name), []).append(name)
-    return {folded: group[0] for folded, group in groups.items() if len(group) == 1}
-
-
-def _encode(column: Column, typed: Typed, warnings: list[str]) -> Floats:
+def _encode(column: Column, typed: Typed) -> tuple[Floats, list[str]]:
+    """A column's cells, and the levels that training never saw. Their codes follow those of the known levels."""
     if column.levels is None:
         assert not isinstance(typed.values, pl.Series)
-        return typed.values
+        return typed.values, []
     if isinstance(typed.values, pl.Series):
         distinct = typed.values.drop_nulls().unique(maintain_order=True)
-        matches = _match_text([str(level) for level in column.levels], distinct.to_list())
-        shown = [cell for cell, code in zip(distinct, matches, strict=True) if code == UNSEEN]
+        matches = np.array(_match_text([str(level) for level in column.levels], distinct.to_list()), np.float64)
+        new = distinct.filter(matches == UNSEEN).to_list()
+        matches[matches == UNSEEN] = len(column.levels) + np.arange(len(new))
         places = typed.values.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
-        codes: Floats = np.array([*matches, nan])[places]
+        return np.append(matches, nan)[places], new
+    if column.type == "date":
+        levels = Spellings(pl.Series(column.levels, dtype=pl.String)).dates["dmy"]
     else:
-        is_date = column.type == "date"
-        levels = (
-            Spellings(pl.Series(column.levels, dtype=pl.String)).dates["dmy"]
-            if is_date
-            else np.array(column.levels, np.float64)
-        )
-        places = np.searchsorted(levels, typed.values)
-        missing, seen = np.isnan(typed.values), np.append(levels, nan)[places] == typed.values
-        codes = np.where(missing, nan, np.where(seen, places, UNSEEN))
-        plain = Column(column.name, column.type, (False, True) if column.type == "boolean" else None)
-        shown = [str(plain.show(cell)).removesuffix(".0") for cell in np.unique(typed.values[~missing & ~seen])]
-    if shown:
-        more = f" and {len(shown) - 10} more" if len(shown) > 10 else ""
-        warnings.append(f"Training never saw {', '.join(map(quote, shown[:10]))}{more} in {quote(column.name)}.")
-    return codes
+        levels = np.array(column.levels, np.float64)
+    places = np.searchsorted(levels, typed.values)
+    missing = np.isnan(typed.values)
+    unseen = ~missing & (np.append(levels, nan)[places] != typed.values)
+    cells, among_new = np.unique(typed.values[unseen], return_inverse=True)
+    places[unseen] = len(levels) + among_new
+    plain = Column(column.name, column.type, (False, True) if column.type == "boolean" else None)
+    return np.where(missing, nan, places), [class_key(plain.show(cell)).removesuffix(".0") for cell in cells]
+
+
+def _never_seen(name: str, levels: list[str]) -> str:
+    more = f" and {len(levels) - 10} more" if len(levels) > 10 else ""
+    return f"Training never saw {', '.join(map(quote, levels[:10]))}{more} in {quote(name)}."
 
 
 def _match_text(levels: Sequence[str], cells: Sequence[str]) -> list[int]:
@@ -222,11 +222,8 @@ def _match_text(levels: Sequence[str], cells: Sequence[str]) -> list[int]:
     codes = {level: code for code, level in enumerate(levels)}
     if all(cell in codes for cell in cells):
         return [codes[cell] for cell in cells]
-    alike = _by_fold(levels)
     # Other programs retype text on the way: yes becomes true, and 7 becomes 7.0.
-    truths = {BOOLEANS.get(folded): level for folded, level in alike.items()}
-    if len(levels) == 2 and truths.keys() == {0.0, 1.0}:
-        alike = {word: truths[truth] for word, truth in BOOLEANS.items()}
+    alike = other_spellings(levels)
     found = (
         cell if cell in codes else alike.get(fold(cell)) or alike.get(cell.removesuffix(".0"), "") for cell in cells
     )

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pydantic import ByteSize
 
 from alphatree_engine import Params, Size, estimate_memory, resolve
+from alphatree_engine.memory import count_spread
 from alphatree_service.datasets import logic as datasets
 from alphatree_service.errors import Problem
 from alphatree_service.settings import Settings
@@ -47,8 +48,10 @@ def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
     params = resolve(target, targets.data.y, targets.data.weights, **given)
     if params.folds > settings.max_folds:
         raise Problem(422, f"{params.folds:,} folds are more than the limit of {settings.max_folds:,}. Use fewer.")
-    spreads = {column.name: column.n_distinct * column.n_missing for column in table.info.columns}
-    n_spread = max((spreads[name] for name in plan.categorical), default=0)
+    info, categorical = {column.name: column for column in table.info.columns}, set(plan.categorical)
+    n_spread = count_spread(
+        (info[name].n_distinct * (name in categorical), info[name].n_missing) for name in plan.features
+    )
     _check_memory(settings, Size(n_rows, len(plan.features), plan.n_classes, n_spread), params)
 
     tree = TreeRow(
