@@ -8,6 +8,7 @@ MAX_INT = 2**31 - 1
 
 Count = Annotated[int, Field(ge=0, le=MAX_INT)]
 PositiveCount = Annotated[int, Field(ge=1, le=MAX_INT)]
+Pixels = Annotated[int, Field(ge=160, le=100_000)]
 NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Label = bool | int | float | str
 

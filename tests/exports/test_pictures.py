@@ -43,6 +43,26 @@ def test_a_subtree_is_drawn_folded_at_its_depth():
         export(model, "svg", root=9999)
 
 
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("width", [320, 900, 2500])
+def test_a_width_folds_the_fewest_levels_that_it_must(name, width):
+    def size(picture):
+        return int(ElementTree.fromstring(picture).get("width"))
+
+    model = case(name)[0]
+    depths = {node["id"]: node["depth"] for node in model.nodes()}
+    picture = export(model, "svg", width=width, max_nodes=5000).content
+    depth = max(depths[i] for i in groups(picture, "node"))
+    assert set(groups(picture, "node")) == {i for i in depths if depths[i] <= depth}
+    assert size(picture) <= width or depth == 1
+    if depth < max(depths.values()):
+        assert size(export(model, "svg", max_depth=depth + 1, max_nodes=5000).content) >= width
+
+
+def test_a_width_folds_a_tree_that_has_too_many_nodes():
+    assert len(groups(export(chain(1000), "svg", width=100_000, max_nodes=50).content, "node")) == 49
+
+
 @pytest.mark.parametrize("name", ["svg", "dot"])
 def test_too_many_nodes_are_refused_with_a_depth_that_fits(name):
     with pytest.raises(InputError, match=r"2,001 nodes.*max_depth=999"):
@@ -96,9 +116,11 @@ def test_training_error_is_the_held_out_loss_on_the_training_rows(settings):
     assert training_errors(tree) == pytest.approx(validate(tree, data).sequence.error, abs=1e-9)
 
 
-def test_the_plot_marks_the_chosen_steps_where_its_attributes_say():
+@pytest.mark.parametrize(("width", "height"), [(880, 340), (300, 220)])
+def test_the_plot_marks_the_chosen_steps_where_its_attributes_say(width, height):
     tree = grown(folds=5)
-    picture = ElementTree.fromstring(plot(tree))
+    picture = ElementTree.fromstring(plot(tree, width, height))
+    assert picture.get("viewBox") == f"0 0 {width} {height}"
     left, right, low, high = (
         float(picture.get(f"data-{name}")) for name in ("left", "right", "alpha-min", "alpha-max")
     )

@@ -43,7 +43,7 @@ FORMATS = {
     "sql": Format("application/sql; charset=utf-8", "sql", ("table", "dialect", "keep"), can_spread=False),
     "onnx": Format("application/octet-stream", "onnx", can_spread=False),
     "dot": Format("text/vnd.graphviz; charset=utf-8", "dot", _DRAWING),
-    "svg": Format("image/svg+xml", "svg", _DRAWING),
+    "svg": Format("image/svg+xml", "svg", (*_DRAWING, "width")),
 }
 
 

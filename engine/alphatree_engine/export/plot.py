@@ -20,8 +20,7 @@ from alphatree_engine.export.drawing import frame, label, text_width
 from alphatree_engine.fitted import Fit
 from alphatree_engine.prediction import node_predictions
 
-_WIDTH, _HEIGHT = 880, 340
-_LEFT, _RIGHT, _TOP, _BOTTOM = 68, 856, 68, 292
+_MARGIN, _LINE_HEIGHT = 12, 18
 _STYLE = """
 & .grid {stroke: $grid; fill: none}
 & .axis {stroke: $line; fill: none}
@@ -41,16 +40,21 @@ class _Axes:
     high: float
     power: float
     """Of the error, to which height is proportional."""
+    left: float
+    right: float
+    top: float
+    bottom: float
 
     def x(self, alpha: Floats) -> Floats:
         first, last = math.log(self.alpha_min), math.log(self.alpha_max)
-        return _LEFT + (_RIGHT - _LEFT) * (np.log(np.maximum(alpha, self.alpha_min)) - first) / (last - first)
+        shares = (np.log(np.maximum(alpha, self.alpha_min)) - first) / (last - first)
+        return self.left + (self.right - self.left) * shares
 
     def y(self, error: Floats) -> Floats:
-        return _BOTTOM - (_BOTTOM - _TOP) * (error / self.high) ** self.power
+        return self.bottom - (self.bottom - self.top) * (error / self.high) ** self.power
 
 
-def plot(fit: Fit) -> str:
+def plot(fit: Fit, width: int = 880, height: int = 340) -> str:
     """The error curves of a tree's sequence, with the standard-error band and the best and one-SE steps."""
     steps, training = fit.sequence, training_errors(fit)
     error, error_se = steps.error, steps.error_se
@@ -63,37 +67,35 @@ def plot(fit: Fit) -> str:
     first, last = (float(steps.alpha[1]), float(steps.alpha[-1])) if len(steps) > 1 else (1.0, 1.0)
     # Step 0 and the root hold without end on this axis, so each gets a margin.
     margin = max(math.exp(0.07 * (math.log(last) - math.log(first))), 1.6)
-    axes = _Axes(max(first / margin, 5e-324), min(last * margin, 1.7e308), y_ticks[-1], 0.5 if is_steep else 1.0)
-    edges = np.append(axes.x(steps.alpha), _RIGHT)
+    alpha_min, alpha_max = max(first / margin, 5e-324), min(last * margin, 1.7e308)
+    keys = _keys(fit)
+    legend, legend_bottom = _legend(_metric(fit) + " (√ scale)" * bool(is_steep), keys, width)
+    left = _MARGIN + max(48, 8 + round(max(text_width(_tick(tick), 11) for tick in y_ticks)))
+    rim = {"left": left, "right": width - _MARGIN, "top": legend_bottom + 28, "bottom": height - 26}
+    axes = _Axes(alpha_min, alpha_max, y_ticks[-1], 0.5 if is_steep else 1.0, **rim)
+    edges = np.append(axes.x(steps.alpha), axes.right)
 
-    body = _grid(fit, axes, y_ticks, edges)
-    keys = [("training", "Training")]
+    body = legend + _grid(fit, axes, y_ticks, edges)
     if error is not None and error_se is not None:
         upper, lower = (_stairs(edges, axes.y(np.maximum(error + sign * error_se, 0))) for sign in (1, -1))
         body.append(f'<path class="band" d="M{"L".join(upper + lower[::-1])}Z"/>')
     body.append(f'<path class="training" d="M{"L".join(_stairs(edges, axes.y(training)))}"/>')
     if error is not None and error_se is not None:
         heights, best = axes.y(error), fit.chosen["best"]
-        body.append(f'<path class="limit" d="M{_LEFT} {axes.y(error + error_se)[best]:.1f}H{_RIGHT}"/>')
+        body.append(f'<path class="limit" d="M{left} {axes.y(error + error_se)[best]:.1f}H{axes.right}"/>')
         body.append(f'<path class="held-out" d="M{"L".join(_stairs(edges, heights))}"/>')
-        keys.append(("held-out", "Held out ± 1 SE"))
-        for select, name in (("best", "Best"), ("one_se", "One SE")):
+        for select in ("best", "one_se"):
             step, kind = fit.chosen[select], select.replace("_", "-")
-            keys.append((kind, f"{name}: {count(steps.n_leaves[step], 'leaf', 'leaves')}"))
             # Where both are the same step, the ring goes around the dot.
             shared = select == "one_se" and step == best
             body.append(
                 f'<g class="mark" data-select="{select}" data-step="{step}" data-alpha="{steps.alpha.item(step)!r}">'
-                f"<title>{keys[-1][1]}, from α = {brief(steps.alpha[step])}, error {brief(error[step])}</title>"
+                f"<title>{keys[kind]}, from α = {brief(steps.alpha[step])}, error {brief(error[step])}</title>"
                 + _dot(kind, (edges[step] + edges[step + 1]) / 2, heights[step], around=shared)
                 + "</g>"
             )
-    data = {"left": _LEFT, "right": _RIGHT, "top": _TOP, "bottom": _BOTTOM}
     title = f"{_metric(fit)} against α, over {count(len(steps), 'step')}"
-    body += _legend(_metric(fit) + " (√ scale)" * bool(is_steep), keys)
-    return frame(
-        "plot", _WIDTH, _HEIGHT, title, _STYLE, body, **data, alpha_min=axes.alpha_min, alpha_max=axes.alpha_max
-    )
+    return frame("plot", width, height, title, _STYLE, body, **rim, alpha_min=alpha_min, alpha_max=alpha_max)
 
 
 def training_errors(fit: Fit) -> Floats:
@@ -131,21 +133,27 @@ def _stairs(edges: Floats, heights: Floats) -> list[str]:
 
 
 def _grid(fit: Fit, axes: _Axes, y_ticks: list[float], edges: Floats) -> list[str]:
-    parts = []
+    """Lines and their labels. A tick too close to the one before it is left out."""
+    left, right, top, bottom = axes.left, axes.right, axes.top, axes.bottom
+    parts, free = [], math.inf
     for tick, y in zip(y_ticks, axes.y(np.array(y_ticks)), strict=True):
-        parts.append(f'<path class="{"grid" if tick else "axis"}" d="M{_LEFT} {y:.1f}H{_RIGHT}"/>')
-        parts.append(label(_LEFT - 8, y + 4, _tick(tick), "muted", "end"))
-    alphas = _log_ticks(axes.alpha_min, axes.alpha_max)
-    for alpha, x in [(0.0, _LEFT), *zip(alphas, axes.x(np.array(alphas)), strict=True)]:
-        if not alpha or x > _LEFT + 30:
-            parts += [f'<path class="axis" d="M{x:.1f} {_BOTTOM}v5"/>', label(x, _BOTTOM + 18, _tick(alpha), "muted")]
-    parts.append(label((_LEFT + _RIGHT) / 2, _HEIGHT - 10, "α, the cost of a leaf (log scale)", "muted"))
+        if y <= free:
+            parts.append(f'<path class="{"grid" if tick else "axis"}" d="M{left} {y:.1f}H{right}"/>')
+            parts.append(label(left - 8, y + 4, _tick(tick), "muted", "end"))
+            free = y - 15
+    parts.append(label(_MARGIN, bottom + 20, "α (log)", "muted", "start"))
+    alphas, free = _log_ticks(axes.alpha_min, axes.alpha_max, right - left), 0
+    for alpha, x in [(0.0, left), *zip(alphas, axes.x(np.array(alphas)), strict=True)]:
+        half = text_width(_tick(alpha), 11) / 2
+        if free <= x - half and x + half <= right + _MARGIN:
+            parts += [f'<path class="axis" d="M{x:.1f} {bottom}v5"/>', label(x, bottom + 20, _tick(alpha), "muted")]
+            free = x + half + 10
     # Sizes along the top, from the root leftwards, wherever there is room.
-    parts.append(label(_LEFT - 8, _TOP - 12, "leaves", "muted", "end"))
+    parts.append(label(_MARGIN, top - 10, "leaves", "muted", "start"))
     middles, step = (edges[:-1] + edges[1:]) / 2, fit.n_steps - 1
     while step >= 0:
         text = f"{fit.sequence.n_leaves[step]:,}"
-        parts.append(label(max(middles[step], _LEFT + text_width(text, 11) / 2), _TOP - 12, text, "muted"))
+        parts.append(label(max(middles[step], left + text_width(text, 11) / 2), top - 10, text, "muted"))
         step = int(middles.searchsorted(middles[step] - text_width(text, 11) - 26)) - 1
     return parts
 
@@ -160,9 +168,9 @@ def _round_ticks(high: float) -> list[float]:
     return [stride * i for i in range(math.ceil(high / stride) + 1)]
 
 
-def _log_ticks(low: float, high: float) -> list[float]:
+def _log_ticks(low: float, high: float, room: float) -> list[float]:
     powers = range(math.floor(math.log10(low)), math.floor(math.log10(high)) + 1)
-    factors = (1, 2, 5) if len(powers) <= 5 else (1,)
+    factors = (1, 2, 5) if 120 * len(powers) <= room else (1,)
     ticks = (float(f"{factor}e{power}") for power in powers[:: 1 + len(powers) // 12] for factor in factors)
     return [tick for tick in ticks if low <= tick <= high]
 
@@ -172,13 +180,27 @@ def _dot(kind: str, x: float, y: float, around: bool = False) -> str:
     return f'<circle class="{kind}" cx="{x:.1f}" cy="{y:.1f}" {size}/>'
 
 
-def _legend(metric: str, keys: list[tuple[str, str]]) -> list[str]:
-    parts, x = [], float(_RIGHT)
-    for kind, text in reversed(keys):
-        x -= text_width(text)
-        key = (
-            _dot(kind, x - 11, 20) if kind in ("best", "one-se") else f'<path class="{kind}" d="M{x - 22:.1f} 20h16"/>'
-        )
-        parts += [key, label(x, 24, text, anchor="start")]
-        x -= 32
-    return ['<g class="legend">', label(20, 24, metric, "strong", "start"), *parts, "</g>"]
+def _keys(fit: Fit) -> dict[str, str]:
+    """The legend's words for each kind of line and dot."""
+    keys = {"training": "Training"}
+    if fit.chosen:
+        best, one_se = (count(fit.sequence.n_leaves[fit.chosen[name]], "leaf", "leaves") for name in ("best", "one_se"))
+        keys |= {"held-out": "Held out ± 1 SE", "best": f"Best: {best}", "one-se": f"One SE: {one_se}"}
+    return keys
+
+
+def _legend(metric: str, keys: dict[str, str], width: int) -> tuple[list[str], int]:
+    """Its parts, and the baseline of the last. The keys stand right of the title if they fit, and else below it."""
+    sizes = {kind: text_width(text, 11) + 28 for kind, text in keys.items()}
+    x, y = width - sum(sizes.values()), _LINE_HEIGHT
+    parts = [label(_MARGIN, y, metric, "strong", "start")]
+    if x < 2 * _MARGIN + 1.08 * text_width(metric):
+        x, y = _MARGIN, y + _LINE_HEIGHT
+    for kind, text in keys.items():
+        if round(x + sizes[kind]) > width:
+            x, y = _MARGIN, y + _LINE_HEIGHT
+        line = f'<path class="{kind}" d="M{x:.1f} {y - 4}h14"/>'
+        parts.append(_dot(kind, x + 8, y - 4) if kind in ("best", "one-se") else line)
+        parts.append(label(x + 19, y, text, "muted", "start"))
+        x += sizes[kind]
+    return ['<g class="legend">', *parts, "</g>"], y

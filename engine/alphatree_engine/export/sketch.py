@@ -1,7 +1,7 @@
 """The part of a tree that a picture shows, and the words on it. SVG and DOT both draw from this."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 
 import numpy as np
@@ -34,8 +34,9 @@ class Box:
     rows: str
     details: str
     is_leaf: bool
-    n_hidden: int = 0
-    """The leaves below it, if its children are not drawn."""
+    n_leaves: int = 1
+    level: int = 0
+    """How far it is below the topmost node drawn."""
     branch: str = ""
     branch_details: str = ""
     takes_missing: bool = False
@@ -44,11 +45,22 @@ class Box:
     children: list[int] = field(default_factory=list)
     """As places in the list of boxes."""
 
+    @property
+    def n_hidden(self) -> int:
+        """The leaves below it, if its children are not drawn."""
+        return 0 if self.is_leaf or self.children else self.n_leaves
 
-def sketch(model: Model, max_depth: int | None = None, root: int = 0, max_nodes: int = MAX_NODES) -> list[Box]:
-    """The node whose id is `root`, and those up to `max_depth` levels below it, parents first."""
+
+def sketch(
+    model: Model, max_depth: int | None = None, root: int = 0, max_nodes: int = MAX_NODES, abreast: int | None = None
+) -> list[Box]:
+    """The node whose id is `root`, and those up to `max_depth` levels below it, parents first.
+
+    With `abreast`, it also stops before a level of more nodes than that, or one that would pass `max_nodes`; but the
+    root's children are always there.
+    """
     tree = model.tree
-    places = _places(tree, max_depth, root, max_nodes)
+    places = _places(tree, max_depth, root, max_nodes, abreast)
     drawn = {place: i for i, place in enumerate(places)}
     answers, n_leaves, weights = node_predictions(tree), tree.leaf_sums(1.0), tree.nodes["weight"]
     boxes = [_box(tree, place, answers.item(place)) for place in places]
@@ -60,26 +72,35 @@ def sketch(model: Model, max_depth: int | None = None, root: int = 0, max_nodes:
         feature = tree.features[fork.splits[0].feature]
         box.heading = feature.name
         box.details += f"\nSplits on {feature.name}"
+        box.n_leaves = int(n_leaves[place])
         if fork.children[0] not in drawn:
-            box.n_hidden = int(n_leaves[place])
             continue
         box.children = [drawn[child] for child in fork.children]
         for branch, child in enumerate(box.children):
+            boxes[child].level = box.level + 1
             _label_branch(boxes[child], feature, fork, branch)
     return boxes
 
 
-def _places(tree: Tree, max_depth: int | None, root: int, max_nodes: int) -> list[int]:
+def folded(boxes: list[Box], level: int) -> list[Box]:
+    """A sketch without what lies below a level."""
+    return [replace(box, children=[]) if box.level == level else box for box in boxes if box.level <= level]
+
+
+def _places(tree: Tree, max_depth: int | None, root: int, max_nodes: int, abreast: int | None) -> list[int]:
     if max_depth is not None and not (isinstance(max_depth, Integral) and max_depth >= 0):
         raise InputError(f"max_depth must be a whole number from 0 up, not {max_depth!r}.")
     found = np.flatnonzero(tree.nodes["id"] == root)
     if not len(found):
         raise InputError(f"This model has no node {root!r}. Give root the id of one of its nodes.")
     # In breadth-first order, the nodes of one level of a subtree are adjacent.
-    levels = [range(found[0], found[0] + 1)]
+    levels, n_nodes = [range(found[0], found[0] + 1)], 1
     while max_depth is None or len(levels) <= max_depth:
         first, last = tree.nodes[levels[-1][0]], tree.nodes[levels[-1][-1]]
         if not (level := range(first["first_child"], last["first_child"] + last["n_children"])):
+            break
+        n_nodes += len(level)
+        if abreast is not None and len(levels) > 1 and (len(level) > abreast or n_nodes > max_nodes):
             break
         levels.append(level)
     sizes = np.cumsum([len(level) for level in levels])

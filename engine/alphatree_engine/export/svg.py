@@ -5,18 +5,19 @@ class `leaf` on leaves, and `data-folded` (the leaves left out) where its childr
 node, with its label, is `g.edge[data-node]`.
 """
 
+import bisect
 import heapq
 from typing import Any
 
 from alphatree_engine.explain.wording import brief, count, plain
 from alphatree_engine.export.drawing import CLASS_COLOURS, escape, frame, label, shorten, text_width
 from alphatree_engine.export.layout import tidy
-from alphatree_engine.export.sketch import TEXT_ROOM, Box, sketch
+from alphatree_engine.export.sketch import TEXT_ROOM, Box, folded, sketch
 from alphatree_engine.model import Model
 
-_MARGIN, _GAP, _PADDING = 20, 12, 10
-_CARD_HEIGHT, _LEVEL_HEIGHT, _LEAST_WIDTH = 54, 116, 76
-_LEGEND_LINE, _LEGEND_CLASSES, _BAR_CLASSES = 20, 20, 12
+_MARGIN, _GAP, _PADDING = 10, 8, 7
+_CARD_HEIGHT, _LEVEL_HEIGHT, _LEAST_WIDTH = 44, 86, 62
+_LEGEND_ROOM, _LEGEND_LINE, _LEGEND_CLASSES, _BAR_CLASSES = 800, 18, 20, 12
 _STYLE = """
 & .card {fill: $card; stroke: $line}
 & .tint {fill-opacity: .13; stroke-opacity: .8}
@@ -30,26 +31,39 @@ _STYLE = """
 """ + "".join(f"& .c{k} {{fill: $class-{k}; stroke: $class-{k}}}\n" for k in range(len(CLASS_COLOURS)))
 
 
-def write(model: Model, **options: Any) -> bytes:
-    boxes, values = sketch(model, **options), model.tree.arrays.values
+def write(model: Model, width: int | None = None, **options: Any) -> bytes:
+    """With `width`, the deeper levels are folded away until the picture is no wider, or only the top split is left."""
+    if width is None:
+        return _draw(model, sketch(model, **options), _LEGEND_ROOM)
+    boxes = sketch(model, **options, abreast=width // (_LEAST_WIDTH + _GAP))
+    room, levels = float(width - 2 * _MARGIN), range(2, boxes[-1].level + 1)
+    deepest = 1 + bisect.bisect_right(levels, room, key=lambda level: _lay_out(folded(boxes, level))[1])
+    return _draw(model, folded(boxes, deepest), min(_LEGEND_ROOM, room))
+
+
+def _lay_out(boxes: list[Box]) -> tuple[list[float], float]:
+    widths = [max(_card_width(box), text_width(box.branch, 11) + 8, _pill_width(box)) for box in boxes]
+    return tidy([box.children for box in boxes], widths, _GAP)
+
+
+def _draw(model: Model, boxes: list[Box], legend_room: float) -> bytes:
+    values = model.tree.arrays.values
     span = None if model.target.levels else (float(values.min()), float(values.max()))
-    cards = [_card_width(box) for box in boxes]
-    widths = [max(card, text_width(box.branch, 11) + 8) for card, box in zip(cards, boxes, strict=True)]
-    centres, tree_width = tidy([box.children for box in boxes], widths, _GAP)
-    legend, legend_width, legend_height = _legend(model, boxes, span, max(tree_width, 420))
+    centres, tree_width = _lay_out(boxes)
+    legend, legend_width, legend_height = _legend(model, boxes, span, legend_room)
     width = max(tree_width, legend_width)
     xs = [x + _MARGIN + (width - tree_width) / 2 for x in centres]
     # The legend stays above the root, which is where a reader of a wide tree starts.
     legend_x = min(max(xs[0] - legend_width / 2, _MARGIN), _MARGIN + width - legend_width)
 
-    ys, parents = [_MARGIN + legend_height + 16.0] * len(boxes), [""] * len(boxes)
+    ys, parents = [_MARGIN + legend_height + 12.0] * len(boxes), [""] * len(boxes)
     edges, nodes = [], []
     for i, box in enumerate(boxes):
         for child in box.children:
             ys[child], parents[child] = ys[i] + _LEVEL_HEIGHT, f' data-parent="{box.id}"'
             edges.append(_edge(boxes[child], xs[i], ys[i] + _CARD_HEIGHT, xs[child], ys[child]))
-        nodes.append(_node(box, xs[i], ys[i], cards[i], parents[i], span))
-    height = max(ys) + _CARD_HEIGHT + _MARGIN + 24 * any(box.n_hidden for box in boxes)
+        nodes.append(_node(box, xs[i], ys[i], _card_width(box), parents[i], span))
+    height = max(ys) + _CARD_HEIGHT + _MARGIN + 20 * any(box.n_hidden for box in boxes)
     body = [f'<g class="legend" transform="translate({legend_x:.1f} {_MARGIN})">', *legend, "</g>", *edges, *nodes]
     title = f"Decision tree for {model.target.name}, with {count(model.n_leaves, 'leaf', 'leaves')}"
     return frame("tree", width + 2 * _MARGIN, height, title, _STYLE, body, root=boxes[0].id).encode()
@@ -60,23 +74,30 @@ def _card_width(box: Box) -> float:
     return round(max(_LEAST_WIDTH, heading + 2 * _PADDING, text_width(box.rows, 11) + 2 * _PADDING))
 
 
+def _pill_width(box: Box) -> float:
+    return text_width(_pill_text(box), 11) + 4 if box.n_hidden else 0
+
+
+def _pill_text(box: Box) -> str:
+    return f"+{box.n_hidden:,} leaves"
+
+
 def _node(box: Box, x: float, y: float, width: float, parent: str, span: tuple[float, float] | None) -> str:
-    shape = f'x="{-width / 2}" width="{width}" height="{_CARD_HEIGHT}" rx="8"'
-    folded = f' data-folded="{box.n_hidden}"' if box.n_hidden else ""
+    shape = f'x="{-width / 2}" width="{width}" height="{_CARD_HEIGHT}" rx="7"'
+    fold = f' data-folded="{box.n_hidden}"' if box.n_hidden else ""
     parts = [
-        f'<g class="node{" leaf" * box.is_leaf}" data-node="{box.id}"{parent}{folded} '
+        f'<g class="node{" leaf" * box.is_leaf}" data-node="{box.id}"{parent}{fold} '
         f'transform="translate({x:.1f} {y:.1f})"><title>{escape(box.details)}</title>',
         f'<rect class="card" {shape}/>',
         f'<rect class="tint {_colour(box.colour)}" {shape}/>' * box.is_leaf,
-        label(0, 19, shorten(box.heading, TEXT_ROOM), "heading strong"),
+        label(0, 16, shorten(box.heading, TEXT_ROOM), "heading strong"),
         _bar(box, width - 2 * _PADDING, span),
-        label(0, 46, box.rows, "muted"),
+        label(0, 38, box.rows, "muted"),
     ]
     if box.n_hidden:
-        text = f"+{box.n_hidden:,} leaves"
-        room = text_width(text, 11) + 10
-        pill = f'<rect x="{-room / 2:.1f}" y="{_CARD_HEIGHT + 5}" width="{room:.1f}" height="18" rx="9"/>'
-        parts.append(f'<g class="fold">{pill}{label(0, _CARD_HEIGHT + 18, text, "muted")}</g>')
+        text, room = _pill_text(box), _pill_width(box)
+        pill = f'<rect x="{-room / 2:.1f}" y="{_CARD_HEIGHT + 4}" width="{room:.1f}" height="18" rx="9"/>'
+        parts.append(f'<g class="fold">{pill}{label(0, _CARD_HEIGHT + 17, text, "muted")}</g>')
     return "".join(parts) + "</g>"
 
 
@@ -86,24 +107,24 @@ def _bar(box: Box, width: float, span: tuple[float, float] | None) -> str:
         shares = [(0, (box.values[0] / 2 - span[0] / 2) / (span[1] / 2 - span[0] / 2) if span[0] < span[1] else 1.0)]
     else:
         shares = sorted(heapq.nlargest(_BAR_CLASSES, enumerate(box.values), key=lambda pair: pair[1]))
-    parts, x = [f'<rect class="track" x="{-width / 2}" y="26" width="{width}" height="6"/>'], -width / 2
+    parts, x = [f'<rect class="track" x="{-width / 2}" y="21" width="{width}" height="5"/>'], -width / 2
     for code, share in shares:
         if share:
-            parts.append(f'<rect class="{_colour(code)}" x="{x:.1f}" y="26" width="{share * width:.1f}" height="6"/>')
+            parts.append(f'<rect class="{_colour(code)}" x="{x:.1f}" y="21" width="{share * width:.1f}" height="5"/>')
             x += share * width
     return f'<g class="bar">{"".join(parts)}</g>'
 
 
 def _edge(box: Box, from_x: float, from_y: float, x: float, y: float) -> str:
     """A curve as thick as the branch is heavy, which ends upright so that its label can sit above the child."""
-    bend, end = from_y + 20, y - 28
-    path = f"M{from_x:.1f} {from_y:.1f}C{from_x:.1f} {bend:.1f} {x:.1f} {end - 22:.1f} {x:.1f} {end:.1f}V{y:.1f}"
+    bend, end = from_y + 16, y - 20
+    path = f"M{from_x:.1f} {from_y:.1f}C{from_x:.1f} {bend:.1f} {x:.1f} {end - 15:.1f} {x:.1f} {end:.1f}V{y:.1f}"
     room = text_width(box.branch, 11) + 6
     return (
         f'<g class="edge" data-node="{box.id}"><title>{escape(box.branch_details)}</title>'
         f'<path d="{path}" stroke-width="{1.2 + 5 * box.share:.1f}"/>'
-        f'<rect x="{x - room / 2:.1f}" y="{y - 25:.1f}" width="{room:.1f}" height="17" rx="4"/>'
-        f"{label(x, y - 12.5, box.branch)}{_gap_mark(x, y - 30) * box.takes_missing}</g>"
+        f'<rect x="{x - room / 2:.1f}" y="{y - 19:.1f}" width="{room:.1f}" height="15" rx="4"/>'
+        f"{label(x, y - 7.5, box.branch)}{_gap_mark(x, y - 23) * box.takes_missing}</g>"
     )
 
 
@@ -128,7 +149,7 @@ def _legend(
     for kind, full in entries:
         text, indent = shorten(full, 220), 0 if kind in ("strong", "muted") else 15
         size = indent + text_width(text) * (1.08 if kind == "strong" else 1)
-        if x and x + size > min(room, 900):
+        if x and x + size > room:
             x, y = 0.0, y + _LEGEND_LINE
         swatch = f'<rect class="{kind}" x="{x:.1f}" y="{y + 2}" width="10" height="10" rx="3"/>' if indent else ""
         key = _gap_mark(x + 6, y + 7) if kind == "gap-mark" else swatch

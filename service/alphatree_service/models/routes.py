@@ -43,6 +43,7 @@ PREDICTS: dict[str, Any] = {
     "responses": {200: {"content": {CSV: {"schema": {"type": "string"}}, ARROW: {"schema": BINARY}}}},
     "openapi_extra": table_body([{"bill_mm": 39.1, "island": "Dream"}], or_dataset=True),
 }
+SCREEN_PIXELS = 4000
 EXPORTED = {**ANY_FILE, "*/*": {}}
 IMPORTED = {"application/json": {"schema": {"type": "object", "description": "An export with format=json."}}}
 
@@ -140,7 +141,9 @@ async def evaluate(model_id: ModelId, request: Request, runtime: Running, option
 )
 async def export_model(model_id: ModelId, runtime: Running, options: Annotated[ExportOptions, Query()]) -> Response:
     """Rules to read, code that answers as `predict` does, or a picture."""
-    content, media_type, filename = await runtime.in_helper(logic.export, await runtime.resolve(model_id), options)
+    # A picture that fits a screen is quick, and someone who drags α must not wait for a busy helper.
+    run = runtime.in_thread if options.width is not None and options.width <= SCREEN_PIXELS else runtime.in_helper
+    content, media_type, filename = await run(logic.export, await runtime.resolve(model_id), options)
     return Response(content, 200, {"Content-Disposition": f'inline; filename="{filename}"', **INERT}, media_type)
 
 

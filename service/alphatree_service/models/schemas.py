@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from alphatree_service.schemas import Count, Fields, Label, NonNegative, Page, PositiveCount
+from alphatree_service.schemas import Count, Fields, Label, NonNegative, Page, Pixels, PositiveCount
 
 Method = Literal["cost_complexity", "bottom_up", "reduced_error", "pessimistic", "error_based"]
 ExportFormat = Literal["rules", "json", "python", "sql", "onnx", "dot", "svg"]
@@ -71,6 +71,7 @@ class ExportOptions(BaseModel):
     )
     max_depth: Count | None = Field(None, description="For `svg` and `dot`: draw no more levels below `root`.")
     root: Count | None = Field(None, description="For `svg` and `dot`: draw only the subtree under this node.")
+    width: Pixels | None = Field(None, description="For `svg`: fold the deeper levels away to fit this many pixels.")
 
 
 class Condition(BaseModel):

@@ -12,7 +12,7 @@ from alphatree_engine.export import plot
 from alphatree_service.http.openapi import ANY_FILE
 from alphatree_service.http.routing import INERT, Paging, Running, Stored, json_response, new_router, page_of
 from alphatree_service.runtime import Runtime
-from alphatree_service.schemas import MAX_INT
+from alphatree_service.schemas import MAX_INT, Pixels
 from alphatree_service.storage.rows import UNFINISHED, Status, TreeRow
 from alphatree_service.trees import logic, planning
 from alphatree_service.trees.schemas import SplitPage, StepPage, Tree, TreePage, TreeRequest
@@ -90,8 +90,8 @@ async def list_splits(
     responses={200: {"content": {"image/svg+xml": {}, **ANY_FILE}}},
     summary="Draw training and held-out error against α",
 )
-def plot_tree(tree_id: str, store: Stored) -> Response:
-    return Response(plot(store.catalog.tree(tree_id).fit), 200, INERT, "image/svg+xml")
+def plot_tree(tree_id: str, store: Stored, width: Pixels = 880, height: Pixels = 340) -> Response:
+    return Response(plot(store.catalog.tree(tree_id).fit, width, height), 200, INERT, "image/svg+xml")
 
 
 async def _wait_for(runtime: Runtime, tree_id: str, seconds: float, known: TreeRow | None = None) -> TreeRow:
