@@ -1,4 +1,4 @@
-// Each view's URL: #/trees/ID?step=3. The part after # never reaches the server, so it needs no route there.
+// Each view's URL: #/trees/ID?alpha=2.5. The part after # never reaches the server, so it needs no route there.
 
 import { withQuery } from "./api.js";
 

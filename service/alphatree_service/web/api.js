@@ -21,7 +21,10 @@ export function withQuery(address, query = {}) {
 export async function request(method, address, { query, json, body, signal } = {}) {
   for (;;) {
     const key = storedKey();
-    const headers = { ...(key && { Authorization: `Bearer ${key}` }), ...(json && { "Content-Type": "application/json" }) };
+    const headers = {
+      ...(key && { Authorization: `Bearer ${key}` }),
+      ...(json && { "Content-Type": "application/json" }),
+    };
     const options = { method, headers, signal, body: json ? JSON.stringify(json) : body };
     const response = await fetch(withQuery(address, query), options).catch(() => {
       throw new Problem("The server did not answer. Check that it is running, then try again.", 0);
@@ -46,7 +49,7 @@ export async function getDrawing(address, query) {
 
 export async function getAll(address) {
   const items = [];
-  for (let total = 1; items.length < total; ) {
+  for (let total = 1; items.length < total;) {
     const page = await get(address, { limit: 10_000, offset: items.length });
     items.push(...page.items);
     total = page.total;

@@ -6,7 +6,11 @@ import { button, fill, h } from "./dom.js";
 import { homeView } from "./home.js";
 import { treeView } from "./tree.js";
 
-const VIEWS = new Map([["", homeView], ["datasets", datasetView], ["trees", treeView]]);
+const VIEWS = new Map([
+  ["", homeView],
+  ["datasets", datasetView],
+  ["trees", treeView],
+]);
 const main = document.querySelector("main");
 let leaving = new AbortController();
 

@@ -6,7 +6,7 @@ import { METHODS, leaves, number, percent } from "./format.js";
 
 export function curve(state, signal) {
   const { tree, steps } = state;
-  const [picture, readout] = [h("div"), h("div")];
+  const [picture, readout] = [h("div"), h("div.readout")];
   const [span, handle] = [h("div.span"), h("div.handle")];
   const problem = problemLine();
   const slider = h(
@@ -20,7 +20,6 @@ export function curve(state, signal) {
   const shortcuts = h("div.row");
   let axis;
   let marked = [];
-  let draggedTo = null;
 
   function typeAlpha() {
     if (alpha.value && alpha.validity.valid) state.goToAlpha(+alpha.value);
@@ -28,8 +27,8 @@ export function curve(state, signal) {
 
   function showModel() {
     const { model } = state;
-    const text = model.alpha == null ? "" : String(+model.alpha.toPrecision(4));
-    if (document.activeElement !== alpha) alpha.value = text;
+    const text = String(model.step == null ? (model.alpha ?? "") : state.alpha);
+    alpha.value = text;
     slider.ariaValueNow = model.step ?? 0;
     slider.ariaValueText = `${model.step == null ? METHODS[model.method] : `α ${text}`}, ${leaves(model.n_leaves)}`;
     fill(readout, describe(state));
@@ -42,7 +41,7 @@ export function curve(state, signal) {
     span.hidden = handle.hidden = !axis || model.step == null;
     if (span.hidden) return;
     const [from, to] = [axis.share(model.alpha), axis.share(state.stepAfter(model)?.alpha ?? Infinity)];
-    for (const [name, share] of Object.entries({ from, to, at: draggedTo ?? (from + to) / 2, ...axis.rim })) {
+    for (const [name, share] of Object.entries({ from, to, at: axis.share(state.alpha), ...axis.rim })) {
       slider.style.setProperty(`--${name}`, `${share * 100}%`);
     }
   }
@@ -51,15 +50,7 @@ export function curve(state, signal) {
     if (event.type === "pointerdown" && event.button === 0) slider.setPointerCapture(event.pointerId);
     if (!axis || !slider.hasPointerCapture(event.pointerId)) return;
     const { left, width } = slider.getBoundingClientRect();
-    const value = axis.alpha((event.clientX - left) / width);
-    draggedTo = axis.share(value);
-    state.goToAlpha(value);
-    placeHandle();
-  }
-
-  function drop() {
-    draggedTo = null;
-    placeHandle();
+    state.goToAlpha(+axis.alpha((event.clientX - left) / width).toPrecision(3));
   }
 
   // The left and right arrows move α from anywhere that has no use of its own for them.
@@ -72,34 +63,59 @@ export function curve(state, signal) {
     const move = { ArrowLeft: -stride, ArrowRight: stride, ...(event.target === slider && own) }[event.key];
     if (!move) return;
     event.preventDefault();
-    state.goToStep((state.model.step ?? -1) + move);
+    state.move(move);
   }
 
-  const draw = state.watch([], problem.guard(async () => {
-    if (!slider.clientWidth) return;
-    const svg = await getDrawing(path`trees/${tree.id}/plot`);
-    fill(picture, svg);
-    axis = readAxis(svg);
-    if (!marked.length) {
-      const name = ({ select }) => (select === "best" ? "Best" : "One SE");
-      const scored = [...svg.querySelectorAll(".mark")].map(({ dataset }) => [name(dataset), steps[dataset.step]]);
-      marked = [["Grown", state.grown], ...scored].map(([label, model]) => [button(label, () => state.set({ model })), model]);
-      fill(shortcuts, marked.map(([element]) => element));
-    }
-    showModel();
-  }));
+  const draw = state.watch(
+    [],
+    problem.guard(async () => {
+      if (!slider.clientWidth) return;
+      const svg = await getDrawing(path`trees/${tree.id}/plot`, {
+        width: Math.max(slider.clientWidth, 280),
+        height: plotHeight(),
+      });
+      fill(picture, svg);
+      axis = readAxis(svg);
+      if (!marked.length) {
+        const name = ({ select }) => (select === "best" ? "Best" : "One SE");
+        const scored = [...svg.querySelectorAll(".mark")].map(({ dataset }) => [name(dataset), steps[dataset.step]]);
+        marked = [["Grown", state.grown], ...scored].map(([label, model]) => [
+          button(label, () => state.set({ model })),
+          model,
+        ]);
+        fill(
+          shortcuts,
+          marked.map(([element]) => element),
+        );
+      }
+      showModel();
+    }),
+  );
 
   slider.onpointerdown = slider.onpointermove = drag;
-  slider.onlostpointercapture = drop;
   addEventListener("keydown", onKey, { signal });
   onWidthChange(slider, draw, signal);
-  state.watch(["model"], showModel);
+  state.watch(["model", "alpha"], showModel);
 
   const nudge = (label, name, move) =>
-    button(label, () => state.goToStep((state.model.step ?? -1) + move), { "aria-label": name, title: name, class: "square" });
-  const stepper = h("div.row", h("label.alpha", "α", alpha), nudge("‹", "Prune less (←)", -1), nudge("›", "Prune more (→)", 1));
-  return h("section.card.curve", { "aria-label": "Error against α" }, h("div.toolbar", stepper, readout, shortcuts), problem, slider);
+    button(label, () => state.move(move), { "aria-label": name, title: name, class: "square" });
+  const stepper = h(
+    "div.row",
+    h("label.alpha", "α", alpha),
+    nudge("‹", "Prune less (←)", -1),
+    nudge("›", "Prune more (→)", 1),
+  );
+  return h(
+    "section.card.curve",
+    { "aria-label": "Error against α" },
+    h("div.toolbar", stepper, readout, shortcuts),
+    problem,
+    slider,
+  );
 }
+
+/** The tree gets most of the window. In a narrow one the legend takes more lines. */
+const plotHeight = () => Math.round(Math.min(Math.max(innerHeight * 0.235, 170), 300)) + (innerWidth < 700 ? 50 : 0);
 
 /** Between α and a share of the picture's width, by the axis that the picture declares. */
 function readAxis(svg) {
@@ -118,11 +134,13 @@ function describe({ tree, model, steps }) {
   const { metric, loss_matrix: costs } = tree.params;
   const loss = !tree.classes ? "MSE" : metric === "brier" ? "Brier score" : costs ? "cost" : "error";
   const show = loss === "error" ? percent : number;
+  const end = steps[model.step + 1]?.alpha;
+  const range = end ? `${number(model.alpha)} ≤ α < ${number(end)}` : `α ≥ ${number(model.alpha)}`;
   return figures([
     ["Leaves", number(model.n_leaves)],
     [`Held-out ${loss}`, model.error == null ? null : [show(model.error), h("small", ` ± ${show(model.error_se)}`)]],
     model.step == null
       ? ["Method", METHODS[model.method]]
-      : ["Step", [number(model.step), h("small", ` of ${number(steps.length - 1)}`)]],
+      : [`Step ${number(model.step)} of ${number(steps.length - 1)}`, h("small", range)],
   ]);
 }

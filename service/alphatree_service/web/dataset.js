@@ -23,7 +23,8 @@ export async function datasetView({ id, query, show }) {
   const rows = dataset.columns.map((column) => columnRow(column, sample.items, query));
 
   const excluded = () => rows.filter((row) => !row.use.checked && row.name !== target.value).map((row) => row.name);
-  const categorical = () => rows.filter((row) => row.kind?.value === "category" && row.use.checked).map((row) => row.name);
+  const categorical = () =>
+    rows.filter((row) => row.kind?.value === "category" && row.use.checked).map((row) => row.name);
 
   async function grow({ keep_all: keepAll, ...fields }) {
     for (const input of settings.querySelectorAll("[type=number]")) if (input.value) fields[input.name] = +input.value;
@@ -51,7 +52,10 @@ export async function datasetView({ id, query, show }) {
   }
 
   markTarget();
-  const columns = table(["Use", "Column", "Type", ">Missing", ">Distinct", "First values"], rows.map((row) => row.element));
+  const columns = table(
+    ["Use", "Column", "Type", ">Missing", ">Distinct", "First values"],
+    rows.map((row) => row.element),
+  );
   const size = `${count(dataset.n_rows, "row")} · ${count(names.length, "column")}`;
   show(
     tableName(dataset),
@@ -64,15 +68,29 @@ export async function datasetView({ id, query, show }) {
 /** Targets tend to stand last or first, and a column of a few words is likelier than one of numbers. */
 function likelyTarget(columns) {
   const ends = [columns.at(-1), columns[0]];
-  return ends.find((column) => column.type !== "number" && column.n_distinct <= MOST_CLASSES_GUESSED) ?? ends[0];
+  const holdsClasses = ({ type, n_distinct: n }) =>
+    ["text", "boolean"].includes(type) && n > 1 && n <= MOST_CLASSES_GUESSED;
+  return ends.find(holdsClasses) ?? ends[0];
 }
 
 function columnRow({ name, type, n_missing: nMissing, n_distinct: nDistinct }, sample, query) {
-  const use = h("input", { type: "checkbox", checked: !query.getAll("exclude").includes(name), "aria-label": `Use ${name}` });
+  const use = h("input", {
+    type: "checkbox",
+    checked: !query.getAll("exclude").includes(name),
+    "aria-label": `Use ${name}`,
+  });
   const isOrdered = type === "number" || type === "date";
-  const kind = isOrdered ? select({ "aria-label": `Treat ${name} as` }, [[type, type], ["category", "category"]]) : null;
+  const kind = isOrdered
+    ? select({ "aria-label": `Treat ${name} as` }, [
+        [type, type],
+        ["category", "category"],
+      ])
+    : null;
   if (kind && query.getAll("categorical").includes(name)) kind.value = "category";
-  const values = [...new Set(sample.map((row) => row[name]))].filter((value) => value != null).slice(0, 5).join(", ");
+  const values = [...new Set(sample.map((row) => row[name]))]
+    .filter((value) => value != null)
+    .slice(0, 5)
+    .join(", ");
   const element = h(
     "tr",
     h("td", use, h("span.tag", "target")),
@@ -103,7 +121,10 @@ function settingFields(names, problem) {
   ];
   return [
     field("Target", select({ name: "target" }, columns)),
-    field("Task", choice("task", ["", "tell from the target"], ["classification", "classification"], ["regression", "regression"])),
+    field(
+      "Task",
+      choice("task", ["", "tell from the target"], ["classification", "classification"], ["regression", "regression"]),
+    ),
     field("Algorithm", select({ name: "algorithm" }, Object.entries(ALGORITHMS))),
     h("details", h("summary", "More settings"), h("div.fields", more)),
     problem,

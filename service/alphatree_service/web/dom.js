@@ -20,13 +20,18 @@ export function fill(element, ...children) {
   return element;
 }
 
-export const button = (label, onclick, attributes = {}) => h("button", { type: "button", onclick, ...attributes }, label);
+export const button = (label, onclick, attributes = {}) =>
+  h("button", { type: "button", onclick, ...attributes }, label);
 
 export const field = (label, control) => h("label.field", h("span", label), control);
 
 /** `options` are pairs of a value and its label. */
 export const select = (attributes, options) =>
-  h("select", attributes, options.map(([value, label]) => h("option", { value }, label)));
+  h(
+    "select",
+    attributes,
+    options.map(([value, label]) => h("option", { value }, label)),
+  );
 
 /** A heading that starts with ">" is over numbers. */
 export function table(headings, rows) {
@@ -36,7 +41,10 @@ export function table(headings, rows) {
 
 /** Labelled figures. One whose value is null is left out. */
 export const figures = (pairs) =>
-  h("dl.figures", pairs.map(([label, value]) => value != null && h("div", h("dt", label), h("dd", value))));
+  h(
+    "dl.figures",
+    pairs.map(([label, value]) => value != null && h("div", h("dt", label), h("dd", value))),
+  );
 
 /** Bars for `[label, share, text, colour]`. */
 export function bars(rows) {
@@ -51,14 +59,16 @@ export function bars(rows) {
 /** A place for an error. `line.guard(work)` is `work`, with its failure written there. */
 export function problemLine() {
   const line = h("p.problem", { role: "alert" });
-  line.guard = (work) => async (...values) => {
-    try {
-      await work(...values);
-      line.textContent = "";
-    } catch (error) {
-      line.textContent = error.message;
-    }
-  };
+  line.guard =
+    (work) =>
+    async (...values) => {
+      try {
+        await work(...values);
+        line.textContent = "";
+      } catch (error) {
+        line.textContent = error.message;
+      }
+    };
   return line;
 }
 
@@ -102,4 +112,10 @@ export function onWidthChange(element, work, signal) {
   const observer = new ResizeObserver(() => width !== (width = element.offsetWidth) && work());
   observer.observe(element);
   signal.addEventListener("abort", () => observer.disconnect());
+}
+
+/** For `onmousedown`. A click takes no focus, so that the arrow keys go on moving α. */
+export function withoutFocus(event) {
+  event.preventDefault();
+  document.activeElement?.blur();
 }

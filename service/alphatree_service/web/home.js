@@ -13,7 +13,11 @@ export async function homeView({ signal, show }) {
 
   async function describeTree({ dataset_id: id, params, model, status }) {
     if (!datasets.has(id)) datasets.set(id, get(path`datasets/${id}`).catch(nullIfGone));
-    const facts = [tableName(await datasets.get(id)), ALGORITHMS[params.algorithm], model ? leaves(model.n_leaves) : status];
+    const facts = [
+      tableName(await datasets.get(id)),
+      ALGORITHMS[params.algorithm],
+      model ? leaves(model.n_leaves) : status,
+    ];
     return [params.target, facts];
   }
 
@@ -22,11 +26,17 @@ export async function homeView({ signal, show }) {
     [count(dataset.n_rows, "row"), count(dataset.columns.length, "column")],
   ];
 
-  const lists = await Promise.all([listing("Trees", "trees", describeTree), listing("Tables", "datasets", describeTable)]);
+  const lists = await Promise.all([
+    listing("Trees", "trees", describeTree),
+    listing("Tables", "datasets", describeTable),
+  ]);
   const pitch = h(
     "div.pitch",
     h("h1", "Grow a tree once. Prune it to any α."),
-    h("p", "Upload a table and pick what to predict. Every pruned tree is scored and kept, so you can slide from the full tree to its root and take the one you want."),
+    h(
+      "p",
+      "Upload a table and pick what to predict. Every pruned tree is scored and kept, so you can slide from the full tree to its root and take the one you want.",
+    ),
   );
   show("", h("div.home", pitch, uploader(signal), h("div.listings", lists)));
 }
@@ -35,7 +45,11 @@ export async function homeView({ signal, show }) {
 async function listing(title, kind, describe) {
   const list = h("ul");
   const problem = problemLine();
-  const more = button("Show more", problem.guard(() => load(list.children.length + 3 * PAGE)), { class: "link" });
+  const more = button(
+    "Show more",
+    problem.guard(() => load(list.children.length + 3 * PAGE)),
+    { class: "link" },
+  );
   const section = h("section.card.listing", { "aria-label": title, tabindex: -1 }, h("h2", title), list, problem, more);
 
   async function entry(item) {

@@ -1,7 +1,7 @@
 // Carry the eye from one drawing of the tree to the next: nodes that stay slide to their new places.
 
 const TIMING = { duration: 180, easing: "ease-out" };
-const MOST_NODES = 120;
+const MOST_NODES = 64;
 const prefersStillness = matchMedia("(prefers-reduced-motion: reduce)");
 
 /** Run `replace`, which puts a new drawing in `canvas` and returns it, and move its nodes from where they were. */
@@ -21,7 +21,9 @@ export function withMotion(canvas, replace) {
     }
     if (!old) node.animate({ opacity: [0, 1] }, TIMING);
   }
-  if (moved) for (const edge of svg.querySelectorAll(".edge")) edge.animate({ opacity: [0.15, 1] }, { ...TIMING, easing: "ease-in" });
+  if (moved)
+    for (const edge of svg.querySelectorAll(".edge"))
+      edge.animate({ opacity: [0.15, 1] }, { ...TIMING, easing: "ease-in" });
 }
 
 function places(canvas) {

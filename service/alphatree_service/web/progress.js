@@ -16,7 +16,10 @@ export async function finishedTree(id, { signal, show }) {
   const bar = h("progress", { "aria-label": "Progress" });
   const status = h("span.muted");
   const problem = problemLine();
-  const cancel = button("Cancel", problem.guard(() => send("POST", path`trees/${id}/cancel`)));
+  const cancel = button(
+    "Cancel",
+    problem.guard(() => send("POST", path`trees/${id}/cancel`)),
+  );
   const title = `Growing a tree for ${tree.params.target}`;
   show(title, h("section.card.notice.stack", h("h1", title), bar, h("div.row.spread", status, cancel), problem));
   for (; isUnfinished(tree); tree = await poll()) {

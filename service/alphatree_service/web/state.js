@@ -7,11 +7,13 @@ import { coalesced } from "./dom.js";
 export class TreeState {
   /** The model shown: a step of the sequence, or one that has no `step`. */
   model;
+  /** Any α at which that step holds. While another model is shown, it stays where it was. */
+  alpha = 0;
   /** The selected node, and the one at the top of the drawing. Pruning may have removed either: see `lineage`. */
   node = 0;
   root = 0;
-  /** Whether a large tree is drawn with many more nodes. */
-  unfolded = false;
+  /** Whether the tree is drawn at full size and with more levels, and so has to be scrolled. */
+  expanded = false;
   tab = "node";
   /** The row being tried, and the ids of the nodes that it passes. */
   row = null;
@@ -29,16 +31,15 @@ export class TreeState {
     ]);
     if (stored && stored.tree_id !== tree.id) throw new Error("That model was not pruned from this tree.");
     for (const step of steps) Object.assign(step, { id: step.model_id, method: "cost_complexity" });
-    const whole = (name) => (/^\d+$/.test(query.get(name)) ? +query.get(name) : null);
-    return Object.assign(new TreeState(), {
-      tree,
-      steps,
-      grown,
-      dataset,
-      model: stored ?? steps[whole("step")] ?? steps[tree.model.step],
-      node: whole("node") ?? 0,
-      root: whole("root") ?? 0,
-      unfolded: query.has("unfolded"),
+    const state = Object.assign(new TreeState(), { tree, steps, grown, dataset });
+    const given = (name) => (query.get(name) && +query.get(name) >= 0 ? +query.get(name) : null);
+    const alpha = given("alpha") ?? state.#alphaWithin(steps[tree.model.step]);
+    return Object.assign(state, {
+      alpha,
+      model: stored ?? state.stepAt(alpha),
+      node: given("node") ?? 0,
+      root: given("root") ?? 0,
+      expanded: query.has("expanded"),
       tab: query.get("tab") ?? "node",
     });
   }
@@ -49,6 +50,7 @@ export class TreeState {
     if (model && model.id !== this.model.id && (model.step == null || this.model.step == null)) {
       changes = { node: 0, root: 0, ...changes };
     }
+    if (model?.step != null && model !== this.model) changes = { alpha: this.#alphaWithin(model), ...changes };
     const changed = Object.keys(changes).filter((name) => this[name] !== changes[name]);
     Object.assign(this, changes);
     for (const { names, work } of this.#watchers) if (changed.some((name) => names.includes(name))) work();
@@ -68,13 +70,18 @@ export class TreeState {
     return this.watch([...names, "tab"], () => this.tab === tab && work());
   }
 
-  /** Go to the step with this number, or to the nearer end of the sequence. */
-  goToStep(step) {
-    this.set({ model: this.steps[Math.max(0, Math.min(step, this.steps.length - 1))] });
+  /** Go some steps along the sequence, or to its end. The grown tree stands just before step 0. */
+  move(by) {
+    const from = this.model.id === this.grown.id ? -1 : this.stepAt(this.alpha).step;
+    this.set({ model: this.steps[Math.max(0, Math.min(from + by, this.steps.length - 1))] });
   }
 
   goToAlpha(alpha) {
-    this.goToStep(this.steps.findLastIndex((step) => step.alpha <= alpha));
+    this.set({ alpha, model: this.stepAt(alpha) });
+  }
+
+  stepAt(alpha) {
+    return this.steps.findLast((step) => step.alpha <= alpha);
   }
 
   /** The step that follows a model, if it is in the sequence and is not the root. */
@@ -96,12 +103,21 @@ export class TreeState {
     return leaf < 0 ? nodes : [...nodes.slice(0, leaf), { ...nodes[leaf], is_leaf: true }];
   }
 
+  /** A short number near the middle of a step's range. Rounding its own α could give the step before. */
+  #alphaWithin(step) {
+    const end = this.stepAfter(step)?.alpha ?? 1.5 * step.alpha;
+    const middle = Math.sqrt(step.alpha) * Math.sqrt(end);
+    const rounded = Array.from({ length: 15 }, (_, i) => +middle.toPrecision(i + 2));
+    return rounded.find((alpha) => step.alpha <= alpha && alpha < end) ?? step.alpha;
+  }
+
   #address() {
     return link("trees", this.tree.id, {
-      ...(this.model.step == null ? { model: this.model.id } : { step: this.model.step }),
+      alpha: this.alpha,
+      model: this.model.step == null ? this.model.id : null,
       node: this.node || null,
       root: this.root || null,
-      unfolded: this.unfolded || null,
+      expanded: this.expanded || null,
       tab: this.tab === "node" ? null : this.tab,
     });
   }

@@ -3,7 +3,7 @@
 import { link } from "./address.js";
 import { curve } from "./curve.js";
 import { diagram } from "./diagram.js";
-import { button, h } from "./dom.js";
+import { button, h, withoutFocus } from "./dom.js";
 import { ALGORITHMS, count, tableName } from "./format.js";
 import { methodsTab } from "./methods.js";
 import { nodeTab } from "./node.js";
@@ -26,7 +26,10 @@ export async function treeView({ id, query, signal, show }) {
   if (tree.status !== "ready") {
     const title = tree.status === "failed" ? "The tree could not be grown" : "The tree was cancelled";
     const detail = tree.status === "failed" && h("p.problem", { role: "alert" }, tree.detail);
-    return show(title, h("section.card.notice.stack", h("h1", title), detail, h("a", { href: table }, "Back to the table")));
+    return show(
+      title,
+      h("section.card.notice.stack", h("h1", title), detail, h("a", { href: table }, "Back to the table")),
+    );
   }
 
   const state = await TreeState.load(tree, query);
@@ -73,5 +76,5 @@ function tabs(state) {
       panels[i].hidden = !isOpen;
     });
   });
-  return h("aside.card.tabs", h("div", { role: "tablist", onkeydown }, heads), panels);
+  return h("aside.card.tabs", h("div", { role: "tablist", onkeydown, onmousedown: withoutFocus }, heads), panels);
 }

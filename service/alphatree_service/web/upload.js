@@ -55,7 +55,11 @@ export function uploader(signal) {
     "div.drop-zone",
     h("strong", "Drop a table here"),
     h("p.muted", "CSV, Excel, Parquet, Arrow or JSON"),
-    h("div.row", button("Choose a file", () => picker.click(), { class: "primary" }), button("Use the penguins", sendExample)),
+    h(
+      "div.row",
+      button("Choose a file", () => picker.click(), { class: "primary" }),
+      button("Use the penguins", sendExample),
+    ),
     status,
     picker,
   );
@@ -63,6 +67,7 @@ export function uploader(signal) {
   for (const name of ["dragover", "dragleave", "drop"]) addEventListener(name, onDrag, { signal });
   addEventListener("drop", (event) => sendOwn(event.dataTransfer.files[0]), { signal });
 
-  const credit = "The Palmer penguins are CC0: data by Kristen Gorman and Palmer Station LTER, packaged by Horst, Hill and Gorman.";
+  const credit =
+    "The Palmer penguins are CC0: data by Kristen Gorman and Palmer Station LTER, packaged by Horst, Hill and Gorman.";
   return h("section.stack", zone, problem, options, h("p.muted.small", credit));
 }

@@ -29,19 +29,28 @@ export function useTab(state) {
   async function copyCall() {
     getSelection().selectAllChildren(call);
     // The clipboard is closed to pages served over plain HTTP from another machine.
-    const copied = await navigator.clipboard?.writeText(call.textContent).then(() => true, () => false);
+    const copied = await navigator.clipboard?.writeText(call.textContent).then(
+      () => true,
+      () => false,
+    );
     copy.textContent = copied ? "Copied" : "Press Ctrl+C";
   }
 
-  const refresh = state.watchInTab("use", ["model", "row"], problem.guard(async () => {
-    const model = await get(path`models/${state.model.id}`, { max_depth: 0 });
-    const name = [...aliases].findLast(([, id]) => id === model.id)?.[0] ?? model.id;
-    call.textContent = curl(path`models/${name}/predict`, { rows: [neededValues(model, await currentRow(state))] });
-    copy.textContent = "Copy";
-    const shares = Object.entries(model.importance).filter(([, share]) => share > 0).sort((a, b) => b[1] - a[1]);
-    const rows = shares.slice(0, MOST_FEATURES).map(([feature, share]) => [feature, share, percent(share)]);
-    fill(importance, rows.length > 0 && [h("h3", "Feature importance"), bars(rows)]);
-  }));
+  const refresh = state.watchInTab(
+    "use",
+    ["model", "row"],
+    problem.guard(async () => {
+      const model = await get(path`models/${state.model.id}`, { max_depth: 0 });
+      const name = [...aliases].findLast(([, id]) => id === model.id)?.[0] ?? model.id;
+      call.textContent = curl(path`models/${name}/predict`, { rows: [neededValues(model, await currentRow(state))] });
+      copy.textContent = "Copy";
+      const shares = Object.entries(model.importance)
+        .filter(([, share]) => share > 0)
+        .sort((a, b) => b[1] - a[1]);
+      const rows = shares.slice(0, MOST_FEATURES).map(([feature, share]) => [feature, share, percent(share)]);
+      fill(importance, rows.length > 0 && [h("h3", "Feature importance"), bars(rows)]);
+    }),
+  );
 
   function onNamed(alias) {
     aliases.set(alias.name, alias.model_id);
@@ -89,7 +98,10 @@ function aliasForm(state, onNamed) {
 
 function exportForm(state) {
   const problem = problemLine();
-  const format = select({ onchange: reset }, FORMATS.map(([label], i) => [i, label]));
+  const format = select(
+    { onchange: reset },
+    FORMATS.map(([label], i) => [i, label]),
+  );
   const remedy = h("button", { type: "button", hidden: true });
 
   function reset() {
@@ -103,7 +115,11 @@ function exportForm(state) {
     const response = await request("GET", path`models/${state.model.id}/export`, { query }).catch((error) => {
       // A refusal that names an option becomes a button that applies it.
       const [offer, name, value] = error.message.match(/\b(missing|max_depth)=(\w+)/) ?? [];
-      Object.assign(remedy, { hidden: !offer, textContent: `Download with ${offer}`, onclick: () => download({ [name]: value }) });
+      Object.assign(remedy, {
+        hidden: !offer,
+        textContent: `Download with ${offer}`,
+        onclick: () => download({ [name]: value }),
+      });
       throw error;
     });
     const href = URL.createObjectURL(await response.blob());
@@ -112,5 +128,11 @@ function exportForm(state) {
   });
 
   state.watch(["model"], reset);
-  return form("form.stack", () => download(), h("div.joined", field("Export", format), h("button", "Download")), problem, remedy);
+  return form(
+    "form.stack",
+    () => download(),
+    h("div.joined", field("Export", format), h("button", "Download")),
+    problem,
+    remedy,
+  );
 }
