@@ -1,26 +1,15 @@
-"""Time each export of a 10,000-leaf tree, and what the estimators add to the engine: `python -m benchmarks.exports`."""
+"""Time each export of a 10,000-leaf tree: `python -m benchmarks.exports`."""
 
-import time
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from alphatree_engine import as_data, fit
-from alphatree_engine.estimators import TreeClassifier
 from alphatree_engine.export import FORMATS, explanations, export, from_json, plot
+from benchmarks.timing import duration, median_seconds, show, show_header
 
 N_LEAVES, N_ROWS = 10_000, 100_000
-
-
-def seconds(work: Callable[[], object]) -> float:
-    """The best of three runs."""
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def main() -> None:
@@ -35,7 +24,6 @@ def main() -> None:
     for task, y in (("classification", classes), ("regression", score)):
         tree = fit(table, y, task=task, folds=2)
         model, rows = tree.model(max_leaves=N_LEAVES), as_data(table, y, like=tree).values[:1000]
-        print(f"{task}: {model.n_leaves:,} leaves, {tree.n_steps:,} steps")
         jobs: dict[str, Callable[[], object]] = {}
         for name, chosen in FORMATS.items():
             options = {"max_depth": 9} if "max_depth" in chosen.options else {}
@@ -44,22 +32,10 @@ def main() -> None:
         jobs["explain 1,000 rows"] = partial(explanations, model, rows)
         jobs["plot"] = partial(plot, tree)
         for name, job in jobs.items():
-            timings.setdefault(name, []).append(seconds(job))
-    print("\n| Seconds | Three classes | Regression |\n|---|---|---|")
-    for name, (first, second) in timings.items():
-        print(f"| {name} | {first:.3f} | {second:.3f} |")
-
-    estimator = TreeClassifier(cv=0).fit(numbers, classes)
-    pairs = {
-        "fit": (
-            partial(fit, numbers, classes, task="classification", folds=0),
-            partial(estimator.fit, numbers, classes),
-        ),
-        "predict": (partial(estimator.model_.predict, numbers), partial(estimator.predict, numbers)),
-    }
-    print(f"\n| Seconds, {N_ROWS:,} × 16 | Engine | Estimator |\n|---|---|---|")
-    for name, (engine, wrapped) in pairs.items():
-        print(f"| {name} | {seconds(engine):.4f} | {seconds(wrapped):.4f} |")
+            timings.setdefault(name, []).append(median_seconds(job))
+    show_header(f"{N_LEAVES:,} leaves", "Three classes", "Regression")
+    for name, seconds in timings.items():
+        show(name, *map(duration, seconds))
 
 
 if __name__ == "__main__":

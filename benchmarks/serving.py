@@ -5,17 +5,14 @@ The server has its default settings, so metrics and the request log are on.
 
 import argparse
 import http.client
-import io
 import json
 import re
 import socket
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +21,9 @@ import polars as pl
 from fastapi import FastAPI, Request, Response
 
 from alphatree_engine import Column, Data, resolve, train
-from tests.servers import Postgres, Server, eventually, free_port, ok
+from benchmarks.service import arrow, running
+from benchmarks.timing import median_seconds, show, show_header
+from tests.servers import Server, eventually, free_port, ok
 
 NAMES = [f"x{index}" for index in range(20)]
 ARROW = "application/vnd.apache.arrow.stream"
@@ -44,21 +43,6 @@ def table(n_rows: int, seed: int) -> pl.DataFrame:
     x = random.normal(size=(n_rows, len(NAMES)))
     score = x[:, 0] + x[:, 1] * x[:, 2] + np.sin(3 * x[:, 3]) - x[:, 4] ** 2 / 2 + random.normal(size=n_rows)
     return pl.DataFrame(x, schema=NAMES, orient="row").with_columns(y=pl.Series(score > 0))
-
-
-def arrow(frame: pl.DataFrame) -> bytes:
-    frame.write_ipc_stream(content := io.BytesIO())
-    return content.getvalue()
-
-
-def median_seconds(action: Callable[[], object], times: int) -> float:
-    action()
-    durations = []
-    for _ in range(times):
-        start = time.perf_counter()
-        action()
-        durations.append(time.perf_counter() - start)
-    return statistics.median(durations)
 
 
 def post(server: Server, path: str, body: bytes, accept: str = "application/json") -> bytes:
@@ -164,24 +148,17 @@ def while_training(server: Server, tree: dict[str, Any], row: str, seconds: int)
     show("One row while a large job trains, p99", f"{busy:.2f} ms", f"idle: {idle:.2f} ms", f"{busy:.2f} ms", "< 25 ms")
 
 
-def show(*cells: str) -> None:
-    print("| " + " | ".join(cells) + " |", flush=True)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--postgres", action="store_true", help="start a Postgres and use it in place of SQLite")
     parser.add_argument("--seconds", type=int, default=3, help="the length of each run of wrk")
     parser.add_argument("--rows", type=int, default=100_000, help="the rows on which the served tree is grown")
     options = parser.parse_args()
-    with ExitStack() as stack:
-        url = stack.enter_context(Postgres()).new_database() if options.postgres else None
-        server = stack.enter_context(Server(stack.enter_context(tempfile.TemporaryDirectory()), url))
+    with running(options.postgres) as server:
         training = table(options.rows, seed=0)
         tree = server.api.grow(arrow(training), folds=0)
         row = json.dumps({"rows": training.drop("y").head(1).to_dicts()})
-        show("Case", "alphatree", "Yardstick", "Result", "Aim")
-        show(*["---"] * 5)
+        show_header("Case", "alphatree", "Yardstick", "Result", "Aim")
         small_job(server)
         one_row(server, tree, row, options.seconds)
         million_rows(server, tree, training)

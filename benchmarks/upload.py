@@ -2,12 +2,10 @@
 
 import argparse
 import http.client
-import statistics
-import tempfile
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +13,9 @@ import pandas as pd
 import polars as pl
 import psutil
 
-from tests.servers import Postgres, Server
+from benchmarks.service import running
+from benchmarks.timing import duration, median_seconds, show, show_header, times
+from tests.servers import Server
 
 WORDS = np.array([f"word {i}, and more" if i % 10 == 0 else f"word {i}" for i in range(5000)])
 
@@ -68,15 +68,6 @@ def upload(server: Server, path: Path) -> None:
         response.read()
 
 
-def median_seconds(action: Callable[[], object]) -> float:
-    durations = []
-    for _ in range(3):
-        start = time.perf_counter()
-        action()
-        durations.append(time.perf_counter() - start)
-    return statistics.median(durations)
-
-
 def added_memory(server: Server, path: Path) -> int:
     """The most resident memory that an upload adds to the server and its children, sampled every 5 ms."""
     main = psutil.Process(server.process.pid)
@@ -96,10 +87,10 @@ def added_memory(server: Server, path: Path) -> int:
     return peak - before
 
 
-def measure(name: str, n_bytes: int, postgres: Postgres | None) -> str:
+def measure(name: str, n_bytes: int, postgres: bool) -> None:
     """Each shape gets a new server, so that it finds no memory left over from the last."""
-    with tempfile.TemporaryDirectory() as folder, Server(folder, postgres and postgres.new_database()) as server:
-        large, small = Path(folder, "large.csv"), Path(folder, "small.csv")
+    with running(postgres) as server:
+        large, small = server.folder / "large.csv", server.folder / "small.csv"
         write(SHAPES[name], n_bytes, large)
         write(SHAPES[name], n_bytes // 10, small)
         upload(server, small)
@@ -107,7 +98,7 @@ def measure(name: str, n_bytes: int, postgres: Postgres | None) -> str:
         memory = added_memory(server, large) / large.stat().st_size
         ours = median_seconds(lambda: upload(server, large))
         theirs = median_seconds(lambda: pd.read_csv(large))
-    return f"| {name} | {ours:.2f} s | {theirs:.2f} s | {ours / theirs:.1f}× | {memory:.1f}× | {ours / tenth:.1f}× |"
+    show(name, duration(ours), duration(theirs), times(ours / theirs), times(memory), times(ours / tenth))
 
 
 def main() -> None:
@@ -115,15 +106,10 @@ def main() -> None:
     parser.add_argument("--megabytes", type=int, default=200)
     parser.add_argument("--postgres", action="store_true")
     arguments = parser.parse_args()
-    print(f"{arguments.megabytes} MB of CSV; pandas {pd.__version__}; medians of three\n")
-    print(
-        "| Columns | Upload and store | pandas.read_csv | Time / pandas | Memory / file | Time / a tenth of the rows |"
-    )
-    print("|---|---|---|---|---|---|")
-    with ExitStack() as stack:
-        postgres = stack.enter_context(Postgres()) if arguments.postgres else None
-        for name in SHAPES:
-            print(measure(name, arguments.megabytes * 10**6, postgres), flush=True)
+    ratios = "Time / pandas", "Memory / file", "Time / a tenth of the rows"
+    show_header(f"{arguments.megabytes} MB of CSV", "Upload and store", "pandas.read_csv", *ratios)
+    for name in SHAPES:
+        measure(name, arguments.megabytes * 10**6, arguments.postgres)
 
 
 if __name__ == "__main__":

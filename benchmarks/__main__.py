@@ -1,0 +1,7 @@
+"""Every timing, one after another: `python -m benchmarks`. Each module can also be run alone."""
+
+import subprocess
+import sys
+
+for module in "growth", "whole_job", "engine_parts", "scale", "serving", "upload", "exports", "page":
+    subprocess.run([sys.executable, "-m", f"benchmarks.{module}"], check=True)
