@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psycopg
@@ -15,6 +16,14 @@ from tests.service.samples import FRUIT, KEEP, noise
 
 def test_kills_at_random_moments_lose_nothing(tmp_path, database_url):
     assert crash_repeatedly(tmp_path, database_url, kills=2)["trees ready"] >= 3
+
+
+def test_fifty_trainings_at_once_never_find_sqlite_locked(sqlite_server):
+    table, logged = noise(2000), len(sqlite_server.log())
+    with ThreadPoolExecutor(50) as pool:
+        trees = list(pool.map(lambda _: sqlite_server.api.grow(table, folds=2), range(50)))
+    assert len({tree["model"]["error"] for tree in trees}) == 1
+    assert "not available" not in sqlite_server.log()[logged:]  # A worker says so when it has to try again.
 
 
 def test_replicas_start_together_on_an_empty_database(start_server, database_url):
