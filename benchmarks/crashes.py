@@ -22,7 +22,6 @@ from tests.service.samples import noise
 
 # Rows and settings. The large table, and the sequence of the deep tree, are each stored over several transactions.
 JOBS = {"small": (200, {}), "deep": (45_000, {"folds": 0}), "large": (280_000, {"folds": 0, "max_depth": 3})}
-LONGEST_LIFE_SECONDS = 1.5
 
 
 class Clients:
@@ -93,13 +92,14 @@ def check(clients: Clients, undisturbed: dict[str, dict]) -> Counter[str]:
 def crash_repeatedly(folder: str, database_url: str | None, kills: int, seed: int = 0) -> Counter[str]:
     chance = random.Random(seed)
     with Server(folder, database_url, lease_seconds=2) as server:
-        clients = Clients(server)
+        clients, start = Clients(server), time.monotonic()
         undisturbed = {name: server.api.tree(clients.submit(server.api, name), wait=100) for name in JOBS}
+        whole_round = time.monotonic() - start  # So that kills fall in every phase, however fast the machine is.
         for _ in range(kills):
             killed = threading.Event()
             with ThreadPoolExecutor() as pool:
                 users = [pool.submit(clients.work_until_cut_off, name, killed) for name in JOBS]
-                time.sleep(chance.uniform(0, LONGEST_LIFE_SECONDS))
+                time.sleep(chance.uniform(0, whole_round))
                 killed.set()
                 if chance.random() < 0.5:  # As when the container goes. Otherwise the children outlive it for a moment.
                     server.signal(signal.SIGKILL)
