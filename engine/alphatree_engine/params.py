@@ -134,6 +134,7 @@ def resolve(target: Column, y: Floats, weights: Floats | None = None, **given: A
         }
     )
     _check_together(params, task, target)
+    check_scale(target, y, weights)
     params.costs(target)
     folds = min(params.folds, len(y)) if len(y) > 1 else 0
     metric = params.metric
@@ -144,6 +145,16 @@ def resolve(target: Column, y: Floats, weights: Floats | None = None, **given: A
         if "metric" not in given and not params.loss_matrix and totals.max() >= DOMINANT_SHARE * totals.sum():
             metric = "brier"
     return replace(params, folds=folds, metric=metric, guards=params.guards and algorithm == "c45")
+
+
+def check_scale(target: Column, y: Floats, weights: Floats | None) -> None:
+    """Squares of sums must stay within a float64."""
+    heaviest = 1.0 if weights is None else float(weights.max())
+    if not 1e-30 <= heaviest <= 1e30:
+        raise InputError(f"The largest weight is {heaviest:g}. Scale the weights to between 1e-30 and 1e30.")
+    span = float(y.max()) - float(y.min())
+    if span and not (span * min(heaviest, 1) > 1e-145 and span * max(heaviest, 1) * len(y) < 1e153):
+        raise InputError(f"The target {target.name!r} spans {span:g}, which cannot be squared. Rescale it.")
 
 
 def _checked(name: str, value: Any) -> Any:

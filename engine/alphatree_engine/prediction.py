@@ -20,7 +20,8 @@ _ROUTE = np.dtype(
     align=True,
 )
 
-_BLOCK = 128
+_BLOCK_ROWS, _BLOCK_CELLS = 520, 1 << 15
+"""Rows go down in blocks that fit in the cache. Not a power of two, whose columns would evict one another."""
 _ROWS_PER_JOB = 1 << 13
 
 
@@ -47,7 +48,7 @@ class Predictor:
 
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
-        self._routes = np.empty(len(tree.nodes), _ROUTE)
+        self._routes = np.zeros(len(tree.nodes), _ROUTE)
         self._tested_until = np.full(len(tree.features), -np.inf)
         _pack_routes(tree.arrays, self._routes, self._tested_until)
 
@@ -62,7 +63,7 @@ class Predictor:
 
         def answer(start: int) -> None:
             # Spelled out, because Numba takes microseconds to find the type of a named tuple.
-            arguments = (*tree.arrays, self._routes, tree.costs, tree.multiway, alpha, *cells)
+            arguments = (*tree.arrays, self._routes, self._tested_until, tree.costs, tree.multiway, alpha, *cells)
             _answer(*arguments, start, min(start + _ROWS_PER_JOB, n_rows), places, answers, labels)
 
         if n_rows <= _ROWS_PER_JOB:
@@ -109,6 +110,7 @@ def _answer(
     levels: Records,
     values: Floats,
     routes: Records,
+    tested_until: Floats,
     costs: Floats,
     multiway: bool,
     alpha: float,
@@ -122,56 +124,69 @@ def _answer(
     labels: Ints,
 ) -> None:
     tree, cells = Arrays(nodes, splits, levels, values), Cells(flat, row_step, column_step)
-    moving, spread = np.empty(_BLOCK, np.uint32), np.empty(end - start, np.uint32)
-    n_spread = 0
-    for first in range(start, end, _BLOCK):
-        n_spread += _descend(
-            tree, routes, multiway, alpha, cells, first, min(first + _BLOCK, end), moving, places, spread[n_spread:]
-        )
-    for row in range(start, end):
-        for k in range(values.shape[1]):
-            answers[row, k] = values[places[row], k]
-    if n_spread:
-        visit = Visit(np.empty(len(nodes), np.int32), np.empty(len(nodes)), np.empty(len(nodes), np.int8))
+    width = max(1, len(tested_until))
+    height = min(end - start, _BLOCK_ROWS, 24 + _BLOCK_CELLS // width)
+    block = Cells(np.empty(height * width), 1, height)
+    moving, spread = np.empty(height, np.uint32), np.empty(height, np.uint32)
+    visit = Visit(places[:0], np.empty(0), np.empty(0, np.int8))
+    for first in range(start, end, max(height, 1)):
+        rows = slice(first, min(first + height, end))
+        _fill_block(cells, first, rows.stop - first, tested_until, alpha, block)
+        n_spread = _descend(tree, routes, multiway, alpha, block, moving, places[rows], spread)
+        _look_up(values, places[rows], answers[rows])
+        if n_spread and not len(visit.nodes):
+            visit = Visit(np.empty(len(nodes), np.int32), np.empty(len(nodes)), np.empty(len(nodes), np.int8))
         for row in spread[:n_spread]:
-            _mix(tree, multiway, alpha, cells, row, visit, answers[row])
-    _decide_all(answers[start:end], costs, labels[start:end])
+            _mix(tree, multiway, alpha, cells, first + row, visit, answers[first + row])
+        _decide_all(answers[rows], costs, labels[rows])
+
+
+@subkernel
+def _fill_block(cells: Cells, first: int, n_rows: int, tested_until: Floats, alpha: float, block: Cells) -> None:
+    """Copy the columns that are tested. Reading them in order is far quicker than reading them as the tree asks."""
+    for feature in range(len(tested_until)):
+        if alpha < tested_until[feature]:
+            column = block.flat[feature * block.column_step :]
+            for row in range(np.uint64(n_rows)):
+                column[row] = cell(cells, first + int(row), feature)
 
 
 @subkernel
 def _descend(
-    tree: Arrays,
-    routes: Records,
-    multiway: bool,
-    alpha: float,
-    cells: Cells,
-    start: int,
-    end: int,
-    moving: Ints,
-    places: Ints,
-    spread: Ints,
+    tree: Arrays, routes: Records, multiway: bool, alpha: float, block: Cells, moving: Ints, places: Ints, spread: Ints
 ) -> int:
-    """Move a block of rows down one level at a time, so that their waits for memory overlap. List those spread."""
-    for row in range(start, end):
-        moving[row - start], places[row] = row, 0
-    n_moving, n_spread = np.uint64(end - start if alpha < routes[0]["collapse_alpha"] else 0), 0
+    """Move all rows down one level at a time, so that their waits for memory overlap. List those that are spread."""
+    for row in range(len(places)):
+        moving[row], places[row] = row, 0
+    n_moving, n_spread = np.uint64(len(places)), 0
     while n_moving:
         n_still = np.uint64(0)
-        for row in moving[:n_moving]:
-            route = routes[np.uint32(places[row])]
-            value = cell(cells, row, route["feature"])
+        for i in range(n_moving):
+            row = moving[i]
+            place = np.uint32(places[row])
+            route = routes[place]
+            is_inner = alpha < route["collapse_alpha"]
+            value = block.flat[np.uint64(route["feature"] * block.column_step + row)]
             branch = np.int64(value > route["threshold"])
-            if np.isnan(value) | np.isnan(route["threshold"]):
-                branch = np.int64(branch_of(tree, multiway, tree.nodes[places[row]], cells, row))
+            if is_inner & (np.isnan(value) | np.isnan(route["threshold"])):
+                branch = np.int64(branch_of(tree, multiway, tree.nodes[place], block, row))
                 if branch < 0:
                     spread[n_spread] = row
                     n_spread += branch == SPREAD
                     continue
-            child = np.uint32(route["first_child"] + branch)
-            places[row], moving[n_still] = child, row
-            n_still += np.uint64(alpha < routes[child]["collapse_alpha"])
+            places[row] = place + is_inner * (route["first_child"] + branch - place)
+            moving[n_still] = row
+            n_still += np.uint64(is_inner)
         n_moving = n_still
     return n_spread
+
+
+@subkernel
+def _look_up(values: Floats, places: Ints, answers: Floats) -> None:
+    for row in range(np.uint64(len(places))):
+        value = values[np.uint32(places[row])]
+        for k in range(np.uint64(len(value))):
+            answers[row, k] = value[k]
 
 
 @subkernel

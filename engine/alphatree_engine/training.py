@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from alphatree_engine.arrays import as_data
-from alphatree_engine.data import UNSEEN, Data, Floats, Ints, Records
+from alphatree_engine.data import UNSEEN, Data, Floats, Ints
 from alphatree_engine.errors import InputError
 from alphatree_engine.fitted import Fit
 from alphatree_engine.growth.grower import grow, weighted_rows
 from alphatree_engine.growth.order import Entries, keep_rows, sort_columns
 from alphatree_engine.growth.rules import make_rows
 from alphatree_engine.memory import Size, count_spread, trees_at_once
-from alphatree_engine.params import Params, resolve, weigh
+from alphatree_engine.params import Params, check_scale, resolve, weigh
 from alphatree_engine.pruning.weakest_link import weakest_link_sequence
 from alphatree_engine.scoring import HeldOut, loss_sums
 from alphatree_engine.selection import matching_steps, stratified_folds, with_errors
@@ -66,7 +66,7 @@ def train(
     if len(rows) < len(data.y):
         data, fold_of = data.take(rows["source"]), None if fold_of is None else fold_of[rows["source"]]
         rows = weighted_rows(data, params)
-    _check_scale(data, rows)
+    check_scale(data.target, data.y, rows["weight"])
     folds = [] if validation is not None else _folds(data, params, fold_of)
     params = replace(params, folds=len(folds))
     meter = _Meter(progress, 1 + len(folds))
@@ -159,16 +159,6 @@ def _loss_unit(tree: Tree) -> float:
     """A power of two near the usual loss, since dividing by one rounds nothing."""
     usual = tree.nodes["impurity"][0] if tree.target.levels is None else tree.costs.max(initial=0.0)
     return 2.0 ** math.frexp(usual)[1]
-
-
-def _check_scale(data: Data, rows: Records) -> None:
-    """Squares of sums must stay within a float64."""
-    heaviest = float(rows["weight"].max())
-    if not 1e-30 <= heaviest <= 1e30:
-        raise InputError(f"The largest weight is {heaviest:g}. Scale the weights to between 1e-30 and 1e30.")
-    span = float(data.y.max()) - float(data.y.min())
-    if span and not (span * min(heaviest, 1) > 1e-145 and span * max(heaviest, 1) * len(rows) < 1e153):
-        raise InputError(f"The target {data.target.name!r} spans {span:g}, which cannot be squared. Rescale it.")
 
 
 class _Meter:

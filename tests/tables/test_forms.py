@@ -67,11 +67,42 @@ def test_a_file_with_no_header_loses_no_row(content):
         ("firm,sales\nShell,3\nEni,4\nBP,5\nTotal,6\n", ["firm", "sales"], 4),
         ("firm,sales\nShell,3\nEni,4\nBP,5\nTotal,12\n", ["firm", "sales"], 3),
         ("x,y\n1,a\n2,b\n(2 rows)\n", ["x", "y"], 2),
+        ("male,smoker,risk\n" + "male,smoker,high\nfemale,no,low\n" * 3, ["male", "smoker", "risk"], 6),
+        ("name,2020-01,2020-02\nx,1,2\nz,3,4\n", ["name", "2020-01", "2020-02"], 2),
+        ("n,x,y\nA,1,2\nB,2,3\nC,3,4\nTotal,6,9\nAverage,2,3\n", ["n", "x", "y"], 3),
+        ("n,x\nmin,1\nmedian,2\nmean,3\nmax,4\n", ["n", "x"], 4),
+        ("c,y\np,a\nq,b\nc,y\np,a\n", ["c", "y"], 3),
+        ("x,y\n1,a\n2,b\nx,y\n3,a\n", ["x", "y"], 3),
+        ("x z y\n1 2 a\n3 4 b\n", ["x", "z", "y"], 2),
+        ("年龄，类别\n青年，否\n老年，是\n", ["年龄", "类别"], 2),
+        ("| x | y |\n|---|:-:|\n| 1 | a |\n| 2 | b |\n", ["x", "y"], 2),
     ],
 )
 def test_the_table_is_found(content, names, n_rows):
     info = store(content).info
     assert ([column.name for column in info.columns], info.n_rows) == (names, n_rows)
+
+
+@pytest.mark.parametrize(
+    ("content", "named"),
+    [
+        ("g,x\nA,1\nA,2\nTotal,3\nB,1\nB,2\nTotal,3\nGrand Total,6\n", "subtotals"),
+        ("0,1\n5.5,1\n6.5,0\n7.5,1\n", "header_row"),
+        ("400.5,401.0,y\n" + "0.1,0.2,a\n0.3,0.4,b\n" * 2, "header_row"),
+        ("penguins.csv", "@"),
+    ],
+)
+def test_what_would_be_misread_is_refused(content, named):
+    assert named in refusal(rows, content)
+
+
+def test_quotes_as_r_escapes_them():
+    assert rows('"x","y"\n1,"a \\"b\\""\n') == [{"x": 1, "y": 'a "b"'}]
+    assert rows('"y","x"\n"C:\\",1\n') == [{"y": "C:\\", "x": 1}]
+
+
+def test_long_whole_numbers_in_json_stay_exact():
+    assert rows('[{"c": 1}, {"c": 123456789012345678901234567890}]')[1] == {"c": "123456789012345678901234567890"}
 
 
 def test_a_doubtful_header_asks():

@@ -20,6 +20,12 @@ from alphatree_engine.routing import Cells
 from alphatree_engine.training import held_out, validate
 
 METHODS = ("cost_complexity", "bottom_up", "reduced_error", "pessimistic", "error_based")
+CONFIDENCE = 0.25
+
+
+def default_ties(fit: Fit) -> Literal["prune", "keep"]:
+    """Quinlan prunes when held-out errors are equal; the textbooks' examples do not."""
+    return "keep" if fit.params.preset == "textbook" else "prune"
 
 
 def prune(
@@ -30,7 +36,7 @@ def prune(
     validation: Data | None = None,
     data: Data | None = None,
     ties: Literal["prune", "keep"] | None = None,
-    confidence: float = 0.25,
+    confidence: float = CONFIDENCE,
     subtree_raising: bool = True,
 ) -> Model:
     """Prune the grown tree.
@@ -55,7 +61,7 @@ def prune(
             raise InputError("reduced_error needs validation rows, which the tree was not grown on.")
         if ties not in ("prune", "keep", None):
             raise InputError(f"ties is 'prune' or 'keep', not {ties!r}.")
-        prune_ties = fit.params.preset != "textbook" if ties is None else ties == "prune"
+        prune_ties = (ties or default_ties(fit)) == "prune"
         return Model.of(reduced_error(fit.tree, held_out(fit, validation, "error"), prune_ties), Origin(method))
 
     _check_counts_errors(fit, method)

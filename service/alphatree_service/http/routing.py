@@ -64,7 +64,8 @@ async def _as_json(request: Request, schema: Any) -> Request:
         raise Problem(422, "The body must be a JSON object.")
     for name in body:
         if name not in schema.model_fields:
-            raise Problem(422, f"There is no field {name[:100]!r}. {suggest(name[:100], schema.model_fields)}")
+            remedy = getattr(schema, "HINTS", {}).get(name) or suggest(name[:100], schema.model_fields)
+            raise Problem(422, f"There is no field {name[:100]!r}. {remedy}")
     return _ParsedRequest(request, body)
 
 

@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from alphatree_engine import prune as prune_fit
 from alphatree_engine.export import FORMATS, from_json
 from alphatree_engine.export import export as export_model
+from alphatree_engine.pruning.methods import CONFIDENCE, default_ties
 from alphatree_service.errors import Problem
 from alphatree_service.models.catalog import STEP_ID, Served, advance_revision, binders
 from alphatree_service.models.schemas import ExportOptions, PruneRequest
@@ -37,7 +38,10 @@ def prune(store: Store, tree_id: str, request: PruneRequest) -> str:
     if request.method == "cost_complexity" and request.validation_dataset_id is None:
         return _save(store, tree.select(**request.selector()))
 
-    model_id = "model_" + sha256(orjson.dumps([tree_id, request.given()], option=orjson.OPT_SORT_KEYS)).hexdigest()[:20]
+    # With its defaults spelled out, it is still the same request.
+    usual = {"ties": default_ties(tree.fit), "confidence": CONFIDENCE, "subtree_raising": True}
+    fields = usual | request.given() | {"method": request.method}
+    model_id = "model_" + sha256(orjson.dumps([tree_id, fields], option=orjson.OPT_SORT_KEYS)).hexdigest()[:20]
     with store.database.read() as session:
         if session.get(ModelRow, model_id):
             return model_id
@@ -94,7 +98,7 @@ def delete(store: Store, name: str) -> None:
 
 def refuse_if_aliased(session: Session, condition: Any) -> None:
     if names := session.scalars(select(AliasRow.name).where(condition).order_by(AliasRow.name).limit(10)).all():
-        raise Problem(409, f"The alias {', '.join(map(repr, names))} needs it. Move or delete the alias first.")
+        raise Problem(409, f"It is in use as {', '.join(map(repr, names))}. Move or delete each such alias first.")
 
 
 def _save(store: Store, served: Served) -> str:

@@ -17,6 +17,7 @@ from alphatree_service.tables.layout import (
     HEAD_ROWS,
     Cells,
     Layout,
+    drop_repeated_headers,
     find_layout,
     is_footer,
     leave_out,
@@ -30,6 +31,9 @@ csv.field_size_limit(2**31 - 1)
 SMALL_FILE = 2**16
 """Below this many bytes the csv module is done before polars has started its threads."""
 _SEP_LINE = re.compile(rb'"?sep=([^\r\n"])"?[,;\t]*\r?\n', re.IGNORECASE)
+_ESCAPED_QUOTE = re.compile(rb'(?m)(?:^|[,;\t ])"[^"\n]*\\"\w')
+"""R's write.table puts a backslash before a quote in a cell. A cell that only ends in one has no letter next."""
+_MARKDOWN_RULE = re.compile(rb"(?m)^\|[-:| ]+\|\r?$")
 _PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][-+]?\d+)?", re.ASCII)
 _SURE_FRACTION = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))([eE][-+]?\d+)?", re.ASCII)
 
@@ -47,6 +51,10 @@ def read_delimited(
     """Read UTF-8 text. Columns come back as text, but for those that surely hold plain fractions."""
     if b"\r" in data[:SMALL_FILE] and data.count(b"\r") != data.count(b"\r\n"):
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if b'\\"' in data and _ESCAPED_QUOTE.search(data):
+        data = data.replace(b'\\"', b'""')
+    if data.startswith(b"|"):
+        data = _MARKDOWN_RULE.sub(b"", data, count=1)
     delimiter = options.delimiter
     if declared := _SEP_LINE.match(data):
         delimiter, data = delimiter or declared[1].decode(), data[declared.end() - 1 :]
@@ -74,6 +82,7 @@ def read_delimited(
         records = islice(_records(data, delimiter, limits), layout.first, None)
         cells = _read_records(records, width, n_needed, limits)
     cells.notes, cells.delimiter = notes + cells.notes, delimiter
+    drop_repeated_headers(cells, header)
     trim_rows(cells)
     name_columns(cells, header)
     if width == 1 and (tail := re.search(rb'(\n""\r?)+\s*$', data[-SMALL_FILE:])):
@@ -121,7 +130,7 @@ def _find_delimiter(data: bytes, header_row: int | None, expected: Collection[st
         return " "  # As R's write.table does by default.
     best, top_score = None, (0, 0)
     # A comma is tried last and loses ties, as it also appears in numbers and in prose.
-    for delimiter in filter(text.__contains__, "\t;|,"):
+    for delimiter in filter(text.__contains__, "\t;|，,"):
         reader, start, n_quotes = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 0, 0
         n_lines = Counter[int]()
         for row in reader:
@@ -134,6 +143,10 @@ def _find_delimiter(data: bytes, header_row: int | None, expected: Collection[st
             best, top_score = delimiter, score
     if best not in (None, ","):
         return str(best)
+    words = [line.split() for line in lines]
+    even = best is None and len(words) > 1 and len(set(map(len, words))) == 1 and len(words[0]) > 2
+    if even and all(sum(map(bool, map(_PLAIN_NUMBER.fullmatch, each))) > 1 for each in words[1:]):
+        return " "
     # One column may have commas in it, so it is read with a delimiter that it lacks.
     is_number = re.compile(r'\s*(-?[\d.]+(,\d+)?|NA|"")\s*').fullmatch
     if "," in text and "," not in lines[0] and ";" not in text:

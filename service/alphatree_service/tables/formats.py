@@ -59,6 +59,10 @@ def read_cells(source: Source, options: ReadOptions, limits: Limits, expected: M
     notes: list[str] = []
     content = content.removesuffix(b"\x1a")  # DOS programs end a file with this.
     content = to_utf8(content, options.encoding, notes) if content else content
+    if re.search(rb"(?im)^@relation\s", content[: 2**16]):
+        raise TableError("This is Weka's ARFF. Save it as CSV, with Save in Weka's Explorer, and send that.", 415)
+    if re.fullmatch(rb"(?i)[^\n,;]{1,300}\.(csv|tsv|txt|xlsx|parquet|json|gz)", content[:400]):
+        raise TableError("The body is the name of a file, not its content. With curl, put an @ before the name.")
     if _JSON.match(content):
         return read_json(content, limits)
     return read_delimited(content, options, limits, expected, notes)

@@ -1,6 +1,7 @@
 """Read JSON: rows, columns, or one row on each line."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 import orjson
@@ -23,7 +24,13 @@ _EXACT: dict[frozenset[type], type[pl.DataType]] = {
 def read_json(data: bytes, limits: Limits) -> Cells:
     if len(data) > limits.json_bytes:
         raise TableError(f"JSON is limited to {limits.json_bytes:,} bytes. Send CSV or Parquet instead.", 413)
-    document = _parse(data)
+    cells = _from_document(_parse(data, _loads), limits)
+    if any(column.dtype == pl.Float64 and (column.abs() >= 2.0**63).any() for column in cells.frame):
+        return _from_document(_parse(data, json.loads), limits)  # orjson rounds whole numbers that long.
+    return cells
+
+
+def _from_document(document: Any, limits: Limits) -> Cells:
     if isinstance(document, dict):
         for key, kind in ("rows", list), ("columns", dict):
             if isinstance(document.get(key), kind) and len(document) > 1:
@@ -52,11 +59,11 @@ def _loads(data: bytes) -> Any:
         return json.loads(data)
 
 
-def _parse(data: bytes) -> Any:
+def _parse(data: bytes, loads: Callable[[bytes], Any]) -> Any:
     line = 0
     try:
         try:
-            return _loads(data)
+            return loads(data)
         except json.JSONDecodeError:
             lines = data.splitlines()
             first = next(filter(bytes.strip, lines)).strip()
@@ -65,7 +72,7 @@ def _parse(data: bytes) -> Any:
         rows = []
         for line, text in enumerate(lines):  # noqa: B007
             if text.strip():
-                rows.append(_loads(text))
+                rows.append(loads(text))
         return rows
     except json.JSONDecodeError as error:
         place = f"line {line + error.lineno}, column {error.colno}"

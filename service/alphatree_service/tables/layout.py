@@ -20,6 +20,8 @@ HEAD_ROWS = 100
 
 Row = Sequence[str]
 _VALUE = re.compile(r"[-+−(]?[$€£¥]? ?\.?\d[-+\d.,/:' TZeE]*[%€)]?|true|false", re.IGNORECASE)
+_DATE = re.compile(r"\d{1,4}([-/]\d{1,4}){1,2}|\d{1,2}\.\d{1,2}\.\d{4}")
+_STATISTIC = re.compile(r"average|avg|mean|median|count|min(imum)?|max(imum)?|mittelwert|moyenne|平均值?")
 _TOTAL = re.compile(r"(grand |sub)?totals?( général)?|totale|totaal|sum|summe|gesamt(summe)?|合计|总计|合計|總計|итого")
 _FOOTER = re.compile(r"\(\d+ rows?( affected)?\)|```")
 
@@ -143,14 +145,16 @@ def _is_data(row: Row, body: Sequence[Row]) -> bool:
         if not below or cell.lower() in MARKERS:
             continue
         if 2 * sum(1 for other in below if _VALUE.fullmatch(other)) > len(below):
-            if not _VALUE.fullmatch(cell):
+            if not _VALUE.fullmatch(cell) or (_DATE.fullmatch(cell) and not any(map(_DATE.fullmatch, below))):
                 return False
             values.append(cell)
         else:
             recurs.append(cell in below)
-            stands_out |= cell not in below and len(below) >= 10 and min(Counter(below).values()) > 2
+            stands_out |= cell not in below and len(below) >= 4 and min(Counter(below).values()) > 1
     if not values:
-        return 2 * sum(recurs) > len(recurs) and len(body) >= 5 and list(row) not in map(list, body[:1])
+        # A column can be named for one of its levels, but names differ, and one that is no level gives them away.
+        could_be_names = len(set(row)) == len(row) and (stands_out or list(row) in map(list, body[:1]))
+        return 2 * sum(recurs) > len(recurs) and len(body) >= 5 and not could_be_names
     if any(recurs):
         return True
     # Years, and the 0, 1, 2 that pandas gives to unnamed columns, are names although they are numbers.
@@ -159,6 +163,7 @@ def _is_data(row: Row, body: Sequence[Row]) -> bool:
         years = whole == sorted(set(whole)) and whole[0] >= 1900 and whole[-1] <= 2100
         if years or (whole == list(range(len(whole))) and (recurs or len(whole) > 2)):
             return False
+        stands_out |= whole == [0, 1] and all("." in other[0] for other in body)
         stands_out |= bool(recurs) and len(whole) > 2 and whole == list(range(1, len(whole) + 1))
     if stands_out:
         raise TableError(
@@ -218,12 +223,47 @@ def trim_rows(cells: Cells) -> None:
                 break
             if slots[row] > slots[row - 1] + 1 or is_footer(_row_text(cells.frame, row), after_gap=False):
                 end = row
-        if end > 2 and _is_total(cells.frame[:end, :50]):
-            end -= 1
+        end = _above_totals(cells, end)
     if end < cells.frame.height:
         leave_out(cells, cells.lines[end], _row_text(cells.frame, end))
         cells.frame, cells.lines, slots = cells.frame.head(end), cells.lines[:end], slots[:end]
     cells.slots = slots if end and slots[-1] >= end else None
+
+
+def _above_totals(cells: Cells, end: int) -> int:
+    """Where the data ends, if a total comes before `end`, perhaps with an average and the like under it."""
+    frame, total = cells.frame[:, :50], end
+    while total > 3 and _STATISTIC.fullmatch(_label(frame, total - 1)):
+        total -= 1
+    if total > 2 and _label(frame, total - 1).startswith("grand total"):
+        first = as_text(frame.to_series(0)).head(total - 1).str.to_lowercase()
+        if len(subtotals := first.str.contains(r"(^|\s)(sub)?total:?\s*$").arg_true()):
+            raise TableError(f"The table has subtotals among its rows, as on {cells.where(subtotals[0])}. Delete them.")
+    return total - 1 if total > 2 and _is_total(frame.head(total)) else end
+
+
+def _label(frame: pl.DataFrame, row: int) -> str:
+    return fold(next(filter(None, _row_text(frame, row)), "")).rstrip(": ")
+
+
+def drop_repeated_headers(cells: Cells, header: Row | None) -> None:
+    """Take out the header lines of files that were joined end to end. A name that is also a level leaves a doubt."""
+    columns = list(zip(cells.frame, header or (), strict=False))[:50]
+    if len(columns) < 2 or any(column.dtype != pl.String for column, _ in columns):
+        return
+    repeats = columns[0][0].eq_missing(columns[0][1])
+    if repeats.any() and all(column.eq_missing(name).equals(repeats) for column, name in columns):
+        assert cells.lines is not None
+        keep = ~repeats.to_numpy()
+        cells.notes.append(
+            f"Skipped {repeats.sum()} repeat(s) of the header, from {cells.where(repeats.arg_true()[0])}."
+        )
+        slots = np.arange(len(keep)) if cells.slots is None else cells.slots
+        cells.frame, cells.lines, cells.slots = (
+            cells.frame.filter(keep),
+            cells.lines[keep],
+            (slots - np.cumsum(~keep))[keep],
+        )
 
 
 def leave_out(cells: Cells, line: int, row: Row) -> None:

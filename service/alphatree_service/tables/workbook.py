@@ -35,10 +35,10 @@ def read_workbook(data: bytes, options: ReadOptions, limits: Limits, expected: C
             415,
         ) from None
     exact = [_true_numbers(*readings) for readings in zip(grid, numbers, untyped, strict=True)]
-    # Its own text for a number has nine places at most, and it gives every date a time.
+    # Its own text for a number has nine places at most, and it gives every date a time and every time a date.
     grid = pl.DataFrame(
         [
-            as_text(values).fill_null(text.str.strip_suffix(" 00:00:00"))
+            as_text(values).fill_null(text.str.strip_prefix("1899-12-31 ").str.strip_suffix(" 00:00:00"))
             for text, values in zip(grid, exact, strict=True)
         ]
     )

@@ -1,7 +1,7 @@
 """What users send to, and see of, a tree."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -47,6 +47,12 @@ class TreeRequest(TreeSettings):
     """Only `dataset_id` and `target` are needed."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"dataset_id": "dataset_…", "target": "species"}]})
+
+    HINTS: ClassVar[dict[str, str]] = {
+        name: f"A tree holds its model for every value. Grow it, then ask for /v1/trees/{{id}}/model?{name}=…"
+        for name in ("alpha", "ccp_alpha", "cp", "max_leaves")
+    }
+    """What to say of fields that people look for here."""
 
     dataset_id: str
     target: str
