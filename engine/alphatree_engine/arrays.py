@@ -93,7 +93,10 @@ def _named_columns(table: Any) -> dict[str, Any]:
 def _matrix(table: Any) -> Records:
     matrix = as_array(table)
     if matrix.ndim != 2:
-        raise InputError(f"Expected a table of rows × features, but the shape is {matrix.shape}.")
+        raise InputError(
+            f"Expected a table of rows × features, but the shape is {matrix.shape}. "
+            "Give a dense matrix, a data frame, or a dict with a list for each column."
+        )
     return matrix
 
 
@@ -109,8 +112,10 @@ def _series(table: dict[str, Any] | Records, names: Iterable[str] | None) -> lis
 def _describe_features(columns: list[Series], categorical: Iterable[str | int]) -> tuple[Column, ...]:
     categorical = [categorical] if isinstance(categorical, str) else list(categorical)
     names = [column.name for column in columns]
+    if len(categorical) == len(names) and all(isinstance(each, bool | np.bool_) for each in categorical):
+        categorical = np.flatnonzero(np.array(categorical)).tolist()
     for each in categorical:
-        if each not in range(len(names)) and each not in names:
+        if isinstance(each, bool | np.bool_) or (each not in range(len(names)) and each not in names):
             raise InputError(f"categorical names {each!r}, which is not a column. {suggest(each, names)}")
     chosen = set(categorical)
     return tuple(column.describe(i in chosen or column.name in chosen) for i, column in enumerate(columns))

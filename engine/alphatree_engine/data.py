@@ -72,6 +72,12 @@ class Data:
         ):
             raise InputError("Give each row one finite weight above zero. Leave out the rows that have none.")
 
+    def check_encoded_as(self, features: tuple[Column, ...], target: Column) -> None:
+        """Codes mean nothing to a tree that gave them to other levels. Further classes may follow the tree's own."""
+        classes = self.target.levels and self.target.levels[: len(target.levels or ())]
+        if self.features != features or classes != target.levels:
+            raise InputError("These rows are encoded differently from the tree's. Use as_data(table, y, like=tree).")
+
     def take(self, rows: Ints) -> Self:
         """A copy of some rows."""
         weights = None if self.weights is None else self.weights[rows]

@@ -16,6 +16,7 @@ def evaluate(model: Model, data: Data) -> dict[str, Any]:
 
     `data.target` may list further classes after the model's own, so that they can be named.
     """
+    data.check_encoded_as(model.features, model.target)
     answer = model.apply(data.values)
     weights = np.ones(len(data.y)) if data.weights is None else data.weights
     if answer.probabilities is None:

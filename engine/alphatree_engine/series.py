@@ -19,6 +19,8 @@ _TYPES: dict[str, ColumnType] = {"f": "number", "i": "number", "u": "number", "b
 
 
 def as_array(cells: Any) -> Records:
+    if np.ma.is_masked(cells):
+        cells = cells.astype(np.float64).filled(np.nan) if cells.dtype.kind in "fiu" else cells.tolist()
     try:
         array = np.asarray(cells)
     except ValueError as error:
@@ -47,6 +49,14 @@ class Series:
         kind = self._type()
         if kind in ("number", "date") and not categorical and self._categories is None:
             return Column(self.name, kind)
+        if kind == "text" and not categorical and self._categories is None:
+            cells = self._factored[0].tolist()
+            words = [cell for cell in cells if isinstance(cell, str)]
+            if words and any(isinstance(cell, Real) for cell in cells):
+                raise InputError(
+                    f"{self.name!r} holds numbers, and text such as {words[0]!r}. "
+                    "Make such cells None, or name the column in categorical."
+                )
         return Column(self.name, kind, tuple(sorted(set(_labels(self._factored[0], kind)))))
 
     def encode(self, column: Column) -> Floats:

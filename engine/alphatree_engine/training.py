@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from alphatree_engine.arrays import as_data
-from alphatree_engine.data import UNSEEN, Data, Floats, Ints
+from alphatree_engine.data import UNSEEN, Data, Floats, Ints, Records
 from alphatree_engine.errors import InputError
 from alphatree_engine.fitted import Fit
 from alphatree_engine.growth.grower import grow, weighted_rows
@@ -80,10 +80,20 @@ def train(
     return _cross_validate(grown, data, order, folds, threads, memory, meter) if folds else grown
 
 
+def training_rows(grown: Fit, data: Data) -> Records:
+    """The rows that a tree was grown on, from the same data. Recounting any others could leave a branch empty."""
+    data.check_encoded_as(grown.features, grown.target)
+    rows = weighted_rows(data, grown.params)
+    if data.target.levels != grown.target.levels or len(rows) != grown.n_rows:
+        raise InputError(
+            f"This needs the {grown.n_rows:,} rows that the tree was grown on, but got {len(rows):,} others."
+        )
+    return rows
+
+
 def held_out(grown: Fit, data: Data, metric: str, sources: Ints | None = None) -> HeldOut:
     """Some rows to score on, by default all of them, weighted by class as the training rows were."""
-    if data.features != grown.features:
-        raise InputError("Validation rows must be encoded with the tree's own features.")
+    data.check_encoded_as(grown.features, grown.target)
     sources = np.arange(len(data.y)) if sources is None else sources
     y = data.y[sources]
     if grown.target.levels is not None:

@@ -72,9 +72,10 @@ class Runtime:
         """Run a task in a child process, where it neither slows predictions nor can take the server down."""
         seconds = self.settings.helper_seconds
         try:
-            return await to_thread.run_sync(
-                lambda: self._helpers.run(partial(task, **kwargs), *args, seconds=seconds), limiter=self._helper_threads
-            )
+            # A shutdown must be able to give up on it; `stop` then kills the child.
+            run = partial(self._helpers.run, partial(task, **kwargs), *args, seconds=seconds)
+            result: T = await to_thread.run_sync(run, abandon_on_cancel=True, limiter=self._helper_threads)
+            return result
         except ChildProcessError:
             detail = "This took more memory than the server has, or the file is damaged. Send less, or save it again."
             raise Problem(413, detail) from None

@@ -144,3 +144,23 @@ def test_a_second_process_compiles_nothing():
     )
     root = Path(__file__).parents[2]
     assert subprocess.check_output([sys.executable, "-c", script], cwd=root, text=True).strip() == "[]"
+
+
+def test_rows_encoded_on_their_own_are_refused():
+    grown = fit([[1], [2], [3], [4]], list("aabb"), folds=0)
+    with pytest.raises(InputError, match="like="):
+        evaluate(grown.model(), as_data([[3], [4]], ["b", "b"]))
+    with pytest.raises(InputError, match="grown on"):
+        prune(grown, "error_based", data=as_data([[3], [4]], ["b", "b"], like=grown))
+
+
+def test_masks_are_read_as_masks():
+    table = np.ma.masked_equal([[1, 5], [2, 5], [-9, 6]], -9)
+    data = as_data(table, list("aab"), categorical=[False, True])
+    assert [feature.levels for feature in data.features] == [None, (5, 6)]
+    assert np.isnan(data.values[2, 0])
+
+
+def test_a_word_among_numbers_does_not_make_them_categories():
+    with pytest.raises(InputError, match=r"'\?'"):
+        as_data({"x": [1, 2, "?"]}, list("aab"))

@@ -103,7 +103,9 @@ def test_a_long_scan_finds_the_best_cut(rng):
         assert grown.steps()[1]["alpha"] >= most - 1e-7
     else:
         winners = [
-            (f"x{j}", low / 2 + high / 2) for j in range(3) for _, low, high in cuts[j][cuts[j][:, 0] > most - 1e-7]
+            (f"x{j}", pytest.approx(low / 2 + high / 2, rel=0, abs=1e-13))
+            for j in range(3)
+            for _, low, high in cuts[j][cuts[j][:, 0] > most - 1e-7]
         ]
         assert (test["feature"], test["value"]) == winners[0]
 

@@ -160,3 +160,25 @@ def test_a_class_that_training_never_saw_is_a_mistake_under_its_own_name(api, cl
     scores = ok(api.post(f"/v1/models/{tree['model']['id']}/evaluate", json={"dataset_id": held}))
     assert tree["model"]["error"] == scores["cost"] == scores["accuracy"] == 0.5
     assert sum(scores["confusion"][str(new)].values()) == 1
+
+
+def test_the_missing_override_of_training_holds_for_prediction(api):
+    content = b"x,y\n1,a\n2,a\n3,b\n4,b\n-999,b\n-999,b\n"
+    model = api.grow(api.upload(content, missing="-999")["id"], folds=0)["model"]["id"]
+    assert ok(api.post(f"/v1/models/{model}/evaluate", content=content))["accuracy"] == 1
+    assert api.predict(model, [{"x": -999}, {"x": 1}])["predictions"] == ["b", "a"]
+
+
+@pytest.mark.parametrize("levels", [["None", "1", "2"], ["Yes", "No"], ["1.10", "1.1"], ["01/13/2020", "01/14/2020"]])
+def test_a_dataset_that_lost_a_level_is_not_answered(api, levels):
+    training = "c,y\n" + "".join(f"{level},class {level}\n" for level in [*levels, "few", "many", "some", "all"])
+    path = f"/v1/models/{api.grow(training.encode(), folds=0)['model']['id']}/predict"
+    rows = "\n".join(["c", *levels]).encode()
+    assert "types=c:text" in refusal(api.post(path, json={"dataset_id": api.upload(rows)["id"]}))
+    answer = ok(api.post(path, json={"dataset_id": api.upload(rows, types="c:text")["id"]}))
+    assert answer["predictions"] == [f"class {level}" for level in levels]
+
+
+def test_a_validation_set_of_other_classes_is_refused(api):
+    held = api.upload({"x": [1, 2], "y": ["p", "q"]})["id"]
+    assert "'p'" in refusal(api.submit({"x": [1, 2], "y": ["a", "b"]}, validation_dataset_id=held))

@@ -1,5 +1,6 @@
 """The splits that competed at a node, with the figures of a textbook's worked example."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -11,13 +12,14 @@ from alphatree_engine.errors import InputError, suggest
 from alphatree_engine.explain.nodes import Condition, split_conditions
 from alphatree_engine.fitted import Fit
 from alphatree_engine.growth.categories import EXHAUSTIVE_LEVELS
-from alphatree_engine.growth.grower import grow, lower_thresholds, weighted_rows
+from alphatree_engine.growth.grower import grow, lower_thresholds
 from alphatree_engine.growth.order import sort_columns
 from alphatree_engine.growth.thresholds import between
 from alphatree_engine.kernel import kernel
 from alphatree_engine.params import Params
 from alphatree_engine.routing import Cells, Visit, follow
-from alphatree_engine.tree import GROWN, SPREAD, Arrays, Tree
+from alphatree_engine.training import training_rows
+from alphatree_engine.tree import SPREAD, Arrays, Tree
 
 
 class _Split(NamedTuple):
@@ -40,7 +42,7 @@ def split_table(
         raise InputError(f"The tree has no node {node}. Its nodes are 0 to {len(tree.nodes) - 1}.")
     if feature is not None and feature not in names:
         raise InputError(f"The tree has no feature {feature!r}. {suggest(feature, names)}")
-    training = weighted_rows(data, params)
+    training = training_rows(fit, data)
     rows = _rows_at(tree, int(node), data, training)
     own = None if tree.is_leaf[node] else int(tree.arrays.splits["feature"][tree.nodes["first_split"][node]])
     chosen = None if own is None else _split_of(tree, node, params)
@@ -56,23 +58,30 @@ def split_table(
     lines = []
     for index in range(len(names)):
         column = _NodeColumn(data, index, params, rows, training)
-        lines.append(column.line(chosen if index == own else column.best_split(), index == own))
+        split, allowed = (chosen, True) if index == own else column.best_split()
+        lines.append({**column.line(split, index == own), "allowed": allowed})
     score = "gain_ratio" if params.algorithm == "c45" else "gain"
-    lines.sort(key=lambda line: (not line["chosen"], -round(line[score] / (line["impurity"] or 1), 12)))
+    lines.sort(
+        key=lambda line: (not line["chosen"], not line["allowed"], -round(line[score] / (line["impurity"] or 1), 12))
+    )
     return lines[page], len(lines)
 
 
 def _rows_at(tree: Tree, node: int, data: Data, training: Records) -> Records:
+    # In the smallest T(α) that has the node, rows go little further than it.
+    alpha = math.nextafter(tree.nodes["collapse_alpha"][tree.nodes["parent"][node]], -math.inf) if node else math.inf
     rows = training.copy()
-    _keep_shares(tree.arrays, tree.multiway, node, Cells.of(data.values), Visit.room_for(tree.arrays), rows)
+    _keep_shares(tree.arrays, tree.multiway, alpha, node, Cells.of(data.values), Visit.room_for(tree.arrays), rows)
     return rows[rows["weight"] > 0]
 
 
 @kernel
-def _keep_shares(tree: Arrays, multiway: bool, node: int, cells: Cells, visit: Visit, rows: Records) -> None:
+def _keep_shares(
+    tree: Arrays, multiway: bool, alpha: float, node: int, cells: Cells, visit: Visit, rows: Records
+) -> None:
     for i in range(len(rows)):
         share = 0.0
-        for j in range(follow(tree, multiway, GROWN, cells, rows[i]["source"], visit)):
+        for j in range(follow(tree, multiway, alpha, cells, rows[i]["source"], visit)):
             share += visit.shares[j] * (visit.nodes[j] == node)
         rows[i]["fraction"] *= share
         rows[i]["weight"] *= share
@@ -107,15 +116,15 @@ class _NodeColumn:
         self.values, self.tallies, self.missing = distinct[known], tallies[known], tallies[~known].sum(axis=0)
         self.below = np.cumsum(self.tallies, axis=0)
 
-    def best_split(self) -> _Split | None:
-        """What growth finds for this feature alone or, if its rules admit nothing, what gains most."""
+    def best_split(self) -> tuple[_Split | None, bool]:
+        """What growth finds for this feature alone or else what gains most, and whether growth allows it."""
         strict = replace(self.params, max_depth=1, min_gain=0.0, min_samples_split=2)
         order = sort_columns(self.data.take(self.rows["source"]), 1)
         for params in (strict, replace(strict, algorithm="cart", guards=False, min_samples_leaf=1)):
             stump = grow(self.data, params, self.rows.copy(), order.copy(), training=self.training)
             if len(stump.nodes) > 1:
-                return _split_of(stump, 0, params)
-        return None
+                return _split_of(stump, 0, params), params is strict
+        return None, False
 
     def every_split(self) -> tuple[int, Callable[[int], _Split]]:
         """How many splits there are, and a function that gives each."""
@@ -145,7 +154,7 @@ class _NodeColumn:
             yield _Split(np.inf, [(code, branch) for branch, code in enumerate(codes)], len(codes), SPREAD)
         elif kind == "subset":
             # The subsets of so many levels are too many to list.
-            yield from filter(None, [self.best_split()])
+            yield from filter(None, [self.best_split()[0]])
             return
         if codes and len(sides) == 2:
             yield _Split(np.inf, [(code, 0) for code in codes], 2, 1)

@@ -9,7 +9,6 @@ import numpy as np
 from alphatree_engine.data import Data
 from alphatree_engine.errors import InputError, suggest
 from alphatree_engine.fitted import Fit
-from alphatree_engine.growth.grower import weighted_rows
 from alphatree_engine.growth.rules import ROW, Rules
 from alphatree_engine.model import Model, Origin
 from alphatree_engine.pruning.bottom_up import bottom_up
@@ -17,7 +16,7 @@ from alphatree_engine.pruning.error_based import Raising, error_based
 from alphatree_engine.pruning.pessimistic import pessimistic
 from alphatree_engine.pruning.reduced_error import reduced_error
 from alphatree_engine.routing import Cells
-from alphatree_engine.training import held_out, validate
+from alphatree_engine.training import held_out, training_rows, validate
 
 METHODS = ("cost_complexity", "bottom_up", "reduced_error", "pessimistic", "error_based")
 CONFIDENCE = 0.25
@@ -71,11 +70,11 @@ def prune(
         raise InputError(f"confidence must be above 0 and at most 0.5, not {confidence!r}. Lower prunes more.")
     rows, values = np.empty(0, ROW), np.empty((0, 0))
     if subtree_raising:
-        if data is None or data.features != fit.features:
+        if data is None:
             raise InputError(
                 "Raising a subtree recounts the training rows. Give them, or set subtree_raising to false."
             )
-        rows, values = weighted_rows(data, fit.params), data.values
+        rows, values = training_rows(fit, data), data.values
     raising = Raising(rows, Cells.of(values), Rules.of(fit.params, len(fit.class_factors)))
     return Model.of(error_based(fit.tree, float(confidence), raising), Origin(method))
 

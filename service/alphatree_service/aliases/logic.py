@@ -52,8 +52,7 @@ def _refuse_if_breaking(name: str, old: Model, new: Model) -> None:
     changes = []
     if added := [feature for feature in needed if feature not in sent]:
         changes.append(f"needs features that the present one does not ({_listed(added)})")
-    # Any cell can be read as text, but not the other way round.
-    if retyped := [feature for feature in sent if needed.get(feature, "text") not in ("text", sent[feature])]:
+    if retyped := [feature for feature in sent if needed.get(feature, sent[feature]) != sent[feature]]:
         changes.append(f"reads features as another type ({_listed(retyped)})")
     if _answers(old) != _answers(new):
         changes.append(f"predicts {_answers(new, 12)}, not {_answers(old, 12)}")

@@ -49,7 +49,7 @@ def prune(store: Store, tree_id: str, request: PruneRequest) -> str:
     options = request.given("alpha", "ties", "confidence", "subtree_raising")
     if request.validation_dataset_id is not None:
         fit = tree.fit
-        options["validation"] = data.validation_data(
+        options["validation"], _ = data.validation_data(
             store, row, request.validation_dataset_id, fit.features, fit.target
         )
     if request.method == "error_based" and request.subtree_raising is not False:

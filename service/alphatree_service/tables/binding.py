@@ -20,8 +20,11 @@ from alphatree_service.tables.options import Limits, ReadOptions, Source, Spelli
 from alphatree_service.tables.spellings import Spellings
 from alphatree_service.tables.storage import StoredTable
 from alphatree_service.tables.survey import Typed
+from alphatree_service.tables.table import ColumnInfo
 from alphatree_service.tables.training import copy_into, usable_rows
 
+_PLAIN_NUMBER, _DAY = r"^-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?$", r"^\d{4}-\d\d-\d\d$"
+"""Text that a stored number or date spells out again."""
 _QUICK_ROWS = 200
 _EPOCH_DAY = EPOCH.toordinal()
 
@@ -61,7 +64,7 @@ class Binder:
         Plain means exact names, true numbers, known levels and ISO days, which need none of the reader's rules.
         """
         rows = body.get("rows") if type(body) is dict and len(body) == 1 else body
-        if type(rows) is not list or not 0 < len(rows) <= _QUICK_ROWS:
+        if self.spelling.missing or type(rows) is not list or not 0 < len(rows) <= _QUICK_ROWS:
             return None
         encoded = []
         try:
@@ -133,9 +136,13 @@ class Binder:
         """The file's cells, the matrix of features, the further columns by name, and warnings."""
         if options.types:
             raise TableError("types applies to an upload. A model reads each column as it was in training.")
+        options = options.model_copy(update={"missing": [*options.missing, *self.spelling.missing]})
         needed = [*self.required.values(), *needed]
         if isinstance(source, StoredTable):
             names = self._bind([column.name for column in source.info.columns], needed, optional)
+            stored = {column.name: column for column in source.info.columns}
+            for column in needed:
+                _refuse_if_retyped(column, stored[names[column.name]])
             cells = Cells(pl.DataFrame(height=source.info.n_rows), typed=True, columns=source.load(names.values()))
         else:
             cells = read_cells(source, options, limits, {column.name: column.type for column in needed})
@@ -182,9 +189,33 @@ class Binder:
         if lacking := [column.name for column in needed if column.name not in names]:
             close = get_close_matches(lacking[0], spare[:1000], n=1)
             remedy = f"Should {quote(close[0])} be {quote(lacking[0])}?" if close else "Send null for unknown values."
+            if not close and lacking[0] not in {feature.name for feature in self.features}:
+                remedy = "It is the target, which scoring needs."
             listed = ", ".join(map(quote, lacking[:12])) + (", …" if len(lacking) > 12 else "")
             raise TableError(f"The rows lack the column{'s' * (len(lacking) > 1)} {listed}. {remedy}")
         return names
+
+
+def _refuse_if_retyped(column: Column, stored: ColumnInfo) -> None:
+    """An upload that lacked some levels may have been given another type, which no longer tells the rest apart."""
+    if column.type != "text" or stored.type == "text":
+        return
+    levels = pl.Series(column.levels, dtype=pl.String)
+    spellings = Spellings(levels)
+    lost = spellings.markers & (stored.n_missing > 0)
+    if stored.n_distinct and stored.type == "number":
+        lost |= ~np.isnan(np.fmax(*spellings.numbers.values())) & ~levels.str.contains(_PLAIN_NUMBER).to_numpy()
+    elif stored.type == "boolean":
+        lost |= ~np.isnan(spellings.booleans) & ("true" not in other_spellings(levels.to_list()))
+    elif stored.type == "date":
+        lost |= (
+            ~np.isnan(np.fmax(spellings.dates["dmy"], spellings.dates["mdy"])) & ~levels.str.contains(_DAY).to_numpy()
+        )
+    if lost.any():
+        raise TableError(
+            f"The column {quote(stored.name)} was text in training, but this dataset holds it as {stored.type}s, in "
+            f"which the level {quote(levels[int(lost.argmax())])} is lost. Upload it with types={stored.name}:text."
+        )
 
 
 def _encode(column: Column, typed: Typed) -> tuple[Floats, list[str]]:

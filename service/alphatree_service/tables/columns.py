@@ -78,6 +78,7 @@ def type_columns(
     orders = shown([each.dates for each in witnesses if each.type == "date"])
     spelling = Spelling(
         delimiter=cells.delimiter,
+        missing=tuple(options.missing),
         decimal=options.decimal or (next(iter(marks)) if len(marks) == 1 else None),
         date_order=options.date_order or (next(iter(orders)) if len(orders) == 1 else None),
     )

@@ -69,6 +69,8 @@ class Spelling(BaseModel, frozen=True):
     delimiter: str | None = None
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
+    missing: tuple[str, ...] = ()
+    """The `missing` override, which holds for those rows too."""
 
 
 class ReadOptions(BaseModel):

@@ -7,7 +7,7 @@ from alphatree_service.datasets import logic as datasets
 from alphatree_service.errors import Problem
 from alphatree_service.storage.rows import TreeRow
 from alphatree_service.store import Store
-from alphatree_service.tables import Binder, Encoded, Plan, ReadOptions, Spelling, encode
+from alphatree_service.tables import Binder, Encoded, Plan, ReadOptions, Spelling, TableError, encode
 
 
 def training_data(store: Store, tree: TreeRow, purpose: str) -> Encoded:
@@ -22,6 +22,14 @@ def training_data(store: Store, tree: TreeRow, purpose: str) -> Encoded:
     return encode(table, Plan(**tree.plan))
 
 
-def validation_data(store: Store, tree: TreeRow, dataset_id: str, features: Sequence[Column], target: Column) -> Data:
+def validation_data(
+    store: Store, tree: TreeRow, dataset_id: str, features: Sequence[Column], target: Column
+) -> tuple[Data, list[str]]:
     binder, table = Binder(features, None, Spelling(**tree.spelling)), datasets.open_table(store, dataset_id)
-    return binder.read_labelled(table, ReadOptions(), store.settings.limits, target, tree.plan["weight"])[0]
+    try:
+        data, warnings = binder.read_labelled(table, ReadOptions(), store.settings.limits, target, tree.plan["weight"])
+    except TableError as error:
+        raise Problem(error.status, f"In the validation dataset: {error.detail}") from None
+    if target.levels is not None and (data.y >= len(target.levels)).all():
+        raise Problem(422, f"The validation dataset has none of the tree's classes. {' '.join(warnings)} Respell them.")
+    return data, warnings

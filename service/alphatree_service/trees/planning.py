@@ -66,8 +66,13 @@ def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
         n_rows_left_out=targets.n_left_out,
         warnings=targets.warnings,
     )
+    if "NA" in (target.levels or ()):
+        hint = f"'NA' is a class of {target.name!r}. If it stands for unknown, as in R, upload with missing=NA."
+        tree.warnings = [*tree.warnings, hint]
     if request.validation_dataset_id is not None:
-        validation_data(store, tree, request.validation_dataset_id, encode(table, plan).data.features, target)
+        features = encode(table, plan).data.features
+        _, warnings = validation_data(store, tree, request.validation_dataset_id, features, target)
+        tree.warnings = [*tree.warnings, *(f"In the validation dataset: {warning}" for warning in warnings)]
     return tree
 
 

@@ -125,6 +125,9 @@ class Branch(BaseModel):
 class Split(BaseModel):
     feature: str
     chosen: bool
+    allowed: bool | None = Field(
+        None, description="False if the leaf minimum, a guard or a lack of gain rules it out. Not given with `feature`."
+    )
     condition: Condition | None = Field(description="The test on its first branch; null if the feature cannot split.")
     impurity: float = Field(description="The node's own.")
     impurity_after: float

@@ -34,7 +34,7 @@ def _train(store: Store, tree: TreeRow) -> Fit:
     encoded, validation = training_data(store, tree, "growing"), None
     data = encoded.data
     if tree.validation_dataset_id is not None:
-        validation = validation_data(store, tree, tree.validation_dataset_id, data.features, data.target)
+        validation, _ = validation_data(store, tree, tree.validation_dataset_id, data.features, data.target)
     return train(
         data,
         Params(**tree.params),
