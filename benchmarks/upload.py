@@ -74,7 +74,7 @@ def added_memory(server: Server, path: Path) -> int:
 
     def resident() -> int:
         total = 0
-        for process in main, *main.children():
+        for process in main, *main.children(recursive=True):
             with suppress(psutil.Error):
                 total += process.memory_info().rss
         return total

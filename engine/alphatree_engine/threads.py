@@ -5,9 +5,13 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
+import numpy as np
+
+from alphatree_engine.data import Ints
+
 Job = TypeVar("Job")
 
-WORTH_A_THREAD = 20_000
+WORTH_A_THREAD = 15_000
 """Cells below which starting another thread costs more than it saves."""
 
 
@@ -17,14 +21,18 @@ def usable_threads(wanted: int | None, cells: int) -> int:
     return max(1, min(wanted or cores, cells // WORTH_A_THREAD))
 
 
-def run_jobs(work: Callable[[Job], Iterable[Job] | None], jobs: Iterable[Job], threads: int) -> None:
+def run_jobs(
+    work: Callable[[Job], Iterable[Job] | None], jobs: Iterable[Job], threads: int, idle: Ints | None = None
+) -> None:
     """Call `work` on each job, and on each further job that it returns.
 
     The caller is one of the threads, and all of them take jobs for themselves: a dispatcher would have to wait
-    for a core each time it woke.
+    for a core each time it woke. `idle[0]` is kept at the number of threads that have no job, for kernels to watch.
     """
     waiting = list(jobs)[::-1]
     unfinished = len(waiting)
+    spare = np.zeros(1, np.int64) if idle is None else idle
+    spare[0] = max(0, threads - unfinished)
     failures: list[BaseException] = []
     changed = threading.Condition()
 
@@ -42,6 +50,7 @@ def run_jobs(work: Callable[[Job], Iterable[Job] | None], jobs: Iterable[Job], t
                 with changed:
                     waiting.extend(further)
                     unfinished += len(further) - 1
+                    spare[0] = max(0, threads - unfinished)
                     changed.notify_all()
         except BaseException as failure:
             with changed:

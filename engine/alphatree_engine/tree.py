@@ -172,31 +172,32 @@ def _breadth_first(source: Arrays, alpha: float, children: Ints, order: Ints) ->
 
 @kernel
 def _copy_nodes(source: Arrays, alpha: float, order: Ints, out: Arrays) -> None:
-    n_nodes, n_splits, n_levels = 1, 0, 0
-    out.nodes[0]["parent"] = -1
+    """Each gathering has a loop of its own, with no branch to keep its waits for memory from overlapping."""
     for i in range(len(out.nodes)):
-        parent = out.nodes[i]["parent"]
         out.nodes[i] = source.nodes[order[i]]
         for k in range(out.values.shape[1]):
             out.values[i, k] = source.values[order[i], k]
+    n_nodes, n_splits, n_levels = 1, 0, 0
+    out.nodes[0]["parent"], out.nodes[0]["depth"] = -1, 0
+    for i in range(len(out.nodes)):
         node = out.nodes[i]
-        node["parent"] = parent
-        node["depth"] = out.nodes[parent]["depth"] + 1 if i else 0
         if not alpha < node["collapse_alpha"]:
             node["n_children"] = node["n_splits"] = node["missing"] = 0
             node["collapse_alpha"] = -np.inf
-        node["first_child"] = n_nodes
+        first_split, node["first_split"], node["first_child"] = node["first_split"], n_splits, n_nodes
         for _ in range(node["n_children"]):
-            out.nodes[n_nodes]["parent"] = i
+            out.nodes[n_nodes]["parent"], out.nodes[n_nodes]["depth"] = i, node["depth"] + 1
             n_nodes += 1
-        first_split, node["first_split"] = node["first_split"], n_splits
-        for split in source.splits[first_split : first_split + node["n_splits"]]:
-            out.splits[n_splits] = split
-            out.splits[n_splits]["first_level"] = n_levels
+        for split in range(first_split, first_split + node["n_splits"]):
+            out.splits[n_splits]["feature"] = split  # Where to gather it from.
             n_splits += 1
-            for level in source.levels[split["first_level"] : split["first_level"] + split["n_levels"]]:
-                out.levels[n_levels] = level
-                n_levels += 1
+    for i in range(n_splits):
+        out.splits[i] = source.splits[out.splits[i]["feature"]]
+    for i in range(n_splits):
+        first_level, out.splits[i]["first_level"] = out.splits[i]["first_level"], n_levels
+        for level in range(first_level, first_level + out.splits[i]["n_levels"]):
+            out.levels[n_levels] = source.levels[level]
+            n_levels += 1
 
 
 @kernel

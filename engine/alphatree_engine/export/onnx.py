@@ -22,7 +22,7 @@ from alphatree_engine.tree import Tree
 try:
     from onnx import TensorProto, helper, numpy_helper
 except ImportError as error:
-    raise InputError("format=onnx needs the onnx package. Install alphatree[onnx].") from error
+    raise InputError("format=onnx needs the onnx package. Run `pip install onnx`.") from error
 
 _OPSETS = {"": 20, "ai.onnx.ml": 4}
 _OUTPUTS = ("prediction", "leaf", "probabilities")

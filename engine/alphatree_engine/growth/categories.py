@@ -80,7 +80,8 @@ def best_grouping(
     if rules.categories != ONE_VS_REST and levels.branches[0]:
         for level in range(n_levels):
             levels.branches[level] ^= 1
-    return Candidate(gain, 2, int(levels.branches[n_levels - 1]) if learns else UNDECIDED, 0.0)
+    missing = int(np.int64(levels.branches[n_levels - 1])) if learns else UNDECIDED  # Numba keeps an int() narrow.
+    return Candidate(gain, 2, missing, 0.0)
 
 
 class Halves(NamedTuple):

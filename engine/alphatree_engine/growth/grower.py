@@ -1,7 +1,7 @@
-"""Growing one tree: run the loop in short spells on several threads, and join what they write.
+"""Growing one tree: run the loop in spells on several threads, and join what they write.
 
-After each spell the nodes still pending are dealt into two tasks. Every node is worked on by one thread from
-start to finish, so the tree does not depend on how many there are.
+When a thread falls idle, another deals its pending nodes into two tasks. Every node is worked on by one thread
+from start to finish, so the tree does not depend on how many there are.
 """
 
 import itertools
@@ -73,7 +73,7 @@ def grow(
     most_levels = 2 + min(n_rows, max(len(feature.levels or ()) for feature in data.features))
     sources = training["source"].copy() if params.thresholds == "observed" else None
 
-    budget = min(order.size // 2, 1 << 22) if threads > 1 else 1 << 24
+    idle = np.zeros(1, np.int64)
     pieces: dict[int, _Piece] = {}
     numbers, per_thread = itertools.count(), threading.local()
     settled = [0.0]
@@ -92,7 +92,7 @@ def grow(
             task.space,
             stack,
             len(task.pending),
-            budget,
+            idle,
             per_thread.scratch,
             number << _KEY_BITS,
             parents,
@@ -109,11 +109,13 @@ def grow(
         pending = stack[: pause.n_pending]
         if pause.rows_wanted:
             return [_Task(_enlarged(task.space, pending, pause.rows_wanted * 3 // 2), pending)]
-        return _dealt(task.space, pending)
+        if idle[0] and len(pending) > 1:
+            return _dealt(task.space, pending)
+        return [_Task(task.space, pending)] if len(pending) else []
 
     root = np.array([(-1, 0, 0, 0, n_rows)], PENDING)
     entries = order.ravel()
-    run_jobs(spell, [_Task(Space((rows, np.empty_like(rows)), (entries, np.empty_like(entries))), root)], threads)
+    run_jobs(spell, [_Task(Space((rows, np.empty_like(rows)), (entries, np.empty_like(entries))), root)], threads, idle)
     arrays = _joined([pieces.pop(number) for number in range(len(pieces))])
     if sources is not None:
         thresholds, features = arrays.splits["threshold"], arrays.splits["feature"]
@@ -143,8 +145,6 @@ def _table(data: Data, params: Params, order: Entries) -> Table:
 
 def _dealt(space: Space, pending: Records) -> list[_Task]:
     """The pending nodes as two tasks of about equal size, each with its own part of the space."""
-    if len(pending) < 2:
-        return [_Task(space, pending)] if len(pending) else []
     starts = pending["start"]
     middle = (starts[-1] + pending["size"][-1]) // 2
     cut = 1 + int(np.abs(starts[1:] - middle).argmin())

@@ -28,6 +28,12 @@ PENDING = np.dtype(
     align=True,
 )
 
+_LONGEST_SPELL = 1 << 25
+"""The entries after which the loop stops anyway, so that progress is reported and an interrupt is seen."""
+
+_WORTH_SHARING = 4000
+"""The entries that must wait below the top of the stack for it to be worth waking another thread."""
+
 
 class Table(NamedTuple):
     """What every node of one tree reads."""
@@ -96,21 +102,23 @@ def grow_nodes(
     space: Space,
     stack: Records,
     n_pending: int,
-    budget: int,
+    idle: Ints,
     scratch: Scratch,
     first_key: int,
     parents: Ints,
     out: Arrays,
 ) -> Pause:
-    """Grow from the top of the stack until it is empty, `budget` entries are done, or something is full.
+    """Grow from the top of the stack until it is empty, something is full, or an idle thread could take a share.
 
     Nodes are written to `out` as they are met. `parents` takes the key of each one's parent, keys counting from
     `first_key`, and its `id` takes its branch.
     """
     n_features, most_levels = len(scratch.found), len(scratch.levels.branches)
     division = scratch.division
-    n_nodes, n_splits, n_levels = 0, 0, 0
-    while n_pending and budget > 0 and n_nodes < len(out.nodes):
+    n_nodes, n_splits, n_levels, n_done = 0, 0, 0, 0
+    while n_pending and n_nodes < len(out.nodes) and n_done < _LONGEST_SPELL:
+        if idle[0] and n_done and n_pending > 1 and stack[n_pending - 1]["start"] * n_features > _WORTH_SHARING:
+            break
         if (
             n_pending + most_levels > len(stack)
             or n_splits + MAX_SURROGATES >= len(out.splits)
@@ -128,7 +136,7 @@ def grow_nodes(
         if node["impurity"] == 0 or not may_split(rules, rows, depth):
             continue
 
-        budget -= (size + 16) * n_features
+        n_done += size * n_features
         entries = space.entries[depth & 1][n_features * start : n_features * (start + size)]
         sample = prepare(
             rules,

@@ -13,7 +13,7 @@ import polars as pl
 from alphatree_engine.data import DAY, EPOCH, UNSEEN, Column, Data, Floats
 from alphatree_engine.export.standalone import by_fold, fold, other_spellings
 from alphatree_engine.params import class_key
-from alphatree_service.tables.columns import type_columns
+from alphatree_service.tables.columns import on_threads, type_columns
 from alphatree_service.tables.formats import read_cells
 from alphatree_service.tables.layout import Cells
 from alphatree_service.tables.options import Limits, ReadOptions, Source, Spelling, TableError, quote
@@ -158,13 +158,18 @@ class Binder:
 
         columns = {column.name: column for column in (*needed, *optional) if column.name in names}
         values = np.empty((cells.frame.height, len(self.features)), order="F")
-        copied = set()
-        for j, name in self._numbers:
-            # Floats go straight from the file to the matrix.
-            if (given := cells.columns[names[name]]).dtype == pl.Float64 and not options.missing:
-                copy_into(values[:, j], given)
-                if not np.isinf(values[:, j]).any():
-                    copied.add(columns.pop(name).name)
+
+        def copy(number: tuple[int, str]) -> bool:
+            """Floats go straight from the file to the matrix."""
+            j, name = number
+            if (given := cells.columns[names[name]]).dtype != pl.Float64 or options.missing:
+                return False
+            copy_into(values[:, j], given)
+            return not np.isinf(values[:, j]).any()
+
+        done = (on_threads if len(values) > 50_000 else map)(copy, self._numbers)
+        copied = {name for (_, name), is_done in zip(self._numbers, done, strict=True) if is_done}
+        columns = {name: column for name, column in columns.items() if name not in copied}
         typed, _ = type_columns(cells, {names[name]: c.type for name, c in columns.items()}, options, self.spelling)
         encoded = {name: _encode(column, typed.pop(names[name])) for name, column in columns.items()}
         warnings = cells.warnings + [_never_seen(name, new) for name, (_, new) in encoded.items() if new]

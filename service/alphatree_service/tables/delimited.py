@@ -51,7 +51,7 @@ def read_delimited(
     """Read UTF-8 text. Columns come back as text, but for those that surely hold plain fractions."""
     if b"\r" in data[:SMALL_FILE] and data.count(b"\r") != data.count(b"\r\n"):
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if b'\\"' in data and _ESCAPED_QUOTE.search(data):
+    if b"\\" in data and _ESCAPED_QUOTE.search(data):
         data = data.replace(b'\\"', b'""')
     if data.startswith(b"|"):
         data = _MARKDOWN_RULE.sub(b"", data, count=1)
