@@ -183,3 +183,19 @@ def test_training_stays_within_its_memory_estimate(algorithm, n_levels):
     finally:
         tracemalloc.stop()
     assert peak <= estimate_memory(Size(20_000, 8, 3, n_spread), params)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize(("n_features", "missing"), [(3, "learn"), (3, "fractional"), (200, "surrogate")])
+def test_many_rows_are_answered_as_each_is_alone(n_features, missing, order):
+    """Single rows are what the naive twin checks. These fill many blocks, on several threads."""
+    random = np.random.default_rng(0)
+    x = np.asarray(random.normal(size=(40_000, n_features)), order=order)
+    y = x[:, 0] + x[:, -1] + random.normal(size=len(x)) > 0
+    x[random.random(x.shape) < 0.1] = np.nan
+    model = fit(x[:1000], y[:1000], missing=missing, folds=0).model(max_leaves=60)
+    together = model.apply(x, threads=2)
+    for row in [*range(0, len(x), 97), len(x) - 1]:
+        alone = model.apply(x[row : row + 1])
+        assert (alone.leaves[0], alone.values[0]) == (together.leaves[row], together.values[row])
+        assert alone.probabilities[0].tolist() == together.probabilities[row].tolist()

@@ -1,6 +1,7 @@
 """The queue, its workers and their children, through cancels, kills and restarts."""
 
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -149,4 +150,15 @@ def test_postgres_goes_away_and_comes_back(start_server, postgres):
         own.start()
         assert api.tree(tree, wait=60)["status"] == "ready"
         assert api.grow(FRUIT)["model"]["n_leaves"] == 3
+        assert server.stop() == 0
+
+
+def test_a_long_prune_does_not_hold_up_a_shutdown(start_server):
+    server = start_server()
+    chain = {"x": [i / 2 for i in range(12_000)], "y": list("ab" * 6000)}
+    path = f"/v1/trees/{server.api.grow(chain, folds=0)['id']}/prune"
+    with ThreadPoolExecutor(1) as pool:
+        pruning = pool.submit(server.api.post, path, json={"method": "error_based", "confidence": 0.5})
+        time.sleep(1)
+        assert not pruning.done()
         assert server.stop() == 0

@@ -182,3 +182,18 @@ def test_a_dataset_that_lost_a_level_is_not_answered(api, levels):
 def test_a_validation_set_of_other_classes_is_refused(api):
     held = api.upload({"x": [1, 2], "y": ["p", "q"]})["id"]
     assert "'p'" in refusal(api.submit({"x": [1, 2], "y": ["a", "b"]}, validation_dataset_id=held))
+
+
+def test_spelling_out_a_default_gives_the_same_model(api):
+    path = f"/v1/trees/{api.grow({'x': [1, 2, 3, 4], 'y': list('aabb')}, folds=0)['id']}/prune"
+    bodies = ({}, {"confidence": 0.25, "subtree_raising": True}, {"confidence": 0.1})
+    plain, spelled, other = (ok(api.post(path, json={"method": "error_based", **body}))["id"] for body in bodies)
+    assert plain == spelled != other
+
+
+def test_a_split_that_the_leaf_minimum_forbids_is_marked(api):
+    table = {"rare": list("pqqqqq"), "even": list("llllrr"), "y": list("abbbbb")}
+    tree = api.grow(table, min_samples_leaf=2, folds=0)
+    lines = ok(api.get(f"/v1/trees/{tree['id']}/nodes/0/splits"))["items"]
+    assert [(line["feature"], line["allowed"]) for line in lines] == [("even", True), ("rare", False)]
+    assert lines[1]["gain"] > lines[0]["gain"]
