@@ -153,12 +153,13 @@ def test_postgres_goes_away_and_comes_back(start_server, postgres):
         assert server.stop() == 0
 
 
-def test_a_long_prune_does_not_hold_up_a_shutdown(start_server):
+def test_a_prune_that_never_ends_does_not_hold_up_a_shutdown(start_server):
     server = start_server()
-    chain = {"x": [i / 2 for i in range(12_000)], "y": list("ab" * 6000)}
-    path = f"/v1/trees/{server.api.grow(chain, folds=0)['id']}/prune"
+    path = f"/v1/trees/{server.api.grow(FRUIT)['id']}/prune"
+    for child in server.children():
+        child.suspend()
     with ThreadPoolExecutor(1) as pool:
-        pruning = pool.submit(server.api.post, path, json={"method": "error_based", "confidence": 0.5})
+        pruning = pool.submit(server.api.post, path, json={"method": "pessimistic"})
         time.sleep(1)
         assert not pruning.done()
         assert server.stop() == 0

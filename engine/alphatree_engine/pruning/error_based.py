@@ -191,6 +191,11 @@ def _push_children(
     n_spread = measure(rows, node["n_children"], division)
     divided = np.empty(len(rows) + (node["n_children"] - 1) * n_spread, ROW)
     divide_rows(rows, node["n_children"], n_spread, division, divided)
+    if n_spread == 0:
+        # The children then share their parent's memory, or a deep tree would hold a copy at every level.
+        for i in range(len(rows)):
+            rows[i] = divided[i]
+        divided = rows
     start = 0
     for branch in range(node["n_children"]):
         size = division.sizes[branch] + n_spread
