@@ -8,6 +8,8 @@ from alphatree_engine.growth.rules import ROW
 from alphatree_engine.params import Params
 from alphatree_engine.tree import NODE, SPLIT
 
+_STEP_BYTES = 64
+
 _SPREAD_ROOM = 2.5
 """Fractional rows enter several children, so their nodes are given more space, and are copied as it grows."""
 
@@ -45,7 +47,7 @@ def trees_at_once(memory: int | None, size: Size, params: Params) -> int:
 
 
 def _bytes(size: Size, params: Params) -> tuple[int, int, int]:
-    """The bytes of the table, of a finished tree, and of growing one."""
+    """The bytes of the table, of a finished tree with its sequence, and of growing one."""
     n_rows, n_features, n_classes, n_spread = size
     n_leaves = n_rows * (1 - 1 / max(n_classes, 2) if n_classes else 1)
     n_held: float = n_rows
@@ -60,6 +62,6 @@ def _bytes(size: Size, params: Params) -> tuple[int, int, int]:
     n_splits = 6 if params.missing == "surrogate" else 1
     tree = n_leaves * (2 * (NODE.itemsize + 8 * max(n_classes, 1)) + n_splits * SPLIT.itemsize)
     space = 2 * n_held * (8 * n_features + ROW.itemsize)
-    # While it is put in order, the tree is held twice and half of the space is still in use.
-    work = max(space + tree, space / 2 + 2 * tree) + 64 * n_rows
-    return 8 * n_rows * (n_features + 2), math.ceil(tree), math.ceil(work)
+    # Once the space is free, the tree is held up to three times while it is put in order.
+    work = max(space + tree, 3 * tree) + 72 * n_rows
+    return 8 * n_rows * (n_features + 2), math.ceil(tree + _STEP_BYTES * n_leaves), math.ceil(work)

@@ -116,6 +116,7 @@ def grow(
     root = np.array([(-1, 0, 0, 0, n_rows)], PENDING)
     entries = order.ravel()
     run_jobs(spell, [_Task(Space((rows, np.empty_like(rows)), (entries, np.empty_like(entries))), root)], threads, idle)
+    del rows, training, order, entries  # Putting a large tree in order needs their room.
     arrays = _joined([pieces.pop(number) for number in range(len(pieces))])
     if sources is not None:
         thresholds, features = arrays.splits["threshold"], arrays.splits["feature"]
