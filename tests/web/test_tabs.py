@@ -48,6 +48,7 @@ def test_other_methods_are_scored_and_drawn(page, site, penguins):
 
 def test_every_export_downloads_and_a_refusal_offers_its_remedy(page, site, penguins):
     def download(label):
+        page.wait_for_timeout(150)  # Chromium drops a page's downloads past ten in one second.
         with page.expect_download() as event:
             page.get_by_role("button", name=label).click()
         return event.value
