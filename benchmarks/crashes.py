@@ -16,7 +16,7 @@ from contextlib import ExitStack, suppress
 import httpx2
 from sqlalchemy import text
 
-from alphatree_service.storage.database import Database
+from alphatree_service.database.connections import Database
 from tests.servers import Api, Postgres, Server, ok
 from tests.service.samples import noise
 

@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 
 import alphatree_engine as engine
-from alphatree_engine.pruning.methods import METHODS
 from alphatree_engine.pruning.weakest_link import weakest_link_sequence
+from alphatree_engine.training.prune import METHODS
 from benchmarks import growers, service
 from benchmarks.shapes import synthetic
 from benchmarks.timing import duration, median_seconds, show, show_header, times

@@ -10,10 +10,10 @@ import tempfile
 
 from playwright.sync_api import Page
 
-from alphatree_service.http.page import WEB
+from alphatree_service.api.routes.page import WEB
 from tests.servers import Server
 from tests.service.samples import noise
-from tests.web.browser import chromium, open_tree
+from tests.service.web.browser import chromium, open_tree
 
 LEAVES = 10_000
 MOVES = 60

@@ -3,9 +3,9 @@
 from alembic import context
 from sqlalchemy import Connection
 
-from alphatree_service.settings import Settings
-from alphatree_service.storage.database import Database
-from alphatree_service.storage.rows import Row
+from alphatree_service.config import Config
+from alphatree_service.database.connections import Database
+from alphatree_service.database.rows import Row
 
 
 def is_ours(name: str | None, kind: str, _parents: object) -> bool:
@@ -22,5 +22,5 @@ def run(connection: Connection) -> None:
 if given := context.config.attributes.get("connection"):
     run(given)
 else:
-    with Database(Settings().database_url).write() as session:
+    with Database(Config().database_url).write() as session:
         run(session.connection())

@@ -5,19 +5,19 @@
 ['a', 'b']
 """
 
-from alphatree_engine.arrays import as_data
-from alphatree_engine.data import UNSEEN, Column, Data
+from alphatree_engine.columns.data import UNSEEN, Column, Data
+from alphatree_engine.columns.frames import as_data
 from alphatree_engine.errors import InputError
-from alphatree_engine.evaluation import evaluate
+from alphatree_engine.explain.evaluation import evaluate
 from alphatree_engine.explain.splits import split_table
-from alphatree_engine.fitted import Fit
-from alphatree_engine.memory import Size, estimate_memory
-from alphatree_engine.model import Model
-from alphatree_engine.params import Params, resolve
-from alphatree_engine.prediction import Prediction
-from alphatree_engine.pruning.methods import prune
-from alphatree_engine.training import fit, train
-from alphatree_engine.warming import is_compiled, warm_up
+from alphatree_engine.model.fitted import Fit
+from alphatree_engine.model.prediction import Prediction
+from alphatree_engine.model.pruned import Model
+from alphatree_engine.settings.params import Params, resolve
+from alphatree_engine.training.job import fit, train
+from alphatree_engine.training.memory import Size, estimate_memory
+from alphatree_engine.training.prune import prune
+from alphatree_engine.training.warming import is_compiled, warm_up
 
 __all__ = [
     "UNSEEN",

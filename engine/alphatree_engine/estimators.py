@@ -12,15 +12,16 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_clas
 from sklearn.model_selection import check_cv
 from sklearn.utils.validation import check_array, check_is_fitted, check_random_state, column_or_1d, validate_data
 
-from alphatree_engine.arrays import as_data, encode_features
-from alphatree_engine.data import Data, Floats, Ints
+from alphatree_engine.columns.data import Data
+from alphatree_engine.columns.frames import as_data, encode_features
+from alphatree_engine.compute.arrays import Floats, Ints
+from alphatree_engine.compute.threads import usable_threads
 from alphatree_engine.errors import InputError
-from alphatree_engine.fitted import Fit
-from alphatree_engine.model import Model
-from alphatree_engine.params import Params, resolve
-from alphatree_engine.prediction import Prediction
-from alphatree_engine.threads import usable_threads
-from alphatree_engine.training import train
+from alphatree_engine.model.fitted import Fit
+from alphatree_engine.model.prediction import Prediction
+from alphatree_engine.model.pruned import Model
+from alphatree_engine.settings.params import Params, resolve
+from alphatree_engine.training.job import train
 
 _SELECTORS = ("alpha", "ccp_alpha", "cp", "max_leaves", "select")
 _SETTINGS = frozenset(field.name for field in fields(Params)).difference(_SELECTORS)
@@ -141,7 +142,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         table, model = self._table(X, reset=False), self.model_
         if hasattr(table, "columns") and not hasattr(self, "feature_names_in_"):
             table = {feature.name: table[name] for feature, name in zip(model.features, table.columns, strict=True)}
-        return model.apply(encode_features(table, model.features, model.required), self._threads())
+        return model.answer(encode_features(table, model.features, model.required), self._threads())
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "tree_")

@@ -14,8 +14,8 @@ import typer
 from alphatree_service.jobs.template import start_template
 
 if TYPE_CHECKING:
+    from alphatree_service.config import Config
     from alphatree_service.runtime import Runtime
-    from alphatree_service.settings import Settings
 
 app = typer.Typer(
     help="Decision trees with their whole pruning sequence. Settings are environment variables, ALPHATREE_*.",
@@ -40,7 +40,7 @@ def serve(
     except OSError as error:
         _quit(f"Cannot listen on {host}:{port}: {error.strerror}. Choose another address with --host and --port.")
     with _running(serves=True, trains=worker) as runtime:
-        from alphatree_service.http.server import Server
+        from alphatree_service.api.server import Server
 
         server = Server(runtime)
         _finish_loading()
@@ -70,26 +70,26 @@ def compile_kernels() -> None:
 @app.command("migrate")
 def migrate_database() -> None:
     """Migrate the database, as `serve` and `worker` do when they start."""
-    from alphatree_service.storage.database import Database
-    from alphatree_service.storage.migrate import migrate
+    from alphatree_service.database.connections import Database
+    from alphatree_service.database.migrate import migrate
 
-    settings = _settings()
+    config = _config()
     with _explaining_database_errors():
-        migrate(Database(settings.database_url))
+        migrate(Database(config.database_url))
 
 
-def _settings() -> "Settings":
+def _config() -> "Config":
     from pydantic import ValidationError
 
+    from alphatree_service.config import Config
     from alphatree_service.logs import configure_logging
-    from alphatree_service.settings import Settings
 
     try:
-        settings = Settings()
+        config = Config()
     except ValidationError as error:
         _quit("\n".join(f"ALPHATREE_{str(each['loc'][0]).upper()}: {each['msg']}" for each in error.errors()))
-    configure_logging(settings.log_level)
-    return settings
+    configure_logging(config.log_level)
+    return config
 
 
 @contextmanager
@@ -99,7 +99,7 @@ def _running(*, serves: bool, trains: bool) -> Iterator["Runtime"]:
     gc.disable()  # Until `_finish_loading`.
     from alphatree_service.runtime import Runtime
 
-    runtime = Runtime(_settings(), serves=serves, trains=trains)
+    runtime = Runtime(_config(), serves=serves, trains=trains)
     _announce_compiling()
     with _explaining_database_errors():
         runtime.start()
@@ -116,7 +116,7 @@ def _running(*, serves: bool, trains: bool) -> Iterator["Runtime"]:
 def _explaining_database_errors() -> Iterator[None]:
     from sqlalchemy.exc import DBAPIError
 
-    from alphatree_service.storage.migrate import UnknownRevision
+    from alphatree_service.database.migrate import UnknownRevision
 
     try:
         yield

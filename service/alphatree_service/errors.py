@@ -9,7 +9,6 @@ from typing import Any
 from sqlalchemy import exc
 
 from alphatree_engine import InputError
-from alphatree_service.tables import TableError
 
 MAX_FAULTS_NAMED = 5
 
@@ -21,6 +20,9 @@ class Problem(Exception):
         super().__init__(status, detail)
         self.status, self.detail = status, detail
 
+    def __str__(self) -> str:
+        return self.detail
+
 
 def not_found(kind: str, name: str) -> Problem:
     listing = "aliases" if kind == "alias" else f"{kind}s"
@@ -31,8 +33,6 @@ def as_problem(error: BaseException) -> Problem | None:
     """What to tell the client about an exception, or None if it is a fault of this program."""
     if isinstance(error, Problem):
         return error
-    if isinstance(error, TableError):
-        return Problem(error.status, error.detail)
     if isinstance(error, InputError):
         return Problem(422, str(error))
     if isinstance(error, MemoryError):

@@ -8,16 +8,16 @@ from typing import Concatenate, ParamSpec, TypeVar
 from anyio import CapacityLimiter, to_thread
 
 from alphatree_engine import warm_up
+from alphatree_service.config import Config
+from alphatree_service.database.migrate import migrate
+from alphatree_service.database.queue import Queue
 from alphatree_service.errors import Problem
-from alphatree_service.http.bodies import remove_abandoned_uploads
 from alphatree_service.jobs.children import Children
-from alphatree_service.jobs.queue import Queue
 from alphatree_service.jobs.repeat import repeat
 from alphatree_service.jobs.worker import Worker
-from alphatree_service.models.catalog import NotCached
-from alphatree_service.settings import Settings
-from alphatree_service.storage.migrate import migrate
-from alphatree_service.store import Store
+from alphatree_service.logic.catalog import NotCached
+from alphatree_service.logic.store import Store
+from alphatree_service.tables.spool import remove_abandoned_uploads
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -26,22 +26,22 @@ RECHECK_SECONDS = 0.5
 
 
 class Runtime:
-    def __init__(self, settings: Settings, *, serves: bool = True, trains: bool = True) -> None:
-        self.settings = settings
-        self.store = Store(settings)
+    def __init__(self, config: Config, *, serves: bool = True, trains: bool = True) -> None:
+        self.config = config
+        self.store = Store(config)
         self.closing = threading.Event()
         """Set when the server begins to shut down, so that requests stop waiting for trees."""
         self._serves, self._trains = serves, trains
         self._stopped = threading.Event()
         self._worker: Worker | None = None
-        self._helpers = Children(settings.helpers, settings)
-        self._helper_threads = CapacityLimiter(settings.helpers)
+        self._helpers = Children(config.helpers, config)
+        self._helper_threads = CapacityLimiter(config.helpers)
 
     def start(self) -> None:
         migrate(self.store.database)
         self.queue = Queue(self.store.database)
         if self._trains:
-            self._worker = Worker(self.settings, self.store.database, self.queue)
+            self._worker = Worker(self.config, self.store.database, self.queue)
             self._worker.start()
         if self._serves:
             self._helpers.start()
@@ -70,7 +70,7 @@ class Runtime:
 
     async def in_helper(self, task: Callable[Concatenate[Store, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Run a task in a child process, where it neither slows predictions nor can take the server down."""
-        seconds = self.settings.helper_seconds
+        seconds = self.config.helper_seconds
         try:
             # A shutdown must be able to give up on it; `stop` then kills the child.
             run = partial(self._helpers.run, partial(task, **kwargs), *args, seconds=seconds)

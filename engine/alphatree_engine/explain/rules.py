@@ -3,12 +3,13 @@
 import math
 from typing import Any, NamedTuple
 
-from alphatree_engine.arrays import encode_features
-from alphatree_engine.data import UNSEEN, Column, Floats
-from alphatree_engine.explain.forks import Fork, fork_at
+from alphatree_engine.columns.data import UNSEEN, Column
+from alphatree_engine.columns.frames import encode_features
+from alphatree_engine.compute.arrays import Floats
 from alphatree_engine.explain.wording import term
-from alphatree_engine.model import Model
-from alphatree_engine.tree import Tree
+from alphatree_engine.model.pruned import Model
+from alphatree_engine.tree.forks import Fork, fork_at
+from alphatree_engine.tree.structure import Tree
 
 ALWAYS = "always"
 """The rule of the root."""
@@ -32,7 +33,7 @@ class Clause(NamedTuple):
 Rule = dict[int, Clause]
 
 
-class Rules:
+class RuleBook:
     """Works out the rules of the nodes asked for and of their ancestors, each once."""
 
     def __init__(self, tree: Tree) -> None:
@@ -114,8 +115,8 @@ def explanations(model: Model, values: Floats) -> list[dict[str, Any]]:
 
     A rule speaks of a missing value or an unseen level only where that is how this row passed.
     """
-    result = model.apply(values)
-    rules = Rules(result.tree)
+    result = model.answer(values)
+    rules = RuleBook(result.tree)
     # A step of the sequence answers from the grown tree, in which its leaves may have children.
     stops_early = (model.cut < result.tree.nodes["collapse_alpha"][result.places]).tolist()
     texts: dict[tuple[Any, ...], str] = {}
@@ -131,7 +132,7 @@ def explanations(model: Model, values: Floats) -> list[dict[str, Any]]:
     return found
 
 
-def _ending(rules: Rules, place: int, row: Floats) -> str:
+def _ending(rules: RuleBook, place: int, row: Floats) -> str:
     """Why a row goes no further than an inner node."""
     feature = fork_at(rules.tree, place).splits[0].feature
     is_missing = math.isnan(row[feature])

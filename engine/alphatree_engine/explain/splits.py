@@ -7,19 +7,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from alphatree_engine.data import Data, Floats, Records
+from alphatree_engine.columns.data import Data
+from alphatree_engine.compute.arrays import Floats, Records
+from alphatree_engine.compute.kernel import kernel
 from alphatree_engine.errors import InputError, suggest
-from alphatree_engine.explain.nodes import Condition, split_conditions
-from alphatree_engine.fitted import Fit
 from alphatree_engine.growth.categories import EXHAUSTIVE_LEVELS
 from alphatree_engine.growth.grower import grow, lower_thresholds
 from alphatree_engine.growth.order import sort_columns
 from alphatree_engine.growth.thresholds import between
-from alphatree_engine.kernel import kernel
-from alphatree_engine.params import Params
-from alphatree_engine.routing import Cells, Visit, follow
-from alphatree_engine.training import training_rows
-from alphatree_engine.tree import SPREAD, Arrays, Tree
+from alphatree_engine.model.fitted import Fit, training_rows
+from alphatree_engine.model.listing import Condition, split_conditions
+from alphatree_engine.settings.params import Params
+from alphatree_engine.tree.routing import Matrix, Visit, follow
+from alphatree_engine.tree.structure import SPREAD, Arrays, Tree
 
 
 class _Split(NamedTuple):
@@ -71,13 +71,13 @@ def _rows_at(tree: Tree, node: int, data: Data, training: Records) -> Records:
     # In the smallest T(α) that has the node, rows go little further than it.
     alpha = math.nextafter(tree.nodes["collapse_alpha"][tree.nodes["parent"][node]], -math.inf) if node else math.inf
     rows = training.copy()
-    _keep_shares(tree.arrays, tree.multiway, alpha, node, Cells.of(data.values), Visit.room_for(tree.arrays), rows)
+    _keep_shares(tree.arrays, tree.multiway, alpha, node, Matrix.of(data.values), Visit.room_for(tree.arrays), rows)
     return rows[rows["weight"] > 0]
 
 
 @kernel
 def _keep_shares(
-    tree: Arrays, multiway: bool, alpha: float, node: int, cells: Cells, visit: Visit, rows: Records
+    tree: Arrays, multiway: bool, alpha: float, node: int, cells: Matrix, visit: Visit, rows: Records
 ) -> None:
     for i in range(len(rows)):
         share = 0.0

@@ -4,7 +4,7 @@ import json
 import math
 import re
 
-from alphatree_engine.data import Label
+from alphatree_engine.columns.data import Label
 
 _PUNCTUATED = re.compile(r'[,{}"]|^\s|\s$|^$| AND | THEN | or missing')
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from alphatree_engine.errors import InputError, suggest
 from alphatree_engine.explain.rules import explain, explanations
-from alphatree_engine.export.json_reader import from_json
-from alphatree_engine.export.plot import plot
-from alphatree_engine.model import Model
-from alphatree_engine.tree import SPREAD
+from alphatree_engine.export.code.json_reader import from_json
+from alphatree_engine.export.pictures.curve import plot
+from alphatree_engine.model.pruned import Model
+from alphatree_engine.tree.structure import SPREAD
 
 __all__ = ["FORMATS", "Export", "explain", "explanations", "export", "from_json", "plot"]
 
@@ -27,8 +27,8 @@ class Export:
 
 
 class Format(NamedTuple):
-    """The module of the same name has `write(model, **options) -> bytes`."""
-
+    module: str
+    """It has `write(model, **options) -> bytes`."""
     media_type: str
     suffix: str
     options: tuple[str, ...] = ()
@@ -37,13 +37,13 @@ class Format(NamedTuple):
 
 _DRAWING = ("max_depth", "root", "max_nodes")
 FORMATS = {
-    "rules": Format("text/plain; charset=utf-8", "txt"),
-    "json": Format("application/json", "json"),
-    "python": Format("text/x-python; charset=utf-8", "py"),
-    "sql": Format("application/sql; charset=utf-8", "sql", ("table", "dialect", "keep"), can_spread=False),
-    "onnx": Format("application/octet-stream", "onnx", can_spread=False),
-    "dot": Format("text/vnd.graphviz; charset=utf-8", "dot", _DRAWING),
-    "svg": Format("image/svg+xml", "svg", (*_DRAWING, "width")),
+    "rules": Format("if_then", "text/plain; charset=utf-8", "txt"),
+    "json": Format("code.json", "application/json", "json"),
+    "python": Format("code.python", "text/x-python; charset=utf-8", "py"),
+    "sql": Format("code.sql", "application/sql; charset=utf-8", "sql", ("table", "dialect", "keep"), can_spread=False),
+    "onnx": Format("code.onnx", "application/octet-stream", "onnx", can_spread=False),
+    "dot": Format("pictures.dot", "text/vnd.graphviz; charset=utf-8", "dot", _DRAWING),
+    "svg": Format("pictures.svg", "image/svg+xml", "svg", (*_DRAWING, "width")),
 }
 
 
@@ -73,7 +73,7 @@ def export(model: Model, format: str, *, missing: str | None = None, **options: 
             f"This model spreads a row with a missing value over several branches, which {format} cannot do. Add "
             "missing=heaviest to send such a row down the heaviest branch, or use format=python for the same answers."
         )
-    write: Callable[..., bytes] = import_module(f"{__name__}.{format}").write
+    write: Callable[..., bytes] = import_module(f"{__name__}.{chosen.module}").write
     return Export(write(model, **options), chosen.media_type, chosen.suffix)
 
 

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alphatree_engine.data import Floats, Ints
+from alphatree_engine.compute.arrays import Floats, Ints
+from alphatree_engine.compute.kernel import inline, subkernel
+from alphatree_engine.compute.sorting import argsort
 from alphatree_engine.growth.criteria import COUNT, SUMS, WEIGHT, Sample, clear, combine, purity, xlogx
 from alphatree_engine.growth.order import Entries, differ, is_missing
-from alphatree_engine.growth.rules import FRACTIONAL, LEARN, MULTIWAY, ONE_VS_REST, SLACK, Rules
+from alphatree_engine.growth.recipe import FRACTIONAL, LEARN, MULTIWAY, ONE_VS_REST, SLACK, Recipe
 from alphatree_engine.growth.thresholds import NO_CUT, UNDECIDED, Candidate, add_entries
-from alphatree_engine.kernel import inline, subkernel
-from alphatree_engine.sorting import argsort
 
 EXHAUSTIVE_LEVELS = 12
 """With more than two classes, every subset is tried up to this many levels."""
@@ -44,7 +44,7 @@ def end_of_run(column: Entries, start: int) -> int:
 
 @subkernel
 def best_grouping(
-    rules: Rules, sample: Sample, column: Entries, bar: float, tallies: Floats, levels: Levels
+    recipe: Recipe, sample: Sample, column: Entries, bar: float, tallies: Floats, levels: Levels
 ) -> Candidate:
     """The best grouping of the levels, if it gains more than `bar`. Its `cut` is the number of branches."""
     size = len(sample.total)
@@ -55,7 +55,7 @@ def best_grouping(
         add_entries(sample, column[start:end], levels.tallies[n_levels, :size])
         n_levels, start = n_levels + 1, end
     has_missing = is_missing(column[-1])
-    learns = has_missing and rules.missing == LEARN
+    learns = has_missing and recipe.missing == LEARN
     n_levels -= has_missing and not learns
     if n_levels < 2:
         return Candidate(bar, NO_CUT, UNDECIDED, 0.0)
@@ -63,13 +63,13 @@ def best_grouping(
     clear(total)
     for level in range(n_levels):
         combine(total, total, 1.0, levels.tallies[level])
-    if rules.categories == MULTIWAY:
-        return _branch_per_level(rules, sample, levels, n_levels, total, bar)
+    if recipe.categories == MULTIWAY:
+        return _branch_per_level(recipe, sample, levels, n_levels, total, bar)
 
-    split = Halves(tallies[0, :size], tallies[1, :size], total, purity(sample, total), rules.min_leaf - SLACK)
+    split = Halves(tallies[0, :size], tallies[1, :size], total, purity(sample, total), recipe.min_leaf - SLACK)
     # Ordering is exact for two classes, but a leaf minimum can rule out all of its cuts and leave another subset.
-    two_classes = rules.n_classes <= 2 or (size <= SUMS + 2 and rules.min_leaf <= 1 and rules.missing != FRACTIONAL)
-    if rules.categories == ONE_VS_REST:
+    two_classes = recipe.n_classes <= 2 or (size <= SUMS + 2 and recipe.min_leaf <= 1 and recipe.missing != FRACTIONAL)
+    if recipe.categories == ONE_VS_REST:
         gain = _one_against_rest(sample, levels, n_levels, learns, split, bar)
     elif two_classes or n_levels > EXHAUSTIVE_LEVELS:
         gain = _cuts_of_orderings(sample, levels, n_levels, split, bar)
@@ -77,7 +77,7 @@ def best_grouping(
         gain = _every_subset(sample, levels, n_levels, split, bar)
     if gain <= bar:
         return Candidate(bar, NO_CUT, UNDECIDED, 0.0)
-    if rules.categories != ONE_VS_REST and levels.branches[0]:
+    if recipe.categories != ONE_VS_REST and levels.branches[0]:
         for level in range(n_levels):
             levels.branches[level] ^= 1
     missing = int(np.int64(levels.branches[n_levels - 1])) if learns else UNDECIDED  # Numba keeps an int() narrow.
@@ -104,7 +104,7 @@ def _gain(sample: Sample, split: Halves) -> float:
 
 @subkernel
 def _branch_per_level(
-    rules: Rules, sample: Sample, levels: Levels, n_levels: int, total: Floats, bar: float
+    recipe: Recipe, sample: Sample, levels: Levels, n_levels: int, total: Floats, bar: float
 ) -> Candidate:
     gain = -purity(sample, total)
     weight = sample.total[WEIGHT]
@@ -114,10 +114,10 @@ def _branch_per_level(
         tally = levels.tallies[level, : len(total)]
         gain += purity(sample, tally)
         split_info -= xlogx(sample, tally[WEIGHT])
-        n_large += tally[COUNT] >= rules.min_leaf - SLACK
+        n_large += tally[COUNT] >= recipe.min_leaf - SLACK
         levels.branches[level] = level
     # Under the guards, a category that gains nothing still counts toward the average gain.
-    counts = n_large >= 2 and (rules.guards or gain > bar)
+    counts = n_large >= 2 and (recipe.guards or gain > bar)
     return Candidate(gain, n_levels if counts else NO_CUT, UNDECIDED, split_info)
 
 

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alphatree_engine.data import Floats, Ints, Records
-from alphatree_engine.growth.rules import ENTROPY, GINI, SQUARED_ERROR, Rules
-from alphatree_engine.kernel import inline, subkernel
-from alphatree_engine.routing import decide, expected_cost
+from alphatree_engine.compute.arrays import Floats, Ints, Records
+from alphatree_engine.compute.kernel import inline, subkernel
+from alphatree_engine.growth.recipe import ENTROPY, GINI, SQUARED_ERROR, Recipe
+from alphatree_engine.tree.routing import decide, expected_cost
 
 COUNT, WEIGHT, SUMS = range(3)
 
@@ -51,10 +51,10 @@ class Sample(NamedTuple):
 
 
 @subkernel
-def describe(rules: Rules, costs: Floats, rows: Records, node: Records, value: Floats) -> None:
+def describe(recipe: Recipe, costs: Floats, rows: Records, node: Records, value: Floats) -> None:
     """Make `node` a leaf with these rows, and `value` its class probabilities or its mean."""
     weight, count, spread = 0.0, 0.0, 0.0
-    if rules.criterion == SQUARED_ERROR:
+    if recipe.criterion == SQUARED_ERROR:
         # Measured from the first row, a constant target has an exact mean and a shifted one loses no digits.
         origin, offset = rows[0]["y"], 0.0
         for row in rows:
@@ -75,8 +75,8 @@ def describe(rules: Rules, costs: Floats, rows: Records, node: Records, value: F
             weight += share
         for share in value:
             if share > 0:
-                spread += share * ((weight - share) / weight if rules.criterion == GINI else math.log2(weight / share))
-        node["risk"] = expected_cost(value, costs, decide(value, costs)) if rules.error_risk else spread
+                spread += share * ((weight - share) / weight if recipe.criterion == GINI else math.log2(weight / share))
+        node["risk"] = expected_cost(value, costs, decide(value, costs)) if recipe.error_risk else spread
         for k in range(len(value)):
             value[k] /= weight
     node["weight"], node["n_rows"], node["impurity"] = weight, count, spread / weight
@@ -86,7 +86,7 @@ def describe(rules: Rules, costs: Floats, rows: Records, node: Records, value: F
 
 @inline
 def prepare(
-    rules: Rules,
+    recipe: Recipe,
     rows: Records,
     node: Records,
     value: Floats,
@@ -98,14 +98,14 @@ def prepare(
 ) -> Sample:
     """The sample of a node that `describe` has filled in. The last four arguments are scratch space."""
     n_slots, rarest = 0, -1
-    if rules.criterion != SQUARED_ERROR:
+    if recipe.criterion != SQUARED_ERROR:
         for k in range(len(value)):
             slot_of_class[k] = n_slots
             if value[k] > 0:
                 n_slots += 1
                 rarest = k if rarest < 0 or value[k] < value[rarest] else rarest
-    two_class_gini = rules.criterion == GINI and n_slots == 2
-    one_slot = two_class_gini or rules.criterion == SQUARED_ERROR
+    two_class_gini = recipe.criterion == GINI and n_slots == 2
+    one_slot = two_class_gini or recipe.criterion == SQUARED_ERROR
     total = total[: SUMS + (1 if one_slot else n_slots)]
     clear(total)
     weighted, first_sum, reach, mean = False, 0.0, 0.0, value[0]
@@ -123,9 +123,9 @@ def prepare(
     total[SUMS] += first_sum
     unit = 2.0 if two_class_gini else 1.0
     perfect = node["weight"] * node["impurity"] / unit
-    tolerance = TIE * perfect + (0 if one_slot else GUARDED_TIE if rules.guards else ROUNDING) * node["weight"]
+    tolerance = TIE * perfect + (0 if one_slot else GUARDED_TIE if recipe.guards else ROUNDING) * node["weight"]
     return Sample(
-        rows, amounts, slots, reach, total, weighted, rules.criterion == ENTROPY, xlogx, unit, perfect, tolerance
+        rows, amounts, slots, reach, total, weighted, recipe.criterion == ENTROPY, xlogx, unit, perfect, tolerance
     )
 
 

@@ -11,17 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alphatree_engine.data import Data, Floats, Ints, Records
-from alphatree_engine.growth.loop import PENDING, Scratch, Space, Table, grow_nodes
+from alphatree_engine.columns.data import Data
+from alphatree_engine.compute.arrays import Floats, Ints, Records
+from alphatree_engine.compute.kernel import kernel
+from alphatree_engine.compute.threads import run_jobs
+from alphatree_engine.growth.loop import PENDING, Context, Scratch, Space, grow_nodes
 from alphatree_engine.growth.order import RANK, Entries
-from alphatree_engine.growth.rules import ROW, Rules, make_rows
+from alphatree_engine.growth.recipe import ROW, Recipe, make_rows
 from alphatree_engine.growth.search import Features
 from alphatree_engine.growth.surrogates import MAX_SURROGATES
-from alphatree_engine.kernel import kernel
-from alphatree_engine.params import Params, weigh
-from alphatree_engine.routing import Cells
-from alphatree_engine.threads import run_jobs
-from alphatree_engine.tree import GROWN, Arrays, Tree, arrange
+from alphatree_engine.settings.params import Params, weigh
+from alphatree_engine.tree.routing import Matrix
+from alphatree_engine.tree.structure import GROWN, Arrays, Tree, arrange
 
 _KEY_BITS = 32
 """A node's key is the number of the spell that wrote it, then its place in what that spell wrote."""
@@ -68,7 +69,7 @@ def grow(
     n_features, n_rows = order.shape
     n_values = len(data.target.levels or (0,))
     n_classes = 0 if data.target.levels is None else int(np.count_nonzero(np.bincount(training["y"].astype(np.intp))))
-    rules = Rules.of(params, n_classes)
+    recipe = Recipe.of(params, n_classes)
     table = _table(data, params, order)
     most_levels = 2 + min(n_rows, max(len(feature.levels or ()) for feature in data.features))
     sources = training["source"].copy() if params.thresholds == "observed" else None
@@ -87,7 +88,7 @@ def grow(
         stack[: len(task.pending)] = task.pending
         number, parents = next(numbers), np.empty(room, np.int64)
         pause = grow_nodes(
-            rules,
+            recipe,
             table,
             task.space,
             stack,
@@ -124,10 +125,10 @@ def grow(
         for feature in np.unique(features[numeric]).tolist():
             chosen = numeric[features[numeric] == feature]
             thresholds[chosen] = lower_thresholds(thresholds[chosen], data.values[sources, feature])
-    return Tree(arrays, data.features, data.target, table.costs, params.categorical_splits == "multiway")
+    return Tree(arrays, data.features, data.target, table.costs, params.categorical_splits == "multiway", data.spelling)
 
 
-def _table(data: Data, params: Params, order: Entries) -> Table:
+def _table(data: Data, params: Params, order: Entries) -> Context:
     categorical = np.array([feature.levels is not None for feature in data.features])
     is_date = np.array([feature.type == "date" for feature in data.features])
     averaged = np.ones(len(categorical), np.bool_)
@@ -141,7 +142,7 @@ def _table(data: Data, params: Params, order: Entries) -> Table:
         averaged |= not averaged.any()
     whole = np.arange(n_rows + 1.0 if params.criterion == "entropy" else 0.0)
     xlogx = whole * np.log2(np.maximum(whole, 1))
-    return Table(Cells.of(data.values), Features(categorical, is_date, averaged), params.costs(data.target), xlogx)
+    return Context(Matrix.of(data.values), Features(categorical, is_date, averaged), params.costs(data.target), xlogx)
 
 
 def _dealt(space: Space, pending: Records) -> list[_Task]:

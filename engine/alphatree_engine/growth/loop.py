@@ -10,18 +10,18 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from alphatree_engine.data import Floats, Ints, Records
+from alphatree_engine.compute.arrays import Floats, Ints, Records
+from alphatree_engine.compute.kernel import inline, kernel, subkernel
 from alphatree_engine.growth.categories import Levels, end_of_run
 from alphatree_engine.growth.criteria import SUMS, describe, prepare
 from alphatree_engine.growth.order import Entries, is_missing, row_of
 from alphatree_engine.growth.partition import Division, divide_entries, divide_rows, measure
-from alphatree_engine.growth.rules import FRACTIONAL, SURROGATE, Rules, may_split
+from alphatree_engine.growth.recipe import FRACTIONAL, SURROGATE, Recipe, may_split
 from alphatree_engine.growth.search import FOUND, NO_FEATURE, Features, best_split, column_of
 from alphatree_engine.growth.surrogates import MAX_SURROGATES, MIMIC, NO_VERDICT, best_surrogates, mimic_by_levels
 from alphatree_engine.growth.thresholds import UNDECIDED, Candidate, between, count_known
-from alphatree_engine.kernel import inline, kernel, subkernel
-from alphatree_engine.routing import CLASS_TIE, Cells, branch_of, cell
-from alphatree_engine.tree import SPREAD, Arrays
+from alphatree_engine.tree.routing import CLASS_TIE, Matrix, branch_of, cell
+from alphatree_engine.tree.structure import SPREAD, Arrays
 
 PENDING = np.dtype(
     [("parent", "<i8"), ("branch", "<i8"), ("depth", "<i8"), ("start", "<i8"), ("size", "<i8")],
@@ -35,10 +35,10 @@ _WORTH_SHARING = 4000
 """The entries that must wait below the top of the stack for it to be worth waking another thread."""
 
 
-class Table(NamedTuple):
+class Context(NamedTuple):
     """What every node of one tree reads."""
 
-    cells: Cells
+    cells: Matrix
     features: Features
     costs: Floats
     xlogx: Floats
@@ -97,8 +97,8 @@ class Pause(NamedTuple):
 
 @kernel
 def grow_nodes(
-    rules: Rules,
-    table: Table,
+    recipe: Recipe,
+    table: Context,
     space: Space,
     stack: Records,
     n_pending: int,
@@ -130,16 +130,16 @@ def grow_nodes(
         depth, start, size = top["depth"], top["start"], top["size"]
         rows = space.rows[depth & 1][start : start + size]
         node, value = out.nodes[n_nodes], out.values[n_nodes]
-        describe(rules, table.costs, rows, node, value)
+        describe(recipe, table.costs, rows, node, value)
         parents[n_nodes], node["id"], node["first_split"] = top["parent"], top["branch"], n_splits
         n_nodes += 1
-        if node["impurity"] == 0 or not may_split(rules, rows, depth):
+        if node["impurity"] == 0 or not may_split(recipe, rows, depth):
             continue
 
         n_done += size * n_features
         entries = space.entries[depth & 1][n_features * start : n_features * (start + size)]
         sample = prepare(
-            rules,
+            recipe,
             rows,
             node,
             value,
@@ -150,12 +150,12 @@ def grow_nodes(
             scratch.tallies[4],
         )
         feature, best = best_split(
-            rules, table.features, sample, entries, scratch.tallies, scratch.levels, scratch.found
+            recipe, table.features, sample, entries, scratch.tallies, scratch.levels, scratch.found
         )
         if feature == NO_FEATURE:
             continue
         levels_end, n_spread = _apply(
-            rules, table, rows, entries, feature, best, sample.unit, scratch, node, n_levels, out
+            recipe, table, rows, entries, feature, best, sample.unit, scratch, node, n_levels, out
         )
         n_children = node["n_children"]
         end = start + size + (n_children - 1) * n_spread
@@ -170,7 +170,7 @@ def grow_nodes(
             child = stack[n_pending]
             child["parent"], child["branch"], child["depth"] = first_key + n_nodes - 1, branch, depth + 1
             child["start"], child["size"] = at, division.sizes[branch] + n_spread
-            goes_on = goes_on or may_split(rules, below[at : at + child["size"]], depth + 1)
+            goes_on = goes_on or may_split(recipe, below[at : at + child["size"]], depth + 1)
             at += child["size"]
             n_pending += 1
         if goes_on:
@@ -182,8 +182,8 @@ def grow_nodes(
 
 @subkernel
 def _apply(
-    rules: Rules,
-    table: Table,
+    recipe: Recipe,
+    table: Context,
     rows: Records,
     entries: Entries,
     feature: int,
@@ -211,8 +211,8 @@ def _apply(
     n_spread = measure(rows, int(node["n_children"]), division)
 
     heavier = int(division.weights[1] > division.weights[0] * (1 + CLASS_TIE))
-    node["missing"] = SPREAD if rules.missing == FRACTIONAL else heavier if best.missing == UNDECIDED else best.missing
-    if rules.missing != SURROGATE:
+    node["missing"] = SPREAD if recipe.missing == FRACTIONAL else heavier if best.missing == UNDECIDED else best.missing
+    if recipe.missing != SURROGATE:
         return n_levels, n_spread
 
     votes = scratch.amounts[: len(rows)]
@@ -245,7 +245,7 @@ def _assign(entries: Entries, branch: int, branches: Ints) -> None:
 
 @subkernel
 def _record(
-    table: Table,
+    table: Context,
     rows: Records,
     column: Entries,
     feature: int,

@@ -12,11 +12,12 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from alphatree_engine.data import Data, Floats, Ints
+from alphatree_engine.columns.data import Data
+from alphatree_engine.compute.arrays import Floats, Ints
+from alphatree_engine.compute.kernel import inline, kernel
+from alphatree_engine.compute.threads import run_jobs
 from alphatree_engine.errors import InputError
-from alphatree_engine.kernel import inline, kernel
-from alphatree_engine.routing import Cells, cell
-from alphatree_engine.threads import run_jobs
+from alphatree_engine.tree.routing import Matrix, cell
 
 Entries = NDArray[np.uint64]
 
@@ -53,7 +54,7 @@ def sort_columns(data: Data, threads: int) -> Entries:
     """The entries of the whole table, one column to a row."""
     n_rows, n_features = data.values.shape
     order = np.empty((n_features, n_rows), np.uint64)
-    cells = Cells.of(data.values)
+    cells = Matrix.of(data.values)
     # Groups of equal width, the same number for each thread, and wide enough to use all of each cache line.
     n_groups = threads * math.ceil(n_features / (threads * _GROUP))
     width = math.ceil(n_features / n_groups)
@@ -99,7 +100,7 @@ def keep_rows(order: Entries, kept: Ints) -> Entries:
 
 
 @kernel
-def _copy_columns(cells: Cells, first: int, out: Floats) -> None:
+def _copy_columns(cells: Matrix, first: int, out: Floats) -> None:
     width, n_rows = out.shape
     for start in range(0, n_rows, 256):
         for j in range(width):

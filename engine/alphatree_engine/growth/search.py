@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alphatree_engine.data import Floats, Mask, Records
+from alphatree_engine.compute.arrays import Floats, Mask, Records
+from alphatree_engine.compute.kernel import subkernel, view
 from alphatree_engine.growth.categories import Levels, best_grouping
 from alphatree_engine.growth.criteria import GUARDED_TIE, TIE, WEIGHT, Sample
 from alphatree_engine.growth.order import Entries, is_constant
-from alphatree_engine.growth.rules import Rules
+from alphatree_engine.growth.recipe import Recipe
 from alphatree_engine.growth.thresholds import NO_CUT, UNDECIDED, Candidate, best_threshold
-from alphatree_engine.kernel import subkernel, view
 
 NO_FEATURE = -1
 
@@ -33,10 +33,16 @@ def column_of(entries: Entries, n_rows: int, feature: int) -> Entries:
 
 @subkernel
 def best_split(
-    rules: Rules, features: Features, sample: Sample, entries: Entries, tallies: Floats, levels: Levels, found: Records
+    recipe: Recipe,
+    features: Features,
+    sample: Sample,
+    entries: Entries,
+    tallies: Floats,
+    levels: Levels,
+    found: Records,
 ) -> tuple[int, Candidate]:
     """The chosen feature and its split. If that is a category, `levels` holds the branch of each level."""
-    floor = sample.tolerance if rules.needs_gain else -1 - sample.perfect
+    floor = sample.tolerance if recipe.needs_gain else -1 - sample.perfect
     bar, chosen, best = floor, NO_FEATURE, Candidate(0.0, NO_CUT, UNDECIDED, 0.0)
     for feature in range(len(found)):
         column = column_of(entries, len(sample.rows), feature)
@@ -44,12 +50,12 @@ def best_split(
         if is_constant(column):
             continue
         if features.categorical[feature]:
-            candidate = best_grouping(rules, sample, column, bar, tallies, levels)
+            candidate = best_grouping(recipe, sample, column, bar, tallies, levels)
         else:
-            candidate = best_threshold(rules, sample, column, bar, tallies)
+            candidate = best_threshold(recipe, sample, column, bar, tallies)
         if candidate.cut == NO_CUT:
             continue
-        if rules.by_ratio:
+        if recipe.by_ratio:
             found[feature]["gain"], found[feature]["cut"] = candidate.gain, candidate.cut
             found[feature]["ratio"] = candidate.gain / candidate.split_info if candidate.gain > floor else 0.0
         else:
@@ -59,22 +65,22 @@ def best_split(
                 break
 
     score = best.gain * sample.unit / sample.total[WEIGHT]
-    if rules.by_ratio:
-        chosen = _highest_ratio(rules, features, found, sample.total[WEIGHT])
+    if recipe.by_ratio:
+        chosen = _highest_ratio(recipe, features, found, sample.total[WEIGHT])
         best = Candidate(found[chosen]["gain"], found[chosen]["cut"], UNDECIDED, 0.0)
         score = found[chosen]["ratio"]
-    if chosen == NO_FEATURE or (rules.min_gain > 0 and score < rules.min_gain * (1 - TIE)):
+    if chosen == NO_FEATURE or (recipe.min_gain > 0 and score < recipe.min_gain * (1 - TIE)):
         return NO_FEATURE, best
     if features.categorical[chosen]:
-        best = best_grouping(rules, sample, column_of(entries, len(sample.rows), chosen), floor, tallies, levels)
+        best = best_grouping(recipe, sample, column_of(entries, len(sample.rows), chosen), floor, tallies, levels)
     return chosen, best
 
 
 @subkernel
-def _highest_ratio(rules: Rules, features: Features, found: Records, weight: float) -> int:
+def _highest_ratio(recipe: Recipe, features: Features, found: Records, weight: float) -> int:
     """Under the guards only features of about average gain or more compete, since a lopsided split has a high ratio."""
     least_gain = 0.0
-    if rules.guards:
+    if recipe.guards:
         gains, n_gains = 0.0, 0
         for feature in range(len(found)):
             if found[feature]["cut"] != NO_CUT and features.averaged[feature]:
@@ -83,7 +89,7 @@ def _highest_ratio(rules: Rules, features: Features, found: Records, weight: flo
         if n_gains == 0:
             return NO_FEATURE
         least_gain = gains / n_gains - 0.001 * weight
-    tie = GUARDED_TIE if rules.guards else TIE
+    tie = GUARDED_TIE if recipe.guards else TIE
     chosen, highest = NO_FEATURE, 0.0
     for feature in range(len(found)):
         each = found[feature]

@@ -5,13 +5,13 @@ A row *votes* with its weight: positive if the node's split sends it left, negat
 
 import numpy as np
 
-from alphatree_engine.data import Floats, Ints, Records
+from alphatree_engine.compute.arrays import Floats, Ints, Records
+from alphatree_engine.compute.kernel import inline, subkernel
 from alphatree_engine.growth.categories import end_of_run
 from alphatree_engine.growth.criteria import TIE
 from alphatree_engine.growth.order import Entries, differ, is_constant, row_of
 from alphatree_engine.growth.search import Features, column_of
 from alphatree_engine.growth.thresholds import NO_CUT, count_known
-from alphatree_engine.kernel import inline, subkernel
 
 MAX_SURROGATES = 5
 

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alphatree_engine.data import DAY, SECOND, Floats
+from alphatree_engine.columns.data import DAY, SECOND
+from alphatree_engine.compute.arrays import Floats
+from alphatree_engine.compute.kernel import inline, subkernel
 from alphatree_engine.growth.criteria import (
     COUNT,
     SUMS,
@@ -19,8 +21,7 @@ from alphatree_engine.growth.criteria import (
     xlogx,
 )
 from alphatree_engine.growth.order import Entries, differ, is_missing, row_of
-from alphatree_engine.growth.rules import LEARN, SLACK, Rules
-from alphatree_engine.kernel import inline, subkernel
+from alphatree_engine.growth.recipe import LEARN, SLACK, Recipe
 
 NO_CUT = 0
 """A *cut* is the number of a column's entries that go left."""
@@ -67,29 +68,29 @@ def add_entries(sample: Sample, entries: Entries, tally: Floats) -> None:
 
 
 @inline
-def best_threshold(rules: Rules, sample: Sample, column: Entries, bar: float, tallies: Floats) -> Candidate:
+def best_threshold(recipe: Recipe, sample: Sample, column: Entries, bar: float, tallies: Floats) -> Candidate:
     """The lowest of the cuts that gain most, if they gain more than `bar`."""
-    if sample.weighted or rules.by_ratio or is_missing(column[-1]):
-        return _best_of_any(rules, sample, column, bar, tallies)
+    if sample.weighted or recipe.by_ratio or is_missing(column[-1]):
+        return _best_of_any(recipe, sample, column, bar, tallies)
     # Whole rows, none missing: small nodes are many, so the usual case goes straight to the scan.
-    left, least = tallies[0, : len(sample.total)], int(rules.min_leaf)
+    left, least = tallies[0, : len(sample.total)], int(recipe.min_leaf)
     gain, cut = _scan(sample, column, least, len(column) - least, False, left, sample.total, tallies[1], bar)
     return Candidate(gain, cut, UNDECIDED, 0.0)
 
 
 @subkernel
-def _best_of_any(rules: Rules, sample: Sample, column: Entries, bar: float, tallies: Floats) -> Candidate:
+def _best_of_any(recipe: Recipe, sample: Sample, column: Entries, bar: float, tallies: Floats) -> Candidate:
     size = len(sample.total)
     left, terms, missing, known = tallies[0, :size], tallies[1], tallies[2, :size], tallies[3, :size]
     n_known = count_known(column)
     clear(missing)
     add_entries(sample, column[n_known:], missing)
     combine(known, sample.total, -1.0, missing)
-    learns = rules.missing == LEARN and n_known < len(column)
+    learns = recipe.missing == LEARN and n_known < len(column)
     total = sample.total if learns else known
-    least = rules.min_leaf
-    if rules.guards:
-        least = max(least, min(25.0, 0.1 * known[COUNT] / rules.n_classes))
+    least = recipe.min_leaf
+    if recipe.guards:
+        least = max(least, min(25.0, 0.1 * known[COUNT] / recipe.n_classes))
 
     # Missing rows stand last, so one scan tries them on the right of each cut, and against all known rows.
     scanned = column if learns else column[:n_known]
@@ -103,10 +104,10 @@ def _best_of_any(rules: Rules, sample: Sample, column: Entries, bar: float, tall
         if left_cut != NO_CUT and (cut == NO_CUT or left_cut < cut or left_gain > gain + sample.tolerance):
             return Candidate(left_gain, left_cut, 0, 0.0)
         return Candidate(gain, cut, 1, 0.0)
-    if cut == NO_CUT or not rules.by_ratio:
+    if cut == NO_CUT or not recipe.by_ratio:
         return Candidate(gain, cut, UNDECIDED, 0.0)
 
-    if rules.guards:
+    if recipe.guards:
         # Choosing one of many cuts has a description length, which the gain must pay (Quinlan 1996).
         n_cuts = 0
         for i in range(first, last + 1):

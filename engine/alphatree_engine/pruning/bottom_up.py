@@ -1,10 +1,10 @@
-"""Folding sibling leaves into their parent while the cost does not rise (Li Hang, algorithm 5.4).
+"""Merging sibling leaves into their parent while the cost does not rise (Li Hang, algorithm 5.4).
 
 It can stop short of T(α): a node with an inner child is never tried, even if it would be cheaper as a leaf.
 """
 
 from alphatree_engine.pruning.weakest_link import LINK_TIE, NO_GAIN
-from alphatree_engine.tree import Tree
+from alphatree_engine.tree.structure import Tree
 
 
 def bottom_up(tree: Tree, alpha: float) -> Tree:

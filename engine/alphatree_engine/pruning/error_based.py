@@ -12,20 +12,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alphatree_engine.data import Floats, Ints, Records
+from alphatree_engine.compute.arrays import Floats, Ints, Records
+from alphatree_engine.compute.kernel import allocating_kernel, subkernel
+from alphatree_engine.compute.sorting import argsort
 from alphatree_engine.growth.criteria import describe
 from alphatree_engine.growth.partition import Division, divide_rows, measure
-from alphatree_engine.growth.rules import ROW, SLACK, Rules
-from alphatree_engine.kernel import allocating_kernel, subkernel
-from alphatree_engine.routing import Cells, branch_of, cell
-from alphatree_engine.sorting import argsort
-from alphatree_engine.tree import GROWN, STOP, Arrays, Tree, arrange
+from alphatree_engine.growth.recipe import ROW, SLACK, Recipe
+from alphatree_engine.tree.routing import Matrix, branch_of, cell
+from alphatree_engine.tree.structure import GROWN, STOP, Arrays, Tree, arrange
 
 _PREFERENCE = 0.1
 """The smaller of two trees wins unless it is charged this much more."""
 
 _COLLAPSE = 0.001
-"""A subtree that saves fewer training errors than this is folded before anything else."""
+"""A subtree that saves fewer training errors than this is collapsed before anything else."""
 
 _NEW = -1
 _FULL = -1.0
@@ -36,8 +36,8 @@ class Raising(NamedTuple):
     """What recounting a subtree needs: the training rows, and how nodes are described."""
 
     rows: Records
-    cells: Cells
-    rules: Rules
+    cells: Matrix
+    recipe: Recipe
 
 
 class _Work(NamedTuple):
@@ -170,7 +170,7 @@ def _recount(work: _Work, raising: Raising, original: int, rows: Records) -> flo
     while stack:
         t, rows = stack.pop()
         n_children, n_splits = nodes[t]["n_children"], nodes[t]["n_splits"]
-        describe(raising.rules, work.costs, rows, nodes[t], work.tree.values[t])
+        describe(raising.recipe, work.costs, rows, nodes[t], work.tree.values[t])
         if n_children == 0:
             charge += _charge(work, t)
             continue
@@ -204,7 +204,7 @@ def _push_children(
 
 
 @subkernel
-def _copy_children(work: _Work, cells: Cells, node: Records, rows: Records) -> bool:
+def _copy_children(work: _Work, cells: Matrix, node: Records, rows: Records) -> bool:
     """Give a copied node children of its own, with a new leaf for each level that it has no branch for."""
     tree, used, split = work.tree, work.used, work.tree.splits[node["first_split"]]
     old_first, n_old, first = node["first_child"], node["n_children"], used[_N_NODES]

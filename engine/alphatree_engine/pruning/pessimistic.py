@@ -6,8 +6,8 @@ lower than its node's by more than one standard error.
 
 import numpy as np
 
-from alphatree_engine.growth.rules import SLACK
-from alphatree_engine.tree import Tree
+from alphatree_engine.growth.recipe import SLACK
+from alphatree_engine.tree.structure import Tree
 
 
 def pessimistic(tree: Tree) -> Tree:

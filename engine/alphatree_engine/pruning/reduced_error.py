@@ -1,25 +1,25 @@
-"""Reduced-error pruning (Quinlan 1987): children first, fold a node that does as well on held-out rows as a leaf.
+"""Reduced-error pruning (Quinlan 1987): children first, collapse a node that does as well on held-out rows as a leaf.
 
 A row that is spread over several branches counts in each by its share.
 """
 
 import numpy as np
 
-from alphatree_engine.data import Floats, Mask, Records
-from alphatree_engine.kernel import kernel
-from alphatree_engine.routing import Visit, follow
-from alphatree_engine.scoring import HeldOut, loss_of
-from alphatree_engine.tree import GROWN, Arrays, Tree
+from alphatree_engine.compute.arrays import Floats, Mask, Records
+from alphatree_engine.compute.kernel import kernel
+from alphatree_engine.objectives.losses import HeldOut, loss_of
+from alphatree_engine.tree.routing import Visit, follow
+from alphatree_engine.tree.structure import GROWN, Arrays, Tree
 
 _TIE = 1e-9
 
 
 def reduced_error(tree: Tree, held: HeldOut, prune_ties: bool) -> Tree:
     as_leaf, as_subtree = np.zeros(len(tree.nodes)), np.zeros(len(tree.nodes))
-    visit, folded = Visit.room_for(tree.arrays), np.empty(len(tree.nodes), np.bool_)
+    visit, collapsed = Visit.room_for(tree.arrays), np.empty(len(tree.nodes), np.bool_)
     _add_losses(tree.arrays, tree.multiway, held, visit, as_leaf, as_subtree)
-    _fold(tree.nodes, as_leaf, as_subtree, prune_ties, folded)
-    return tree.without(folded)
+    _collapse(tree.nodes, as_leaf, as_subtree, prune_ties, collapsed)
+    return tree.without(collapsed)
 
 
 @kernel
@@ -35,11 +35,11 @@ def _add_losses(tree: Arrays, multiway: bool, held: HeldOut, visit: Visit, enter
 
 
 @kernel
-def _fold(nodes: Records, as_leaf: Floats, as_subtree: Floats, prune_ties: bool, folded: Mask) -> None:
+def _collapse(nodes: Records, as_leaf: Floats, as_subtree: Floats, prune_ties: bool, collapsed: Mask) -> None:
     for t in range(len(nodes) - 1, -1, -1):
         if prune_ties:
-            folded[t] = as_leaf[t] <= as_subtree[t] * (1 + _TIE)
+            collapsed[t] = as_leaf[t] <= as_subtree[t] * (1 + _TIE)
         else:
-            folded[t] = as_leaf[t] < as_subtree[t] * (1 - _TIE)
+            collapsed[t] = as_leaf[t] < as_subtree[t] * (1 - _TIE)
         if t:
-            as_subtree[nodes[t]["parent"]] += as_leaf[t] if folded[t] else as_subtree[t]
+            as_subtree[nodes[t]["parent"]] += as_leaf[t] if collapsed[t] else as_subtree[t]

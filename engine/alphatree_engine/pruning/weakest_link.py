@@ -11,9 +11,9 @@ from functools import cached_property
 
 import numpy as np
 
-from alphatree_engine.data import Floats, Ints, Records
-from alphatree_engine.kernel import inline, kernel
-from alphatree_engine.tree import Tree
+from alphatree_engine.compute.arrays import Floats, Ints, Records
+from alphatree_engine.compute.kernel import inline, kernel
+from alphatree_engine.tree.structure import Tree
 
 LINK_TIE = 1e-9
 """Links within this share of a group's weakest are cut together, so α strictly rises."""

@@ -20,12 +20,12 @@ from typing import Any, TypeVar
 import psutil
 from sqlalchemy import exc, select
 
+from alphatree_service.config import Config
+from alphatree_service.database.rows import RevisionRow
 from alphatree_service.errors import Problem, as_problem
 from alphatree_service.jobs.template import CONTEXT, start_template
+from alphatree_service.logic.store import Store
 from alphatree_service.logs import configure_logging, log_fault
-from alphatree_service.settings import Settings
-from alphatree_service.storage.rows import RevisionRow
-from alphatree_service.store import Store
 
 T = TypeVar("T")
 
@@ -36,8 +36,8 @@ IDLE_BYTES = 256 * 2**20
 class Children:
     """A fixed number of children. A task is a function whose first argument is the child's own `Store`."""
 
-    def __init__(self, size: int, settings: Settings) -> None:
-        self._all = [_Child(settings) for _ in range(size)]
+    def __init__(self, size: int, config: Config) -> None:
+        self._all = [_Child(config) for _ in range(size)]
         # Last in, first out: the child that worked last has the warmest caches.
         self._idle: queue.LifoQueue[_Child] = queue.LifoQueue()
 
@@ -73,8 +73,8 @@ class Children:
 
 
 class _Child:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, config: Config) -> None:
+        self._config = config
         self._lock = threading.Lock()
         self._retired = False
         self._process: BaseProcess | None = None
@@ -83,7 +83,7 @@ class _Child:
         with self._lock:
             if not (self._retired or (self._process and self._process.is_alive())):
                 self._pipe, theirs = CONTEXT.Pipe()
-                self._process = CONTEXT.Process(target=_serve, args=(theirs, self._settings))
+                self._process = CONTEXT.Process(target=_serve, args=(theirs, self._config))
                 with theirs:
                     self._process.start()
 
@@ -98,7 +98,7 @@ class _Child:
         """Allocators hold on to what a large task freed, and a new child costs only milliseconds."""
         with suppress(psutil.Error):
             resident = psutil.Process(self._process.pid).memory_info().rss if self._process else 0
-            if resident > IDLE_BYTES + self._settings.cache_bytes // 2:
+            if resident > IDLE_BYTES + self._config.cache_bytes // 2:
                 self.kill()
 
     def run(self, task: Callable[..., Any], args: tuple[object, ...], seconds: float, watch: Callable[[], None]) -> Any:
@@ -116,13 +116,13 @@ class _Child:
         raise TimeoutError
 
 
-def _serve(pipe: Connection, settings: Settings) -> None:
+def _serve(pipe: Connection, config: Config) -> None:
     """A child's whole life."""
     threading.Thread(target=_die_with_parent, daemon=True).start()
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")  # When memory is short, Linux kills this process first.
-    configure_logging(settings.log_level)
-    store = Store(settings)
+    configure_logging(config.log_level)
+    store = Store(config)
     with suppress(exc.SQLAlchemyError), store.database.read() as session:
         session.scalar(select(RevisionRow.number))  # So that the first task finds a connection.
     with suppress(EOFError, ConnectionError):

@@ -9,9 +9,9 @@ signal.signal(signal.SIGINT, signal.SIG_IGN)
 signal.signal(signal.SIGTERM, signal.SIG_IGN)
 
 gc.disable()
-for module in ("jobs.children", "trees.training", "trees.planning", "models.logic", "models.prediction"):
+for module in ("jobs.children", "logic.growing", "logic.planning", "logic.models", "logic.predictions"):
     importlib.import_module(f"alphatree_service.{module}")
-importlib.import_module("alphatree_service.storage.rows").Row.registry.configure()
+importlib.import_module("alphatree_service.database.rows").Row.registry.configure()
 importlib.import_module("alphatree_engine").warm_up()
 gc.freeze()  # The collector would otherwise touch, and so copy, every page that children share.
 gc.enable()

@@ -11,16 +11,16 @@ from datetime import timedelta
 from dbos import DBOS, DBOSPortableJSONSerializer
 from sqlalchemy import delete, exc, func, select
 
+from alphatree_service.config import Config
+from alphatree_service.database import blobs
+from alphatree_service.database.connections import Database
+from alphatree_service.database.queue import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW, Queue
+from alphatree_service.database.rows import UNFINISHED, TreeRow, WorkerRow, new_id
 from alphatree_service.errors import Problem, as_problem
 from alphatree_service.jobs.children import Children
-from alphatree_service.jobs.queue import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW, Queue
 from alphatree_service.jobs.repeat import repeat
+from alphatree_service.logic import growing
 from alphatree_service.logs import log, log_fault
-from alphatree_service.settings import Settings
-from alphatree_service.storage import blobs
-from alphatree_service.storage.database import Database
-from alphatree_service.storage.rows import UNFINISHED, TreeRow, WorkerRow, new_id
-from alphatree_service.trees import training
 
 MAX_ATTEMPTS = 5
 
@@ -34,16 +34,16 @@ class HandedBack(BaseException):
 
 
 class Worker:
-    def __init__(self, settings: Settings, database: Database, queue: Queue) -> None:
-        self._settings, self._database, self._queue = settings, database, queue
+    def __init__(self, config: Config, database: Database, queue: Queue) -> None:
+        self._config, self._database, self._queue = config, database, queue
         self._id = new_id("worker")
         self._stopping = threading.Event()
         self._running: set[threading.Event] = set()
-        self._children = Children(settings.jobs, settings)
+        self._children = Children(config.jobs, config)
 
     def start(self) -> None:
         self._children.start()
-        self._queue.register(self._settings.jobs)
+        self._queue.register(self._config.jobs)
         if self._database.is_sqlite:
             # SQLite has one worker, so any other is this one's predecessor: its jobs need not wait out the lease.
             with self._database.write() as session:
@@ -68,7 +68,7 @@ class Worker:
 
         DBOS.launch()
         self._queue.listeners.append(self._wake)
-        repeat(self._keep_watch, self._settings.lease_seconds / 6, self._stopping)
+        repeat(self._keep_watch, self._config.lease_seconds / 6, self._stopping)
         repeat(self._tidy, 60, self._stopping)
 
     def stop(self) -> None:
@@ -109,9 +109,9 @@ class Worker:
         if attempts > MAX_ATTEMPTS:
             self._fail(tree_id, f"Training was cut off {MAX_ATTEMPTS} times by the loss of its worker or the database.")
             return
-        seconds = self._settings.job_seconds
+        seconds = self._config.job_seconds
         try:
-            self._children.run(training.grow, tree_id, seconds=seconds, watch=lambda: self._watch(tree_id))
+            self._children.run(growing.grow, tree_id, seconds=seconds, watch=lambda: self._watch(tree_id))
         except Superseded:
             pass
         except HandedBack:
@@ -142,14 +142,14 @@ class Worker:
 
     def _update(self, tree_id: str, **values: object) -> int | None:
         with self._database.write() as session:
-            return session.scalar(training.update_unfinished(tree_id).values(values).returning(TreeRow.attempts))
+            return session.scalar(growing.update_unfinished(tree_id).values(values).returning(TreeRow.attempts))
 
     def _beat(self) -> set[str]:
         """Renew this worker's lease, end those that ran out, and return who is alive."""
         with self._database.write() as session:
             time = session.execute(select(func.now(type_=WorkerRow.seen_at.type))).scalar_one()
             session.merge(WorkerRow(id=self._id, seen_at=time))
-            expired = WorkerRow.seen_at < time - timedelta(seconds=self._settings.lease_seconds)
+            expired = WorkerRow.seen_at < time - timedelta(seconds=self._config.lease_seconds)
             session.execute(delete(WorkerRow).where(expired))
             return set(session.scalars(select(WorkerRow.id)))
 

@@ -8,12 +8,12 @@ Nothing here knows HTTP or SQL. Bad input raises `TableError`; it and all argume
 """
 
 from alphatree_service.tables.binding import Binder, Rows
-from alphatree_service.tables.formats import needs_isolation
 from alphatree_service.tables.options import Limits, ReadOptions, Source, Spelling, TableError
+from alphatree_service.tables.pieces import StoredTable, to_pieces
+from alphatree_service.tables.plan import Encoded, Ignored, Plan, encode, plan_training
+from alphatree_service.tables.read.formats import needs_isolation
 from alphatree_service.tables.results import write_arrow, write_csv
-from alphatree_service.tables.storage import StoredTable, to_pieces
 from alphatree_service.tables.table import ColumnInfo, ColumnSummary, Table, TableInfo, read_table
-from alphatree_service.tables.training import Encoded, Ignored, Plan, encode, plan_training
 
 __all__ = [
     "Binder",

@@ -10,18 +10,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from alphatree_engine.data import DAY, EPOCH, UNSEEN, Column, Data, Floats
-from alphatree_engine.export.standalone import by_fold, fold, other_spellings
-from alphatree_engine.params import class_key
+from alphatree_engine.columns.cells import by_simple_form, other_spellings, simplify
+from alphatree_engine.columns.data import DAY, EPOCH, UNSEEN, Column, Data
+from alphatree_engine.compute.arrays import Floats
+from alphatree_engine.settings.params import class_key
 from alphatree_service.tables.columns import on_threads, type_columns
-from alphatree_service.tables.formats import read_cells
-from alphatree_service.tables.layout import Cells
 from alphatree_service.tables.options import Limits, ReadOptions, Source, Spelling, TableError, quote
+from alphatree_service.tables.pieces import StoredTable
+from alphatree_service.tables.plan import copy_into, usable_rows
+from alphatree_service.tables.read.formats import read_cells
+from alphatree_service.tables.read.layout import Cells
 from alphatree_service.tables.spellings import Spellings
-from alphatree_service.tables.storage import StoredTable
 from alphatree_service.tables.survey import Typed
 from alphatree_service.tables.table import ColumnInfo
-from alphatree_service.tables.training import copy_into, usable_rows
 
 _PLAIN_NUMBER, _DAY = r"^-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?$", r"^\d{4}-\d\d-\d\d$"
 """Text that a stored number or date spells out again."""
@@ -184,12 +185,12 @@ class Binder:
         """The table's name for each of the model's columns."""
         known = {column.name for column in (*self.features, *needed, *optional)}
         spare = [name for name in given if name not in known]
-        exact, alike, rivals = set(given), by_fold(spare), by_fold(known.difference(given))
+        exact, alike, rivals = set(given), by_simple_form(spare), by_simple_form(known.difference(given))
         names = {}
         for column in (*needed, *optional):
             if column.name in exact:
                 names[column.name] = column.name
-            elif (name := alike.get(fold(column.name))) is not None and fold(column.name) in rivals:
+            elif (name := alike.get(simplify(column.name))) is not None and simplify(column.name) in rivals:
                 names[column.name] = name
         if lacking := [column.name for column in needed if column.name not in names]:
             close = get_close_matches(lacking[0], spare[:1000], n=1)
@@ -261,6 +262,6 @@ def _match_text(levels: Sequence[str], cells: Sequence[str]) -> list[int]:
     # Other programs retype text on the way: yes becomes true, and 7 becomes 7.0.
     alike = other_spellings(levels)
     found = (
-        cell if cell in codes else alike.get(fold(cell)) or alike.get(cell.removesuffix(".0"), "") for cell in cells
+        cell if cell in codes else alike.get(simplify(cell)) or alike.get(cell.removesuffix(".0"), "") for cell in cells
     )
     return [codes.get(level, UNSEEN) for level in found]

@@ -12,9 +12,10 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from alphatree_engine.data import ColumnType, Mask
-from alphatree_service.tables.layout import Cells
+from alphatree_engine.columns.data import ColumnType
+from alphatree_engine.compute.arrays import Mask
 from alphatree_service.tables.options import ReadOptions, Spelling, TableError, quote
+from alphatree_service.tables.read.layout import Cells
 from alphatree_service.tables.spellings import FIRST_DATE, LAST_DATE, LONGEST_EXACT, MARKERS, as_text
 from alphatree_service.tables.survey import Batch, Survey, Typed, shown, survey
 

@@ -7,22 +7,20 @@ from typing import Literal, cast, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from alphatree_engine.data import ColumnType
+from alphatree_engine.columns.data import ColumnType
+from alphatree_service.errors import Problem
 
 Source = Path | bytes
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
-class TableError(Exception):
+class TableError(Problem):
     """A table, or a request about one, that is refused. `status` is 413 (too large), 415 (no table) or 422."""
 
     def __init__(self, detail: str, status: int = 422) -> None:
-        super().__init__(detail, status)
-        self.detail, self.status = detail, status
-
-    def __str__(self) -> str:
-        return self.detail
+        super().__init__(status, detail)
+        self.args = detail, status
 
 
 @dataclass(frozen=True)

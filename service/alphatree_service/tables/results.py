@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 import polars as pl
 
-from alphatree_engine.data import Column, Floats, Ints, Label
+from alphatree_engine.columns.data import Column, Label
+from alphatree_engine.compute.arrays import Floats, Ints
 
 Extra = Mapping[str, Sequence[Label] | Ints]
 

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from alphatree_engine.data import DAY, SECOND, Floats, Mask
-from alphatree_engine.export.standalone import MISSING_MARKS, TRUTHS
+from alphatree_engine.columns.cells import MISSING_MARKS, TRUTHS
+from alphatree_engine.columns.data import DAY, SECOND
+from alphatree_engine.compute.arrays import Floats, Mask
 from alphatree_service.tables.options import DateOrder, DecimalMark
 
 MARKERS = sorted(MISSING_MARKS)

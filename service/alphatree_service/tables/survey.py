@@ -8,9 +8,10 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from alphatree_engine.data import ColumnType, Floats, Ints, Mask
-from alphatree_service.tables.layout import Cells
+from alphatree_engine.columns.data import ColumnType
+from alphatree_engine.compute.arrays import Floats, Ints, Mask
 from alphatree_service.tables.options import DateOrder, DecimalMark, ReadOptions, TableError, quote
+from alphatree_service.tables.read.layout import Cells
 from alphatree_service.tables.spellings import Spellings, tidy
 
 Batch = Mapping[str, pl.Series]

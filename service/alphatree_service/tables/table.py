@@ -6,11 +6,12 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
-from alphatree_engine.data import ColumnType, Floats
+from alphatree_engine.columns.data import ColumnType
+from alphatree_engine.compute.arrays import Floats
 from alphatree_engine.errors import suggest
 from alphatree_service.tables.columns import DTYPES, on_threads, type_columns
-from alphatree_service.tables.formats import read_cells
 from alphatree_service.tables.options import Limits, ReadOptions, Source, Spelling, TableError, quote
+from alphatree_service.tables.read.formats import read_cells
 from alphatree_service.tables.spellings import LONGEST_EXACT
 from alphatree_service.tables.survey import Typed
 

@@ -1,0 +1,1 @@
+"""Exports that programs run or read."""

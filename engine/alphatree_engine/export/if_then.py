@@ -1,0 +1,56 @@
+"""One if-then rule for each leaf, from left to right."""
+
+import numpy as np
+
+from alphatree_engine.explain.rules import ALWAYS, RuleBook
+from alphatree_engine.explain.wording import count, percent, plain, term
+from alphatree_engine.model.prediction import node_predictions
+from alphatree_engine.model.pruned import Model
+from alphatree_engine.tree.structure import SPREAD, Tree
+
+
+def write(model: Model) -> bytes:
+    tree, rules = model.tree, RuleBook(model.tree)
+    target, classes = term(tree.target.name), [term(label) for label in tree.target.levels or ()]
+    nodes = tree.nodes[["id", "first_child", "n_children", "n_rows", "weight"]].tolist()
+    answers, total = node_predictions(tree).tolist(), nodes[0][-1]
+    shares: dict[int, list[str]] = {}
+    if classes:
+        places, codes = np.nonzero(tree.arrays.values * tree.is_leaf[:, None])
+        for place, code, share in zip(
+            *(a.tolist() for a in (places, codes, tree.arrays.values[places, codes])), strict=True
+        ):
+            shares.setdefault(place, []).append(f"{classes[code]} {percent(share)}")
+
+    lines = [f"# {count(model.n_leaves, 'rule')} for {target}.", *(f"# {note}" for note in _notes(tree))]
+    waiting = [0]
+    while waiting:
+        place = waiting.pop()
+        leaf, first_child, n_children, n_rows, weight = nodes[place]
+        if n_children:
+            waiting += reversed(range(first_child, first_child + n_children))
+            continue
+        clauses = [
+            rules.words(feature, clause, "missing" if clause.missing else None)
+            for feature, clause in rules.rule(place).items()
+        ]
+        answer = classes[answers[place]] if classes else plain(answers[place])
+        support = f"leaf {leaf}: {count(n_rows, 'row')}, support {percent(weight / total)}"
+        facts = f"{support}; {', '.join(shares[place])}" if classes else support
+        lines.append(f"\nIF {' AND '.join(clauses) or ALWAYS}\nTHEN {target} = {answer}  [{facts}]")
+    return ("\n".join(lines) + "\n").encode()
+
+
+def _notes(tree: Tree) -> list[str]:
+    """What becomes of the rows that meet no rule."""
+    notes = []
+    if len(tree.arrays.levels):
+        fate = "is answered by the node that tests it" if tree.multiway else "counts as missing"
+        notes.append(f"A level that a test did not see in training {fate}.")
+    if (tree.nodes["missing"] == SPREAD).any():
+        notes.append("A row that lacks a tested value gets a mix of the rules it could meet, by their support.")
+    if (tree.nodes["n_splits"] > 1).any():
+        notes.append("A row that lacks a tested value may be placed by surrogate tests, which the json export lists.")
+    if len(tree.costs):
+        notes.append("Each rule gives the class of least expected cost, which need not be the likeliest.")
+    return notes

@@ -1,0 +1,1 @@
+"""What training gives, the models that are pruned from it, and their stored form."""

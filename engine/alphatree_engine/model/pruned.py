@@ -1,0 +1,129 @@
+"""One pruned tree that predicts."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from alphatree_engine.columns.data import Column
+from alphatree_engine.columns.frames import encode_features
+from alphatree_engine.compute.arrays import Floats
+from alphatree_engine.errors import InputError
+from alphatree_engine.model import archive
+from alphatree_engine.model.listing import list_nodes, list_path
+from alphatree_engine.model.prediction import Prediction, Predictor
+from alphatree_engine.tree.structure import GROWN, Tree
+
+
+@dataclass(frozen=True)
+class Origin:
+    """How a model was pruned. A field that does not apply to its method is None."""
+
+    method: str
+    step: int | None = None
+    alpha: float | None = None
+    ccp_alpha: float | None = None
+    cp: float | None = None
+    error: float | None = None
+    error_se: float | None = None
+
+
+class Model:
+    """T(α) of some tree. Making one and predicting with it copy nothing, so every α is at hand at once.
+
+    `cut` is the α at which that tree is pruned, or GROWN if the model is all of it.
+    """
+
+    def __init__(self, predictor: Predictor, origin: Origin, cut: float = GROWN) -> None:
+        self._predictor, self.cut, self.origin = predictor, cut, origin
+        self.features: tuple[Column, ...] = predictor.tree.features
+        self.target: Column = predictor.tree.target
+        self.method, self.step = origin.method, origin.step
+
+    @classmethod
+    def of(cls, tree: Tree, origin: Origin) -> Self:
+        """A model of a whole tree."""
+        return cls(Predictor(tree), origin)
+
+    def __repr__(self) -> str:
+        return f"Model(method={self.method!r}, alpha={self.origin.alpha}, n_leaves={self.n_leaves})"
+
+    @cached_property
+    def tree(self) -> Tree:
+        """The model's own nodes."""
+        return self._predictor.tree if self.cut == GROWN else self._predictor.tree.at(self.cut)
+
+    @cached_property
+    def required(self) -> tuple[int, ...]:
+        """The indices of the features that it tests, in its own splits or in surrogates."""
+        return self._predictor.tested(self.cut)
+
+    @property
+    def n_leaves(self) -> int:
+        return int(self.tree.is_leaf.sum())
+
+    @property
+    def nbytes(self) -> int:
+        return self.tree.nbytes
+
+    @property
+    def importance(self) -> dict[str, float]:
+        """Each feature's share of the fall in weight × impurity, largest first."""
+        splits = self.tree.arrays.splits
+        falls = np.bincount(splits["feature"], splits["importance"], len(self.features))
+        shares = falls / (falls.sum() or 1.0)
+        return {self.features[i].name: float(shares[i]) for i in np.argsort(-shares, kind="stable")}
+
+    def answer(self, values: Floats, threads: int | None = None) -> Prediction:
+        """Answer rows that are already encoded, with one column for each feature."""
+        if values.ndim != 2 or values.shape[1] != len(self.features):
+            raise InputError(f"Expected rows of {len(self.features)} features, but the shape is {values.shape}.")
+        return self._predictor.answer(self.cut, values, threads)
+
+    def predict(self, table: Any) -> NDArray[Any]:
+        """The class or number for each row of a matrix, a data frame or a dict of columns."""
+        answers = self.answer(encode_features(table, self.features, self.required)).values
+        return answers if self.target.levels is None else np.array(self.target.levels)[answers.astype(np.intp)]
+
+    def predict_proba(self, table: Any) -> Floats:
+        """Each row's probability of each class, in the order of `target.levels`."""
+        probabilities = self.answer(encode_features(table, self.features, self.required)).probabilities
+        if probabilities is None:
+            raise InputError("A regression tree has no class probabilities. Use predict.")
+        return probabilities
+
+    def summary(self) -> dict[str, Any]:
+        """All about the model but its nodes."""
+        nodes, classes = self.tree.nodes, self.target.levels
+        return {
+            **asdict(self.origin),
+            "n_leaves": self.n_leaves,
+            "depth": int(nodes["depth"][-1]),
+            "risk": float(nodes["risk"][self.tree.is_leaf].sum()),
+            "task": "regression" if classes is None else "classification",
+            "classes": None if classes is None else list(classes),
+            "required_features": [self.features[i].name for i in self.required],
+            "importance": self.importance,
+        }
+
+    def n_nodes(self, max_depth: int | None = None) -> int:
+        depths = self.tree.nodes["depth"]
+        return len(depths) if max_depth is None else int(np.count_nonzero(depths <= min(max_depth, len(depths))))
+
+    def nodes(self, max_depth: int | None = None) -> list[dict[str, Any]]:
+        """The nodes down to a depth, parents first."""
+        return list_nodes(self.tree, self.n_nodes(max_depth))
+
+    def path(self, node: int) -> list[dict[str, Any]]:
+        """The nodes from the root down to the one with this id."""
+        return list_path(self.tree, node)
+
+    def to_bytes(self) -> bytes:
+        return archive.pack(self.tree, asdict(self.origin), {})
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        tree, origin, _ = archive.unpack(content)
+        return cls.of(tree, Origin(**origin))

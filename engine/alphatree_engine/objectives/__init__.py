@@ -1,0 +1,1 @@
+"""What a tree minimises, one objective to a file."""

@@ -1,0 +1,1 @@
+"""Folds, held-out loss, and the choice of a step."""

@@ -1,0 +1,1 @@
+"""The whole job, put together from the layers below."""

@@ -1,0 +1,67 @@
+"""How much memory training takes."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from alphatree_engine.growth.recipe import ROW
+from alphatree_engine.settings.params import Params
+from alphatree_engine.tree.structure import NODE, SPLIT
+
+_STEP_BYTES = 64
+
+_SPREAD_ROOM = 2.5
+"""Fractional rows enter several children, so their nodes are given more space, and are copied as it grows."""
+
+_SPREADS_ON_A_PATH = 20
+"""A feature can be split on again and again, and each time leaves a child waiting with all its missing rows."""
+
+
+class Size(NamedTuple):
+    """What the memory for training depends on. Regression has no classes."""
+
+    n_rows: int
+    n_features: int
+    n_classes: int
+    n_spread: int = 0
+    """What `count_spread` gives. It matters only where missing values are `fractional`."""
+
+
+def count_spread(features: Iterable[tuple[int, int]]) -> int:
+    """About the most fractional rows held at once, from each feature's number of levels and of missing cells."""
+    return max((max(n_levels, _SPREADS_ON_A_PATH) * n_missing for n_levels, n_missing in features), default=0)
+
+
+def estimate_memory(size: Size, params: Params) -> int:
+    """The bytes that training needs at most, one tree at a time, the table included."""
+    table, tree, work = _bytes(size, params)
+    # The sorted columns and the finished tree are kept while the folds grow.
+    return table + work + (table + tree if params.folds else 0)
+
+
+def trees_at_once(memory: int | None, size: Size, params: Params) -> int:
+    """How many folds can grow side by side."""
+    if memory is None:
+        return params.folds
+    return 1 + max(0, (memory - estimate_memory(size, params)) // _bytes(size, params)[2])
+
+
+def _bytes(size: Size, params: Params) -> tuple[int, int, int]:
+    """The bytes of the table, of a finished tree with its sequence, and of growing one."""
+    n_rows, n_features, n_classes, n_spread = size
+    n_leaves = n_rows * (1 - 1 / max(n_classes, 2) if n_classes else 1)
+    n_held: float = n_rows
+    if params.algorithm == "cart":
+        n_leaves = min(
+            n_leaves,
+            n_rows / params.min_samples_leaf,
+            2 ** min(64, 64 if params.max_depth is None else params.max_depth),
+        )
+    if params.missing == "fractional" and n_spread:
+        n_held = _SPREAD_ROOM * (n_rows + n_spread)
+    n_splits = 6 if params.missing == "surrogate" else 1
+    tree = n_leaves * (2 * (NODE.itemsize + 8 * max(n_classes, 1)) + n_splits * SPLIT.itemsize)
+    space = 2 * n_held * (8 * n_features + ROW.itemsize)
+    # Once the space is free, the tree is held up to three times while it is put in order.
+    work = max(space + tree, 3 * tree) + 72 * n_rows
+    return 8 * n_rows * (n_features + 2), math.ceil(tree + _STEP_BYTES * n_leaves), math.ceil(work)

@@ -1,0 +1,33 @@
+"""Compiling the kernels, or loading them from the cache, before anyone waits for them."""
+
+import contextlib
+
+import numpy as np
+
+from alphatree_engine.columns.frames import as_data
+from alphatree_engine.compute.kernel import CACHE
+from alphatree_engine.explain.splits import split_table
+from alphatree_engine.settings.params import resolve
+from alphatree_engine.training.job import train
+from alphatree_engine.training.prune import METHODS, prune
+
+_MARK = CACHE / "complete"
+
+
+def is_compiled() -> bool:
+    """Whether `warm_up` will find the kernels in the cache."""
+    return _MARK.exists()
+
+
+def warm_up() -> None:
+    """Run every kernel once. Each has one signature, so a tiny table serves for all later ones."""
+    x = np.arange(12.0)
+    data = as_data(x[:, None], x > 5)
+    fit = train(data, resolve(data.target, data.y, folds=2))
+    for method in METHODS[1:]:
+        model = prune(fit, method, alpha=1.0, validation=data, data=data)
+    model.answer(data.values)
+    model.nodes()
+    split_table(fit, data, 0, "x0")
+    with contextlib.suppress(OSError):
+        _MARK.touch()

@@ -1,0 +1,1 @@
+"""The tree as flat arrays, and the way of a row through it."""

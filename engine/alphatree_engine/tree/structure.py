@@ -1,0 +1,208 @@
+"""The tree, as flat arrays.
+
+Nodes are in breadth-first order: parents come before children, siblings are adjacent, and the root is node 0.
+An inner node owns a run of splits, its own first and then any surrogates. A split on a category owns a run of
+levels, sorted by code.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from alphatree_engine.columns.data import Column, Spelling
+from alphatree_engine.compute.arrays import Floats, Ints, Mask, Records
+from alphatree_engine.compute.kernel import kernel
+
+SPREAD = -1
+"""In place of a branch: the row enters every child, in the shares of their weights."""
+
+STOP = -2
+"""In place of a branch: the row is answered by the node itself."""
+
+GROWN = -1.0
+"""In place of an α: below every `collapse_alpha`, so that nothing is pruned."""
+
+NODE = np.dtype(
+    [
+        ("id", "<i4"),  # the node's number in the grown tree
+        ("parent", "<i4"),  # -1 at the root
+        ("depth", "<i4"),
+        ("first_child", "<i4"),
+        ("n_children", "<i4"),
+        ("first_split", "<i4"),
+        ("n_splits", "<i4"),
+        ("missing", "<i4"),  # where a row goes if no split can place it: a branch, or SPREAD
+        ("weight", "<f8"),
+        ("n_rows", "<f8"),  # a fractional row counts by its fraction
+        ("impurity", "<f8"),
+        ("risk", "<f8"),  # of the node as a leaf
+        ("collapse_alpha", "<f8"),  # inner in T(α) while α is below this; -inf at leaves, +inf if not known
+    ],
+    align=True,
+)
+
+SPLIT = np.dtype(
+    [
+        ("feature", "<i4"),
+        ("low", "<i4"),  # the branch for values up to the threshold; 1 only in a surrogate
+        ("first_level", "<i4"),
+        ("n_levels", "<i4"),  # 0 for a threshold
+        ("threshold", "<f8"),  # +inf parts known values from missing ones
+        ("importance", "<f8"),  # the fall in weight × impurity credited to the feature
+    ],
+    align=True,
+)
+
+LEVEL = np.dtype([("code", "<i4"), ("branch", "<i4")], align=True)
+
+
+class Arrays(NamedTuple):
+    """What kernels see of a tree. Each row of `values` is a node's class probabilities, or its mean."""
+
+    nodes: Records
+    splits: Records
+    levels: Records
+    values: Floats
+
+    @classmethod
+    def empty(cls, n_nodes: int, n_splits: int, n_levels: int, n_values: int) -> Self:
+        """Room for a tree, not yet filled in."""
+        return cls(
+            np.empty(n_nodes, NODE), np.empty(n_splits, SPLIT), np.empty(n_levels, LEVEL), np.empty((n_nodes, n_values))
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """A tree and all that is needed to predict with it."""
+
+    arrays: Arrays
+    features: tuple[Column, ...]
+    target: Column
+    costs: Floats
+    """The cost of each mistake, true class × predicted class; empty when every mistake costs 1."""
+    multiway: bool
+    """Whether a category has a branch for each level. If so, a level without a branch stops at the node."""
+    spelling: Spelling = Spelling()
+
+    @property
+    def nodes(self) -> Records:
+        return self.arrays.nodes
+
+    @property
+    def is_leaf(self) -> Mask:
+        mask: Mask = self.nodes["n_children"] == 0
+        return mask
+
+    @property
+    def cases_per_weight(self) -> float:
+        """For the methods that read weights as counts. Weights that average less than 1 cannot be, so are scaled up."""
+        return max(1.0, float(self.nodes["n_rows"][0] / self.nodes["weight"][0]))
+
+    @property
+    def mistakes(self) -> Floats:
+        """The training cases that each node of a classifier gets wrong as a leaf, whatever the costs."""
+        wrong: Floats = self.nodes["weight"] * self.cases_per_weight * (1 - self.arrays.values.max(axis=1))
+        return wrong
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in (*self.arrays, self.costs))
+
+    @cached_property
+    def split_owners(self) -> Ints:
+        """The node that owns each split."""
+        return np.repeat(np.arange(len(self.nodes), dtype=np.int32), self.nodes["n_splits"])
+
+    def at(self, alpha: float) -> Self:
+        """T(α) as a tree of its own, in time proportional to its size."""
+        return replace(self, arrays=arrange(self.arrays, alpha))
+
+    def without(self, collapsed: Mask) -> Self:
+        """The tree that is left when the marked nodes become leaves."""
+        nodes = self.nodes.copy()
+        nodes["collapse_alpha"][collapsed] = -np.inf
+        return replace(self, arrays=arrange(self.arrays._replace(nodes=nodes), GROWN))
+
+    def subtree_sums(self, amounts: Floats | Mask) -> Floats:
+        """For each node, the sum of `amounts` over itself and all below it."""
+        sums = np.array(amounts, dtype=np.float64)
+        _add_to_parents(self.nodes, sums)
+        return sums
+
+    def leaf_sums(self, amounts: Floats | float) -> Floats:
+        """For each node, the sum of `amounts` over the leaves of its subtree."""
+        return self.subtree_sums(np.where(self.is_leaf, amounts, 0.0))
+
+    def child_sums(self, amounts: Floats) -> Floats:
+        """For each node, the sum of `amounts` over its children."""
+        return np.bincount(self.nodes["parent"][1:], amounts[1:], len(self.nodes)).astype(np.float64)
+
+
+def arrange(source: Arrays, alpha: float, children: Ints | None = None) -> Arrays:
+    """Copy the nodes of T(α) out in breadth-first order.
+
+    Where siblings are not adjacent in `source`, `first_child` points into `children`, which lists them.
+    """
+    order = np.empty(len(source.nodes), np.int32)
+    listed = np.empty(0, np.int32) if children is None else children
+    n_nodes, n_splits, n_levels = _breadth_first(source, alpha, listed, order)
+    arranged = Arrays.empty(n_nodes, n_splits, n_levels, source.values.shape[1])
+    _copy_nodes(source, alpha, order, arranged)
+    return arranged
+
+
+@kernel
+def _breadth_first(source: Arrays, alpha: float, children: Ints, order: Ints) -> tuple[int, int, int]:
+    order[0] = 0
+    n_nodes, n_splits, n_levels = 1, 0, 0
+    done = 0
+    while done < n_nodes:
+        node = source.nodes[order[done]]
+        done += 1
+        if alpha < node["collapse_alpha"]:
+            for child in range(node["first_child"], node["first_child"] + node["n_children"]):
+                order[n_nodes] = children[child] if len(children) else child
+                n_nodes += 1
+            for split in range(node["first_split"], node["first_split"] + node["n_splits"]):
+                n_splits += 1
+                n_levels += source.splits[split]["n_levels"]
+    return n_nodes, n_splits, n_levels
+
+
+@kernel
+def _copy_nodes(source: Arrays, alpha: float, order: Ints, out: Arrays) -> None:
+    """Each gathering has a loop of its own, with no branch to keep its waits for memory from overlapping."""
+    for i in range(len(out.nodes)):
+        out.nodes[i] = source.nodes[order[i]]
+        for k in range(out.values.shape[1]):
+            out.values[i, k] = source.values[order[i], k]
+    n_nodes, n_splits, n_levels = 1, 0, 0
+    out.nodes[0]["parent"], out.nodes[0]["depth"] = -1, 0
+    for i in range(len(out.nodes)):
+        node = out.nodes[i]
+        if not alpha < node["collapse_alpha"]:
+            node["n_children"] = node["n_splits"] = node["missing"] = 0
+            node["collapse_alpha"] = -np.inf
+        first_split, node["first_split"], node["first_child"] = node["first_split"], n_splits, n_nodes
+        for _ in range(node["n_children"]):
+            out.nodes[n_nodes]["parent"], out.nodes[n_nodes]["depth"] = i, node["depth"] + 1
+            n_nodes += 1
+        for split in range(first_split, first_split + node["n_splits"]):
+            out.splits[n_splits]["feature"] = split  # Where to gather it from.
+            n_splits += 1
+    for i in range(n_splits):
+        out.splits[i] = source.splits[out.splits[i]["feature"]]
+    for i in range(n_splits):
+        first_level, out.splits[i]["first_level"] = out.splits[i]["first_level"], n_levels
+        for level in range(first_level, first_level + out.splits[i]["n_levels"]):
+            out.levels[n_levels] = source.levels[level]
+            n_levels += 1
+
+
+@kernel
+def _add_to_parents(nodes: Records, sums: Floats) -> None:
+    for i in range(len(nodes) - 1, 0, -1):
+        sums[nodes[i]["parent"]] += sums[i]

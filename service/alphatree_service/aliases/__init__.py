@@ -1,1 +1,0 @@
-"""Aliases: names for models that can be moved while clients use them."""

@@ -1,0 +1,45 @@
+"""Put the application together."""
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+from starlette.types import ASGIApp
+
+from alphatree_service import __version__
+from alphatree_service.api import openapi, problems
+from alphatree_service.api.gateway import Gateway
+from alphatree_service.api.routes import aliases, datasets, inference, models, operations, page, trees
+from alphatree_service.api.shortcut import Shortcut
+from alphatree_service.runtime import Runtime
+
+DESCRIPTION = """
+Upload a table as a **dataset**, grow a **tree** on it, and get the **model** for any α from its pruning sequence.
+
+The examples follow one another: run *Upload a table*, put its `id` into *Grow a tree*, and predict with that `id`.
+"""
+
+
+def create_api() -> FastAPI:
+    """The routes and their OpenAPI description."""
+    api = FastAPIOffline(
+        title="alphatree",
+        description=DESCRIPTION,
+        version=__version__,
+        redoc_url=None,
+        static_url="/docs/static",
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers=problems.HANDLERS,
+        swagger_ui_parameters={"validatorUrl": None},
+    )
+    for feature in (datasets, trees, models, aliases, inference, operations, page):
+        api.include_router(feature.router)
+    api.mount("/static", page.assets)
+    openapi.complete(api)
+    return api
+
+
+def create_app(runtime: Runtime) -> ASGIApp:
+    """The application. A request passes the gateway, then the shortcut for small predictions, then FastAPI."""
+    api = create_api()
+    api.state.runtime = runtime
+    return Gateway(Shortcut(api, runtime.store.catalog), runtime.config)

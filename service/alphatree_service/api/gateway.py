@@ -1,0 +1,103 @@
+"""The door that every request passes: it is given an id, admitted or refused, timed and logged.
+
+This is plain ASGI, and writes its log in batches, because it has only microseconds to spend on a prediction.
+"""
+
+import asyncio
+import atexit
+import itertools
+import re
+import secrets
+import sys
+import time
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any
+
+import orjson
+from prometheus_client import Histogram
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from alphatree_service.api.access import Guard
+from alphatree_service.api.problems import problem_response
+from alphatree_service.config import Config
+from alphatree_service.errors import Problem
+
+DURATIONS = Histogram(
+    "alphatree_request_seconds",
+    "Time to answer a request.",
+    ["method", "route", "status"],
+    buckets=(0.0005, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60),
+)
+METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "DELETE"})
+REQUEST_ID = re.compile(rb"[\w.:=-]{1,128}")
+LOG_DELAY_SECONDS = 0.1
+
+
+class Gateway:
+    def __init__(self, app: ASGIApp, config: Config) -> None:
+        self._app = app
+        self._guard = Guard(config)
+        self._logs_requests = config.log_level in ("debug", "info")
+        self._lines: list[bytes] = []
+        self._id_prefix, self._count = secrets.token_hex(6), itertools.count(1)
+        atexit.register(self._flush)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return
+        start, status = time.perf_counter(), 0
+        headers = scope["header_values"] = dict(scope["headers"])
+        given = headers.get(b"x-request-id")
+        request_id = given.decode() if given and REQUEST_ID.fullmatch(given) else self._next_id()
+        scope["request_id"] = request_id
+
+        async def send_with_id(message: Message) -> None:
+            nonlocal status
+            if not status:
+                status = message["status"]
+                added = (b"x-request-id", request_id.encode()), (b"x-content-type-options", b"nosniff")
+                message["headers"] = [*message["headers"], *added]
+            await send(message)
+
+        try:
+            self._guard.admit(scope, headers)
+            await self._app(scope, receive, send_with_id)
+        except Exception as error:
+            if not status:  # Otherwise it has been answered, and logged if it is a fault.
+                if not isinstance(error, Problem):
+                    raise
+                await problem_response(error, scope["path"])(scope, receive, send_with_id)
+        finally:
+            self._record(scope, status or 500, time.perf_counter() - start)
+
+    def _next_id(self) -> str:
+        return f"{self._id_prefix}-{next(self._count)}"
+
+    def _record(self, scope: Scope, status: int, seconds: float) -> None:
+        method = scope["method"]
+        route = getattr(scope.get("route"), "path", "other")
+        _durations(method if method in METHODS else "other", route, status).observe(seconds)
+        if self._logs_requests:
+            if not self._lines:
+                asyncio.get_running_loop().call_later(LOG_DELAY_SECONDS, self._flush)
+            line = {
+                "time": datetime.now(UTC),
+                "level": "info",
+                "request_id": scope["request_id"],
+                "method": method,
+                "path": scope["path"],  # Not the query, which can hold values from a table.
+                "status": status,
+                "ms": int(seconds * 1e6) / 1e3,
+            }
+            self._lines.append(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
+
+    def _flush(self) -> None:
+        lines, self._lines = self._lines, []
+        sys.stderr.buffer.write(b"".join(lines))
+        sys.stderr.buffer.flush()
+
+
+@cache
+def _durations(method: str, route: str, status: int) -> Any:
+    return DURATIONS.labels(method, route, status)

@@ -1,0 +1,38 @@
+"""/v1/aliases"""
+
+from typing import Annotated, Any
+
+from fastapi import Path
+from sqlalchemy import select
+
+from alphatree_service.api.conventions import Paging, Stored, new_router, page_of
+from alphatree_service.database.rows import AliasRow, fetch
+from alphatree_service.logic import aliases
+from alphatree_service.schemas.aliases import Alias, AliasPage, AliasRequest
+
+router = new_router("aliases", "/v1/aliases")
+
+NewName = Annotated[str, Path(max_length=100, description="Letters, digits, `_`, `-` and `.`.", examples=["penguins"])]
+
+
+@router.put("/{name}", summary="Name a model")
+def set_alias(name: NewName, body: AliasRequest, store: Stored) -> Alias:
+    """The name then works wherever a model's id does, on every replica within a second."""
+    return Alias.model_validate(aliases.put(store, name, body))
+
+
+@router.get("", response_model=AliasPage, summary="List aliases, by name")
+def list_aliases(store: Stored, paging: Paging) -> dict[str, Any]:
+    return page_of(store, select(AliasRow).order_by(AliasRow.name), paging, Alias.model_validate)
+
+
+@router.get("/{name}", summary="Get an alias")
+def get_alias(name: str, store: Stored) -> Alias:
+    with store.database.read() as session:
+        return Alias.model_validate(fetch(session, AliasRow, name))
+
+
+@router.delete("/{name}", status_code=204, summary="Delete an alias")
+def delete_alias(name: str, store: Stored) -> None:
+    """Its model stays."""
+    aliases.delete(store, name)

@@ -1,0 +1,61 @@
+"""/v1/datasets"""
+
+from typing import Annotated, Any
+
+from fastapi import Query, Request, Response
+from sqlalchemy import select
+
+from alphatree_service.api.bodies import receive_upload
+from alphatree_service.api.conventions import Paging, Reading, Running, Stored, json_response, new_router, page_of
+from alphatree_service.api.openapi import EXAMPLE_ROWS, table_body
+from alphatree_service.database.rows import DatasetRow
+from alphatree_service.errors import Problem
+from alphatree_service.logic import datasets
+from alphatree_service.schemas.datasets import Dataset, DatasetPage, RowPage
+
+router = new_router("datasets", "/v1/datasets")
+
+MAX_CELLS_LISTED = 5_000_000
+
+
+@router.post("", status_code=201, summary="Upload a table", openapi_extra=table_body(EXAMPLE_ROWS))
+async def create_dataset(
+    request: Request,
+    response: Response,
+    runtime: Running,
+    options: Reading,
+    name: Annotated[str | None, Query(max_length=500, description="By default, the file's name.")] = None,
+) -> Dataset:
+    """Store a table. Its format and its columns' types are told from the content, unless the query overrides them."""
+    async with receive_upload(request, runtime.config.max_upload_bytes) as upload:
+        run = runtime.in_thread if upload.is_light else runtime.in_helper
+        dataset = await run(datasets.create, upload.source, options, name or upload.filename)
+    response.headers["Location"] = f"/v1/datasets/{dataset.id}"
+    return dataset
+
+
+@router.get("", response_model=DatasetPage, summary="List datasets, newest first")
+def list_datasets(store: Stored, paging: Paging) -> dict[str, Any]:
+    return page_of(
+        store, select(DatasetRow).order_by(DatasetRow.created_at.desc(), DatasetRow.id), paging, datasets.show
+    )
+
+
+@router.get("/{dataset_id}", summary="Get a dataset")
+def get_dataset(dataset_id: str, store: Stored) -> Dataset:
+    return datasets.show(datasets.get(store, dataset_id))
+
+
+@router.get("/{dataset_id}/rows", response_model=RowPage, summary="List a dataset's rows")
+def list_rows(dataset_id: str, store: Stored, paging: Paging) -> Response:
+    table = datasets.open_table(store, dataset_id)
+    max_rows = MAX_CELLS_LISTED // len(table.info.columns)
+    if min(paging.limit, table.info.n_rows - paging.offset) > max_rows:
+        raise Problem(422, f"A page holds at most {MAX_CELLS_LISTED:,} cells. Ask for limit={max_rows} or less.")
+    return json_response({"items": table.rows(paging.offset, paging.limit), "total": table.info.n_rows})
+
+
+@router.delete("/{dataset_id}", status_code=204, summary="Delete a dataset")
+def delete_dataset(dataset_id: str, store: Stored) -> None:
+    """Trees grown on it go on predicting."""
+    datasets.delete(store, dataset_id)

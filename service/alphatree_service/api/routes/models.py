@@ -1,0 +1,181 @@
+"""/v1/models, and the routes under /v1/trees that give or use a model."""
+
+import json
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Annotated, Any
+
+from anyio import to_thread
+from fastapi import Path, Query, Request, Response
+from sqlalchemy import select
+
+from alphatree_service.api.bodies import receive_upload
+from alphatree_service.api.conventions import (
+    INERT,
+    Paging,
+    Reading,
+    Running,
+    Stored,
+    json_response,
+    new_router,
+    page_of,
+)
+from alphatree_service.api.openapi import ANY_FILE, BINARY, EXAMPLE_ROWS, table_body
+from alphatree_service.database.rows import ModelRow
+from alphatree_service.errors import Problem
+from alphatree_service.logic import models, predictions
+from alphatree_service.logic.predictions import ARROW, CSV, DatasetReference, Input
+from alphatree_service.runtime import Runtime
+from alphatree_service.schemas.common import MAX_INT
+from alphatree_service.schemas.models import (
+    Evaluation,
+    ExportOptions,
+    Model,
+    ModelPage,
+    ModelSummary,
+    NodePage,
+    Predictions,
+    PruneRequest,
+    Selector,
+)
+from alphatree_service.tables import ReadOptions
+
+router = new_router("models", "/v1")
+
+ModelId = Annotated[str, Path(description="A model's id, or an alias.")]
+Selecting = Annotated[Selector, Query()]
+MaxDepth = Annotated[int | None, Query(ge=0, le=MAX_INT, description="List no nodes deeper than this.")]
+Explain = Annotated[bool, Query(description="Add each row's leaf, and the rule that leads there.")]
+
+PREDICTS: dict[str, Any] = {
+    "response_model": Predictions,
+    "responses": {200: {"content": {CSV: {"schema": {"type": "string"}}, ARROW: {"schema": BINARY}}}},
+    "openapi_extra": table_body([{"bill_mm": 39.1, "island": "Dream"}], or_dataset=True),
+}
+SCREEN_PIXELS = 4000
+EXPORTED = {**ANY_FILE, "*/*": {}}
+IMPORTED = {"application/json": {"schema": {"type": "object", "description": "An export with format=json."}}}
+
+
+@router.get("/trees/{tree_id}/model", response_model=Model, summary="Get a tree's model for any α")
+def select_model(tree_id: str, store: Stored, selector: Selecting, max_depth: MaxDepth = None) -> Response:
+    """The smallest subtree of least cost at an α, or the model that another selector picks. Nothing is refitted."""
+    served = store.catalog.tree(tree_id).select(**selector.selector())
+    return json_response(models.with_nodes(store, served, max_depth))
+
+
+@router.post("/trees/{tree_id}/prune", response_model=Model, summary="Prune a tree")
+async def prune_tree(tree_id: str, body: PruneRequest, runtime: Running, max_depth: MaxDepth = None) -> Response:
+    """Prune the grown tree by any method, and store the model. The same request gives the same id."""
+    is_lookup = body.method == "cost_complexity" and body.validation_dataset_id is None
+    await to_thread.run_sync(runtime.store.catalog.tree, tree_id)  # A helper's cache does not see deletions.
+    model_id = await (runtime.in_thread if is_lookup else runtime.in_helper)(models.prune, tree_id, body)
+    return await to_thread.run_sync(get_model, model_id, runtime.store, max_depth)
+
+
+@router.post("/trees/{tree_id}/predict", summary="Predict with a tree at any α", **PREDICTS)
+async def predict_with_tree(
+    tree_id: str, request: Request, runtime: Running, selector: Selecting, options: Reading, explain: Explain = False
+) -> Response:
+    """Columns bind by name. `Accept` may ask for CSV or Arrow."""
+    served = await runtime.in_thread(lambda store: store.catalog.tree(tree_id).select(**selector.selector()))
+    return await _predict(request, runtime, served.id, options, explain)
+
+
+@router.get("/models", response_model=ModelPage, summary="List stored models, newest first")
+def list_models(store: Stored, paging: Paging) -> Response:
+    """Those that were pruned or imported. A tree's sequence lists the ids of its other steps."""
+    newest_first = select(ModelRow).order_by(ModelRow.created_at.desc(), ModelRow.id)
+    return json_response(page_of(store, newest_first, paging, models.show))
+
+
+@router.post(
+    "/models",
+    status_code=201,
+    response_model=ModelSummary,
+    summary="Import a model",
+    openapi_extra={"requestBody": {"required": True, "content": IMPORTED}},
+)
+async def import_model(request: Request, runtime: Running) -> Response:
+    async with receive_upload(request, runtime.config.max_json_bytes) as upload:
+        summary = await runtime.in_helper(models.import_json, upload.source)
+    return json_response(summary, 201, {"Location": f"/v1/models/{summary['id']}"})
+
+
+@router.get("/models/{model_id}", response_model=Model, summary="Get a model")
+def get_model(model_id: ModelId, store: Stored, max_depth: MaxDepth = None) -> Response:
+    return json_response(models.with_nodes(store, store.catalog.model(model_id), max_depth))
+
+
+@router.get(
+    "/models/{model_id}/nodes/{node}/path", response_model=NodePage, summary="List the nodes that lead to a node"
+)
+def list_path(model_id: ModelId, node: Annotated[int, Path(ge=0, le=MAX_INT)], store: Stored) -> Response:
+    """From the root down to the node itself. It reaches any node of a model that is too large to list."""
+    nodes = store.catalog.model(model_id).model.path(node)
+    return json_response({"items": nodes, "total": len(nodes)})
+
+
+@router.delete("/models/{model_id}", status_code=204, summary="Delete a stored model")
+def delete_model(model_id: ModelId, store: Stored) -> None:
+    """A step of a sequence leaves the list, but is served for as long as its tree is."""
+    models.delete(store, model_id)
+
+
+@router.post("/models/{model_id}/predict", summary="Predict with a model", **PREDICTS)
+async def predict(
+    model_id: ModelId, request: Request, runtime: Running, options: Reading, explain: Explain = False
+) -> Response:
+    """Columns bind by name. `Accept` may ask for CSV or Arrow."""
+    return await _predict(request, runtime, await runtime.resolve(model_id), options, explain)
+
+
+@router.post(
+    "/models/{model_id}/evaluate",
+    response_model=Evaluation,
+    summary="Score a model on a table",
+    openapi_extra=table_body(EXAMPLE_ROWS, or_dataset=True),
+)
+async def evaluate(model_id: ModelId, request: Request, runtime: Running, options: Reading) -> Response:
+    model_id = await runtime.resolve(model_id)
+    async with _receive_rows(request, runtime) as (source, run):
+        return json_response(await run(predictions.evaluate, model_id, source, options))
+
+
+@router.get(
+    "/models/{model_id}/export",
+    response_class=Response,
+    responses={200: {"content": EXPORTED}},
+    summary="Export a model",
+)
+async def export_model(model_id: ModelId, runtime: Running, options: Annotated[ExportOptions, Query()]) -> Response:
+    """Rules to read, code that answers as `predict` does, or a picture."""
+    # A picture that fits a screen is quick, and someone who drags α must not wait for a busy helper.
+    run = runtime.in_thread if options.width is not None and options.width <= SCREEN_PIXELS else runtime.in_helper
+    content, media_type, filename = await run(models.export, await runtime.resolve(model_id), options)
+    return Response(content, 200, {"Content-Disposition": f'inline; filename="{filename}"', **INERT}, media_type)
+
+
+async def _predict(request: Request, runtime: Runtime, model_id: str, options: ReadOptions, explain: bool) -> Response:
+    media_type = predictions.negotiate(request.scope["header_values"].get(b"accept", b""))
+    async with _receive_rows(request, runtime) as (source, run):
+        content, warnings = await run(predictions.predict, model_id, source, options, media_type, explain)
+    headers = {}
+    if media_type != predictions.JSON:  # A table has no place for these.
+        headers = {"Alphatree-Model-Id": model_id, "Alphatree-Warnings": json.dumps([w[:500] for w in warnings[:5]])}
+    return Response(content, 200, headers, media_type)
+
+
+@asynccontextmanager
+async def _receive_rows(request: Request, runtime: Runtime) -> AsyncIterator[tuple[Input, Callable[..., Any]]]:
+    """The rows that a request holds or names, and where to work on them."""
+    async with receive_upload(request, runtime.config.max_upload_bytes) as upload:
+        body = predictions.parse_small_json(upload.source)
+        if not (isinstance(body, dict) and list(body) == ["dataset_id"]):
+            yield upload.source, runtime.in_thread if upload.is_light else runtime.in_helper
+        elif request.scope.get("predicts_only"):
+            raise Problem(403, "This key may not read stored datasets. Send the rows themselves.")
+        elif not isinstance(body["dataset_id"], str):
+            raise Problem(422, "dataset_id must be a string: the `id` of a dataset.")
+        else:
+            yield DatasetReference(body["dataset_id"]), runtime.in_helper

@@ -1,0 +1,31 @@
+"""Serve the web page and its files."""
+
+from pathlib import Path
+
+from fastapi import APIRouter, Request, Response
+from fastapi.staticfiles import StaticFiles
+from starlette.types import Scope
+
+WEB = Path(__file__).resolve().parents[2] / "web"
+HEADERS = {
+    "Cache-Control": "no-cache",  # The browser asks whether a file changed, so an upgrade never mixes two versions.
+    "Content-Security-Policy": (
+        "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; frame-ancestors 'none'"
+    ),
+}
+
+
+class Assets(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers.update(HEADERS)
+        return response
+
+
+assets = Assets(directory=WEB, check_dir=False)
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/")
+async def get_page(request: Request) -> Response:
+    return await assets.get_response("index.html", request.scope)

@@ -1,0 +1,120 @@
+"""/v1/trees. The routes that give or use a tree's models are with the models."""
+
+import asyncio
+from contextlib import suppress
+from typing import Annotated, Any
+
+from fastapi import Path, Query, Response
+from sqlalchemy import select
+from sqlalchemy.exc import SQLAlchemyError
+
+from alphatree_engine.export import plot
+from alphatree_service.api.conventions import INERT, Paging, Running, Stored, json_response, new_router, page_of
+from alphatree_service.api.openapi import ANY_FILE
+from alphatree_service.database.rows import UNFINISHED, Status, TreeRow
+from alphatree_service.logic import planning, trees
+from alphatree_service.runtime import Runtime
+from alphatree_service.schemas.common import MAX_INT, Pixels
+from alphatree_service.schemas.trees import SplitPage, StepPage, Tree, TreePage, TreeRequest
+
+router = new_router("trees", "/v1/trees")
+
+Wait = Annotated[float, Query(ge=0, le=3600, description="The most seconds to wait for the tree to finish.")]
+RECHECK_SECONDS = 0.5
+
+
+@router.post(
+    "",
+    status_code=201,
+    responses={202: {"model": Tree, "description": "Accepted but not ready: see its `status`."}},
+    summary="Grow a tree",
+)
+async def create_tree(body: TreeRequest, response: Response, runtime: Running, wait: Wait = 30) -> Tree:
+    """Grow a tree, build its pruning sequence, score every step and choose one."""
+    run = runtime.in_thread if await runtime.in_thread(planning.is_light, body) else runtime.in_helper
+    row = await run(planning.plan_tree, body)
+    await runtime.in_thread(trees.enqueue, runtime.queue, row)
+    if wait:
+        row = await _wait_for(runtime, row.id, wait, known=row)
+    response.status_code = 201 if row.status == "ready" else 202
+    response.headers["Location"] = f"/v1/trees/{row.id}"
+    return trees.show(row)
+
+
+@router.get("", response_model=TreePage, summary="List trees, newest first")
+def list_trees(
+    store: Stored, paging: Paging, dataset_id: str | None = None, status: Status | None = None
+) -> dict[str, Any]:
+    filters = {name: value for name, value in (("dataset_id", dataset_id), ("status", status)) if value is not None}
+    query = select(TreeRow).filter_by(**filters).order_by(TreeRow.created_at.desc(), TreeRow.id)
+    return page_of(store, query, paging, trees.show)
+
+
+@router.get("/{tree_id}", summary="Get a tree")
+async def get_tree(tree_id: str, runtime: Running, wait: Wait = 0) -> Tree:
+    return trees.show(await _wait_for(runtime, tree_id, wait))
+
+
+@router.post("/{tree_id}/cancel", summary="Cancel a tree")
+def cancel_tree(tree_id: str, runtime: Running) -> Tree:
+    return trees.cancel(runtime.store, runtime.queue, tree_id)
+
+
+@router.delete("/{tree_id}", status_code=204, summary="Delete a tree")
+def delete_tree(tree_id: str, runtime: Running) -> None:
+    """Its models go with it. If it is still growing, that stops."""
+    trees.delete(runtime.store, runtime.queue, tree_id)
+
+
+@router.get("/{tree_id}/sequence", response_model=StepPage, summary="List the pruning sequence")
+def list_steps(tree_id: str, store: Stored, paging: Paging) -> Response:
+    """The nested subtrees, from α = 0 to the root alone."""
+    return json_response(trees.steps(store, tree_id, paging.offset, paging.limit))
+
+
+@router.get("/{tree_id}/nodes/{node}/splits", response_model=SplitPage, summary="List the splits considered at a node")
+async def list_splits(
+    tree_id: str,
+    node: Annotated[int, Path(ge=0, le=MAX_INT)],
+    runtime: Running,
+    paging: Paging,
+    feature: Annotated[str | None, Query(description="List every candidate of this feature.")] = None,
+) -> Response:
+    """Each feature's best split, with the chosen one first. It needs the tree's dataset."""
+    return json_response(await runtime.in_helper(trees.splits, tree_id, node, feature, paging.offset, paging.limit))
+
+
+@router.get(
+    "/{tree_id}/plot",
+    response_class=Response,
+    responses={200: {"content": {"image/svg+xml": {}, **ANY_FILE}}},
+    summary="Draw training and held-out error against α",
+)
+def plot_tree(tree_id: str, store: Stored, width: Pixels = 880, height: Pixels = 340) -> Response:
+    return Response(plot(store.catalog.tree(tree_id).fit, width, height), 200, INERT, "image/svg+xml")
+
+
+async def _wait_for(runtime: Runtime, tree_id: str, seconds: float, known: TreeRow | None = None) -> TreeRow:
+    """The tree once it has finished, or as it is when the time is up or the server shuts down."""
+    loop, news = asyncio.get_running_loop(), asyncio.Event()
+    deadline = loop.time() + seconds
+
+    def listen(changed_id: str) -> None:
+        if changed_id == tree_id:
+            loop.call_soon_threadsafe(news.set)
+
+    runtime.queue.listeners.append(listen)
+    try:
+        while True:
+            news.clear()
+            try:
+                known = await runtime.in_thread(trees.get, tree_id)
+            except SQLAlchemyError:
+                if known is None:  # Otherwise the client should still learn that its tree was accepted.
+                    raise
+            if known.status not in UNFINISHED or loop.time() >= deadline or runtime.closing.is_set():
+                return known
+            with suppress(TimeoutError):
+                await asyncio.wait_for(news.wait(), min(RECHECK_SECONDS, deadline - loop.time()))
+    finally:
+        runtime.queue.listeners.remove(listen)

@@ -1,0 +1,70 @@
+"""Bring a database up to this version, once, however many processes start together."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from dbos import DBOS
+from filelock import FileLock
+from sqlalchemy import Connection, func, inspect, select, text
+
+from alphatree_service.database.connections import Database
+
+PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries the migrations inside the package; a checkout has them at its top.
+MIGRATIONS = PACKAGE / "migrations" if (PACKAGE / "migrations").is_dir() else PACKAGE.parents[1] / "migrations"
+POSTGRES_LOCK = int.from_bytes(b"alphatr")
+
+
+class UnknownRevision(Exception):
+    """The database was migrated by a later version."""
+
+
+def migrate(database: Database) -> None:
+    """Apply the migrations of this program and of its queue."""
+    with _sqlite_lock(database) if database.is_sqlite else _postgres_lock(database):
+        with database.write() as session:
+            if not _is_current(session.connection()):
+                _upgrade(session.connection())
+        DBOS.migrate(database.full_url)
+
+
+def _is_current(connection: Connection) -> bool:
+    """Revisions are numbered from 0001, so most starts are spared the quarter second of importing Alembic."""
+    latest = f"{len(list(MIGRATIONS.glob('versions/*.py'))):04}"
+    applied = text("SELECT version_num FROM alembic_version")
+    return inspect(connection).has_table("alembic_version") and connection.scalar(applied) == latest
+
+
+def _upgrade(connection: Connection) -> None:
+    from alembic import command, config, util
+
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    try:
+        command.upgrade(settings, "head")
+    except util.CommandError as error:
+        raise UnknownRevision(error) from error
+
+
+@contextmanager
+def _sqlite_lock(database: Database) -> Iterator[None]:
+    with FileLock(f"{database.url.database}.lock"):
+        # Both settings are kept in the file, and neither can be changed inside a transaction.
+        with closing(database.engine.raw_connection()) as connection:
+            connection.cursor().execute("PRAGMA page_size = 16384")
+            connection.cursor().execute("PRAGMA journal_mode = WAL")
+        yield
+
+
+@contextmanager
+def _postgres_lock(database: Database) -> Iterator[None]:
+    with database.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        # Waiting inside a statement would deadlock with the holder's CREATE INDEX CONCURRENTLY, which waits for it.
+        while not connection.scalar(select(func.pg_try_advisory_lock(POSTGRES_LOCK))):
+            time.sleep(0.1)
+        try:
+            yield
+        finally:
+            connection.execute(select(func.pg_advisory_unlock(POSTGRES_LOCK)))

@@ -1,0 +1,71 @@
+"""The DBOS queue of trees to grow, and the news that spares both of its ends from polling."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+import psycopg
+from dbos import DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+from sqlalchemy import exc, func, select
+from sqlalchemy.orm import Session
+
+from alphatree_service.database.connections import Database
+
+APPLICATION = "alphatree"
+# DBOS runs a job only on the version that queued it. A job is just a tree's id, so every release shares this one.
+APPLICATION_VERSION = "1"
+QUEUE = "training"
+WORKFLOW = "grow_tree"
+POLL_SECONDS = 0.1
+
+
+class Queue:
+    """Jobs are durable. News is not: it only hastens what a poll would find."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._client = DBOSClient(
+            system_database_engine=database.engine,
+            serializer=DBOSPortableJSONSerializer(),
+            application_name=APPLICATION,
+            retry_connection_errors=False,
+        )
+        self._stopping = threading.Event()
+        self.listeners: list[Callable[[str], None]] = []
+        """Called, on any thread, with the id of a tree that was queued or has finished."""
+        if not database.is_sqlite:
+            threading.Thread(target=self._listen, daemon=True).start()
+
+    def register(self, jobs_per_worker: int) -> None:
+        self._client.register_queue(QUEUE, worker_concurrency=jobs_per_worker, polling_interval_sec=POLL_SECONDS)
+
+    def add(self, session: Session, tree_id: str) -> None:
+        """Queue a tree in the transaction that stores it."""
+        options = EnqueueOptions(
+            workflow_name=WORKFLOW, queue_name=QUEUE, workflow_id=tree_id, app_version=APPLICATION_VERSION
+        )
+        self._client.enqueue_in_transaction(session, options, tree_id)
+
+    def announce(self, tree_id: str) -> None:
+        """Tell every process that a tree's status has changed, once that is committed."""
+        self._tell_listeners(tree_id)
+        if not self._database.is_sqlite:
+            with suppress(exc.SQLAlchemyError), self._database.write() as session:
+                session.execute(select(func.pg_notify(APPLICATION, tree_id)))
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def _tell_listeners(self, tree_id: str) -> None:
+        for listener in tuple(self.listeners):
+            listener(tree_id)
+
+    def _listen(self) -> None:
+        address = self._database.url.set(drivername="postgresql").render_as_string(hide_password=False)
+        while not self._stopping.is_set():
+            with suppress(psycopg.Error), psycopg.connect(address, autocommit=True, connect_timeout=5) as connection:
+                connection.execute(f"LISTEN {APPLICATION}")
+                while not self._stopping.is_set():
+                    for news in connection.notifies(timeout=1):
+                        self._tell_listeners(news.payload)
+            self._stopping.wait(1)

@@ -1,1 +1,0 @@
-"""Datasets: immutable tables."""

@@ -1,1 +1,0 @@
-"""What all routes share: access, logs, metrics, errors, request bodies and paging."""

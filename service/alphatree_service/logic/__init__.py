@@ -1,0 +1,1 @@
+"""What each request does, with no HTTP in it."""

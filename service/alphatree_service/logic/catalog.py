@@ -1,0 +1,200 @@
+"""Find models by id or alias, and keep their trees in memory so that predicting needs no database.
+
+A step of a sequence is the model `TREE.STEP`, and the unpruned tree is `TREE.grown`: neither is stored. Trees and
+models never change, so the cache is only ever wrong about deletions and aliases. Each of those advances the
+revision, which `refresh` polls.
+"""
+
+import re
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, TypeVar, cast
+
+from cachetools import LRUCache
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from alphatree_engine import Column, Fit, InputError, Model
+from alphatree_service.database import blobs
+from alphatree_service.database.connections import Database
+from alphatree_service.database.rows import AliasRow, ModelRow, RevisionRow, TreeRow, fetch
+from alphatree_service.errors import Problem, not_found
+from alphatree_service.tables import Binder, Spelling
+
+ID = re.compile(r"(dataset|tree|model)_[0-9a-f]{20}")
+STEP_ID = re.compile(r"(tree_[0-9a-f]{20})\.(grown|0|[1-9][0-9]{0,9})")
+BINDERS_KEPT = 32
+OVERHEAD_BYTES = 2**16
+
+
+def step_id(tree_id: str, step: int | None) -> str:
+    return f"{tree_id}.{'grown' if step is None else step}"
+
+
+def advance_revision(session: Session) -> None:
+    """Call this first in a transaction that deletes a tree or model or changes an alias. They then take turns."""
+    session.execute(update(RevisionRow).values(number=RevisionRow.number + 1))
+
+
+Binders = Callable[[tuple[int, ...]], Binder]
+
+
+def binders(features: tuple[Column, ...], spelling: Spelling) -> Binders:
+    """The reader of rows for each set of required features. Neighbouring steps of a tree mostly share one."""
+
+    @lru_cache(maxsize=BINDERS_KEPT)
+    def binder(required: tuple[int, ...]) -> Binder:
+        return Binder(features, [features[index].name for index in required], spelling)
+
+    return binder
+
+
+@dataclass(slots=True)
+class Served:
+    """A model, ready for use."""
+
+    id: str
+    tree_id: str | None
+    created_at: datetime
+    model: Model
+    binders: Binders
+
+    @property
+    def binder(self) -> Binder:
+        return self.binders(self.model.required)
+
+    def summary(self) -> dict[str, Any]:
+        return {"id": self.id, "tree_id": self.tree_id, "created_at": self.created_at, **self.model.summary()}
+
+
+class ServedTree:
+    """A ready tree. Its models are not kept: they take microseconds to make, and one that is listed copies nodes."""
+
+    def __init__(self, row: TreeRow, fit: Fit) -> None:
+        self.id, self.created_at, self.fit = row.id, row.created_at, fit
+        self.binders = binders(fit.features, Spelling(**row.spelling))
+
+    def select(self, **selector: Any) -> Served:
+        return self.serve(self.fit.model(**selector))
+
+    def serve(self, model: Model) -> Served:
+        """Name a model that is a step of this tree's sequence, or its grown tree."""
+        return Served(step_id(self.id, model.step), self.id, self.created_at, model, self.binders)
+
+
+Entry = TypeVar("Entry", ServedTree, Served)
+
+
+class NotCached(Exception):
+    """Raised in place of reading the database, for a caller that must not block."""
+
+
+class Catalog:
+    """Safe in threads. With `load=False` a look-up never blocks, and may raise `NotCached`."""
+
+    def __init__(self, database: Database, max_bytes: int) -> None:
+        self._database = database
+
+        def size(entry: ServedTree | Served) -> int:
+            n_bytes = entry.fit.nbytes if isinstance(entry, ServedTree) else entry.model.nbytes
+            # A tree that is larger than the cache gets all of it, or it would be loaded for every request.
+            return min(n_bytes + OVERHEAD_BYTES, max(max_bytes, 1))
+
+        self._entries: LRUCache[str, ServedTree | Served] = LRUCache(max(max_bytes, 1), size)
+        self._aliases: dict[str, str] = {}
+        self._revision: int | None = None
+        self._n_checks = 0
+        self._lock = threading.Lock()
+        self._refreshing = threading.Lock()
+        # Requests that miss together wait for one load.
+        self._loading = [threading.Lock() for _ in range(16)]
+
+    @property
+    def n_bytes(self) -> int:
+        return int(self._entries.currsize)
+
+    def tree(self, tree_id: str, *, load: bool = True) -> ServedTree:
+        if not tree_id.startswith("tree_"):
+            raise not_found("tree", tree_id)
+        return self._cached(tree_id, self._load_tree, load)
+
+    def model(self, name: str, *, load: bool = True) -> Served:
+        """The model with this id or alias."""
+        if ID.match(name):
+            return self._by_id(name, load)
+        if model_id := self._aliases.get(name):
+            with suppress(Problem):  # Since the last refresh, the alias may have moved and its old model gone.
+                return self._by_id(model_id, load)
+        if not load:
+            raise NotCached
+        with self._database.read() as session:
+            alias = session.get(AliasRow, name) if name.isprintable() else None
+        if alias is None:
+            raise Problem(404, f"There is no model or alias {name[:200]!r}. GET /v1/aliases lists the aliases.")
+        return self._by_id(alias.model_id, load)
+
+    def refresh(self) -> None:
+        """Forget what was deleted, and follow the aliases that were moved, by any replica."""
+        with self._refreshing, self._database.read() as session:
+            revision = session.scalar(select(RevisionRow.number))
+            if revision == self._revision:
+                return
+            self._aliases = dict(session.execute(select(AliasRow.name, AliasRow.model_id)).all())
+            with self._lock:
+                self._n_checks += 1  # A load that began before this escapes the check, so it is not cached.
+                cached = set(self._entries)
+            for table in (TreeRow, ModelRow):
+                cached -= set(session.scalars(select(table.id).where(table.id.in_(cached))))
+            with self._lock:
+                for gone in cached:
+                    self._entries.pop(gone, None)
+                self._revision = revision
+
+    def _by_id(self, model_id: str, load: bool) -> Served:
+        if step := STEP_ID.fullmatch(model_id):
+            tree = self.tree(step[1], load=load)
+            try:
+                return tree.select(select="grown") if step[2] == "grown" else tree.select(step=int(step[2]))
+            except InputError:
+                raise not_found("model", model_id) from None
+        if not model_id.startswith("model_"):
+            remedy = "If it is a tree, use the `id` of its `model`, or the routes under /v1/trees."
+            raise Problem(404, f"There is no model {model_id[:200]!r}. {remedy}")
+        return self._cached(model_id, self._load_model, load)
+
+    def _cached(self, key: str, read: Callable[[str], Entry], load: bool) -> Entry:
+        with self._lock:
+            entry = self._entries.get(key)
+        if entry is not None:
+            return cast(Entry, entry)
+        if not load:
+            raise NotCached
+        with self._loading[hash(key) % len(self._loading)]:
+            with self._lock:
+                entry, n_checks = self._entries.get(key), self._n_checks
+            if entry is None:
+                entry = read(key)
+                with self._lock:
+                    if n_checks == self._n_checks:
+                        self._entries[key] = entry
+        return cast(Entry, entry)
+
+    def _load_tree(self, tree_id: str) -> ServedTree:
+        with self._database.read() as session:
+            row = fetch(session, TreeRow, tree_id)
+        if row.blob_id is None:
+            remedy = row.detail or f"GET /v1/trees/{tree_id}?wait=30 waits for it."
+            raise Problem(409, f"The status of this tree is {row.status!r}, not 'ready'. {remedy}")
+        return ServedTree(row, Fit.from_bytes(blobs.read(self._database, row.blob_id)))
+
+    def _load_model(self, model_id: str) -> Served:
+        with self._database.read() as session:
+            row = fetch(session, ModelRow, model_id)
+            spelling = session.scalar(select(TreeRow.spelling).filter_by(id=row.tree_id)) or {}
+        assert row.blob_id is not None  # Only steps have none.
+        model = Model.from_bytes(blobs.read(self._database, row.blob_id))
+        return Served(row.id, row.tree_id, row.created_at, model, binders(model.features, Spelling(**spelling)))

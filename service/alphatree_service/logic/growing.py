@@ -1,0 +1,84 @@
+"""Grow a queued tree and publish it. This runs in a child process, and may be killed at any line."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict
+
+from sqlalchemy import Update, exc, update
+
+from alphatree_engine import Fit, Params, train
+from alphatree_service.database import blobs
+from alphatree_service.database.rows import UNFINISHED, TreeRow
+from alphatree_service.logic.catalog import ServedTree
+from alphatree_service.logic.store import Store
+from alphatree_service.logic.tree_data import training_data, validation_data
+
+PROGRESS_SECONDS = 0.25
+SHARE_OF_GROWING = 0.95
+
+
+def update_unfinished(tree_id: str) -> Update:
+    """Every change to a tree is conditional in this way, so of publishing, failing and cancelling only one wins."""
+    return update(TreeRow).where(TreeRow.id == tree_id, TreeRow.status.in_(UNFINISHED))
+
+
+def grow(store: Store, tree_id: str) -> None:
+    with store.database.read() as session:
+        tree = session.get(TreeRow, tree_id)
+    if tree is not None:
+        _publish(store, tree, _train(store, tree))
+
+
+def _train(store: Store, tree: TreeRow) -> Fit:
+    encoded, validation = training_data(store, tree, "growing"), None
+    data = encoded.data
+    if tree.validation_dataset_id is not None:
+        validation, _ = validation_data(store, tree, tree.validation_dataset_id, data.features, data.target)
+    return train(
+        data,
+        Params(**tree.params),
+        fold_of=encoded.folds,
+        validation=validation,
+        memory=store.config.job_memory,
+        progress=_reporter(store, tree.id),
+    )
+
+
+def _reporter(store: Store, tree_id: str) -> Callable[[float], None]:
+    due = time.monotonic() + PROGRESS_SECONDS
+
+    def report(share: float) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due, progress = time.monotonic() + PROGRESS_SECONDS, SHARE_OF_GROWING * min(share, 1)
+            with suppress(exc.SQLAlchemyError), store.database.write() as session:
+                session.execute(update_unfinished(tree_id).where(TreeRow.progress < progress).values(progress=progress))
+
+    return report
+
+
+def _publish(store: Store, tree: TreeRow, fit: Fit) -> None:
+    result = {
+        "status": "ready",
+        "progress": 1.0,
+        "params": asdict(fit.params),
+        "n_steps": fit.n_steps,
+        "warnings": [*tree.warnings, *fit.warnings],
+        "model": ServedTree(tree, fit).select().summary(),
+    }
+    with blobs.draft(store.database) as blob:
+        blob.write(fit.to_bytes())
+        _add_steps(blob, fit)
+        with store.database.write() as session:
+            change = update_unfinished(tree.id).values(**result, blob_id=blob.publish(session))
+            if session.scalar(change.returning(TreeRow.id)) is None:
+                session.rollback()
+
+
+def _add_steps(blob: blobs.Draft, fit: Fit) -> None:
+    arrays = [getattr(fit.sequence, name) for name in blobs.STEP_COLUMNS[2:]]
+    for start in range(0, fit.n_steps, blobs.STEPS_AT_ONCE):
+        steps = range(start, min(start + blobs.STEPS_AT_ONCE, fit.n_steps))
+        columns = ([None] * len(steps) if array is None else array[start : steps.stop].tolist() for array in arrays)
+        blob.add_steps(zip(steps, *columns, strict=True))

@@ -1,0 +1,125 @@
+"""Prune, list, import, export and delete models."""
+
+from bisect import bisect_right
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import orjson
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from alphatree_engine import prune as prune_fit
+from alphatree_engine.export import FORMATS, from_json
+from alphatree_engine.export import export as export_model
+from alphatree_engine.training.prune import CONFIDENCE, default_ties
+from alphatree_service.database import blobs
+from alphatree_service.database.rows import AliasRow, ModelRow, TreeRow, fetch, new_id, now
+from alphatree_service.errors import Problem
+from alphatree_service.logic import tree_data
+from alphatree_service.logic.catalog import STEP_ID, Served, advance_revision, binders
+from alphatree_service.logic.store import Store
+from alphatree_service.schemas.models import ExportOptions, PruneRequest
+from alphatree_service.tables import Source, Spelling
+
+
+def show(row: ModelRow) -> dict[str, Any]:
+    return {"id": row.id, "tree_id": row.tree_id, "created_at": row.created_at, **row.summary}
+
+
+def with_nodes(store: Store, served: Served, max_depth: int | None) -> dict[str, Any]:
+    _check_nodes(served, max_depth, store.config.max_nodes_listed)
+    return {**served.summary(), "nodes": served.model.nodes(max_depth)}
+
+
+def prune(store: Store, tree_id: str, request: PruneRequest) -> str:
+    """Store the pruned model, unless the same request already has, and return its id."""
+    tree = store.catalog.tree(tree_id)
+    if request.method == "cost_complexity" and request.validation_dataset_id is None:
+        return _save(store, tree.select(**request.selector()))
+
+    # With its defaults spelled out, it is still the same request.
+    usual = {"ties": default_ties(tree.fit), "confidence": CONFIDENCE, "subtree_raising": True}
+    fields = usual | request.given() | {"method": request.method}
+    model_id = "model_" + sha256(orjson.dumps([tree_id, fields], option=orjson.OPT_SORT_KEYS)).hexdigest()[:20]
+    with store.database.read() as session:
+        if session.get(ModelRow, model_id):
+            return model_id
+        row = fetch(session, TreeRow, tree_id)
+    options = request.given("alpha", "ties", "confidence", "subtree_raising")
+    if request.validation_dataset_id is not None:
+        fit = tree.fit
+        options["validation"], _ = tree_data.validation_data(
+            store, row, request.validation_dataset_id, fit.features, fit.target
+        )
+    if request.method == "error_based" and request.subtree_raising is not False:
+        options["data"] = tree_data.training_data(store, row, "subtree_raising").data
+    model = prune_fit(tree.fit, request.method, **options)
+    if request.method == "cost_complexity":
+        return _save(store, tree.serve(model))
+    return _save(store, Served(model_id, tree_id, now(), model, tree.binders))
+
+
+def import_json(store: Store, source: Source) -> dict[str, Any]:
+    model = from_json(source.read_bytes() if isinstance(source, Path) else source)
+    served = Served(new_id("model"), None, now(), model, binders(model.features, Spelling()))
+    _save(store, served)
+    return served.summary()
+
+
+def export(store: Store, model_id: str, options: ExportOptions) -> tuple[bytes, str, str]:
+    """The content, its media type and a name for its file."""
+    served, given = store.catalog.model(model_id), options.model_dump(exclude={"format"}, exclude_none=True)
+    for name in given:
+        takers = [format for format, entry in FORMATS.items() if name in entry.options]
+        if takers and options.format not in takers:
+            raise Problem(422, f"{name} applies only to {' or '.join(f'format={each}' for each in takers)}.")
+    if "max_nodes" in FORMATS[options.format].options:
+        given["max_nodes"] = store.config.max_nodes_drawn
+    result = export_model(served.model, options.format, **given)
+    return result.content, result.media_type, f"{served.id.replace('.', '_')}.{result.suffix}"
+
+
+def delete(store: Store, name: str) -> None:
+    with store.database.write() as session:
+        advance_revision(session)
+        alias = session.get(AliasRow, name) if name.isprintable() else None
+        model_id = alias.model_id if alias else name
+        if STEP_ID.fullmatch(model_id) and not session.get(ModelRow, model_id):
+            fetch(session, TreeRow, model_id.partition(".")[0])
+            raise Problem(409, "This model is a step of its tree, and is not stored by itself. Delete the tree.")
+        row = fetch(session, ModelRow, model_id)
+        refuse_if_aliased(session, AliasRow.model_id == model_id)
+        session.delete(row)
+        blobs.discard(session, [row.blob_id])
+    store.catalog.refresh()
+    blobs.sweep(store.database)
+
+
+def refuse_if_aliased(session: Session, condition: Any) -> None:
+    if names := session.scalars(select(AliasRow.name).where(condition).order_by(AliasRow.name).limit(10)).all():
+        raise Problem(409, f"It is in use as {', '.join(map(repr, names))}. Move or delete each such alias first.")
+
+
+def _save(store: Store, served: Served) -> str:
+    is_step = STEP_ID.fullmatch(served.id)
+    row = ModelRow(id=served.id, tree_id=served.tree_id, created_at=served.created_at, summary=served.model.summary())
+    with blobs.draft(store.database) as blob:
+        if not is_step:
+            blob.write(served.model.to_bytes())
+        with store.database.write() as session:
+            if served.tree_id:  # The lock makes equal requests, and the tree's deletion, take turns.
+                fetch(session, TreeRow, served.tree_id, lock=True)
+            if session.get(ModelRow, served.id) is None:
+                row.blob_id = None if is_step else blob.publish(session)
+                session.add(row)
+    return served.id
+
+
+def _check_nodes(served: Served, max_depth: int | None, limit: int) -> None:
+    if (n_nodes := served.model.n_nodes(max_depth)) > limit:
+        depths = range(served.model.summary()["depth"] + 1)
+        deepest = bisect_right(depths, limit, key=served.model.n_nodes) - 1
+        raise Problem(
+            422, f"Model {served.id} has {n_nodes:,} nodes, and at most {limit:,} are listed. Add max_depth={deepest}."
+        )

@@ -1,0 +1,95 @@
+"""Check a request for a tree and fill in its defaults, so that what is queued can be expected to succeed."""
+
+from bisect import bisect_right
+from dataclasses import asdict
+
+from pydantic import ByteSize
+
+from alphatree_engine import Params, Size, estimate_memory, resolve
+from alphatree_engine.training.memory import count_spread
+from alphatree_service.config import Config
+from alphatree_service.database.rows import TreeRow, new_id
+from alphatree_service.errors import Problem
+from alphatree_service.logic import datasets
+from alphatree_service.logic.store import Store
+from alphatree_service.logic.tree_data import validation_data
+from alphatree_service.schemas.trees import TreeRequest, TreeSettings
+from alphatree_service.tables import encode, plan_training
+
+LIGHT_ROWS = 200_000
+
+
+def is_light(store: Store, request: TreeRequest) -> bool:
+    """Whether `plan_tree` is quick enough for the server's own process."""
+    return (
+        request.validation_dataset_id is None and datasets.get(store, request.dataset_id).info["n_rows"] <= LIGHT_ROWS
+    )
+
+
+def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
+    """The tree's row, not yet stored."""
+    config, table = store.config, datasets.open_table(store, request.dataset_id)
+    columns = request.given("task", "features", "exclude", "categorical", "weight", "fold_column")
+    plan = plan_training(table.info, request.target, must_classify=request.algorithm in ("id3", "c45"), **columns)
+    if plan.n_classes > config.max_classes:
+        remedy = "Choose another target, merge its classes or, if it is a quantity, use regression."
+        raise Problem(
+            422, f"{plan.target!r} has {plan.n_classes:,} classes; the limit is {config.max_classes:,}. {remedy}"
+        )
+
+    # The defaults depend on the target and the weights alone, so the features are not loaded.
+    targets = encode(table, plan.model_copy(update={"features": [], "categorical": []}))
+    given = request.given(*TreeSettings.model_fields) | {"task": plan.task}
+    if targets.folds is not None:
+        given["folds"] = int(targets.folds.max()) + 1
+    elif request.validation_dataset_id is not None:
+        given["folds"] = 0
+    target, n_rows = targets.data.target, len(targets.data.y)
+    params = resolve(target, targets.data.y, targets.data.weights, **given)
+    if params.folds > config.max_folds:
+        raise Problem(422, f"{params.folds:,} folds are more than the limit of {config.max_folds:,}. Use fewer.")
+    info, categorical = {column.name: column for column in table.info.columns}, set(plan.categorical)
+    n_spread = count_spread(
+        (info[name].n_distinct * (name in categorical), info[name].n_missing) for name in plan.features
+    )
+    _check_memory(config, Size(n_rows, len(plan.features), plan.n_classes, n_spread), params)
+
+    tree = TreeRow(
+        id=new_id("tree"),
+        dataset_id=request.dataset_id,
+        validation_dataset_id=request.validation_dataset_id,
+        plan=plan.model_dump(mode="json"),
+        params=asdict(params),
+        spelling=table.info.spelling.model_dump(mode="json"),
+        classes=None if target.levels is None else list(target.levels),
+        n_rows=n_rows,
+        n_rows_left_out=targets.n_left_out,
+        warnings=targets.warnings,
+    )
+    if "NA" in (target.levels or ()):
+        hint = f"'NA' is a class of {target.name!r}. If it stands for unknown, as in R, upload with missing=NA."
+        tree.warnings = [*tree.warnings, hint]
+    if request.validation_dataset_id is not None:
+        features = encode(table, plan).data.features
+        _, warnings = validation_data(store, tree, request.validation_dataset_id, features, target)
+        tree.warnings = [*tree.warnings, *(f"In the validation dataset: {warning}" for warning in warnings)]
+    return tree
+
+
+def _check_memory(config: Config, size: Size, params: Params) -> None:
+    def need(rows: int = size.n_rows, features: int = size.n_features) -> int:
+        return estimate_memory(Size(rows, features, size.n_classes, size.n_spread * rows // size.n_rows), params)
+
+    limit = int(config.job_memory)
+    if need() <= limit:
+        return
+    rows = bisect_right(range(1, size.n_rows), limit, key=lambda count: need(rows=count))
+    features = bisect_right(range(1, size.n_features), limit, key=lambda count: need(features=count))
+    fitting = [f"{count:,} {unit}" for count, unit in ((rows, "rows"), (features, "features")) if count]
+    raise Problem(
+        413,
+        f"This tree needs about {ByteSize(need()).human_readable(separator=' ')} of memory, "
+        f"and a job may use {ByteSize(limit).human_readable(separator=' ')}. "
+        + (f"Use at most {' or '.join(fitting)}, or raise" if fitting else "Raise")
+        + " ALPHATREE_JOB_MEMORY.",
+    )

@@ -1,0 +1,81 @@
+"""Queue, show, cancel and delete trees."""
+
+from typing import Any
+
+from sqlalchemy import delete as delete_rows
+from sqlalchemy import func, select
+
+from alphatree_engine import split_table
+from alphatree_service.database import blobs
+from alphatree_service.database.queue import Queue
+from alphatree_service.database.rows import AliasRow, DatasetRow, ModelRow, TreeRow, fetch
+from alphatree_service.errors import Problem
+from alphatree_service.logic.catalog import advance_revision, step_id
+from alphatree_service.logic.growing import update_unfinished
+from alphatree_service.logic.models import refuse_if_aliased
+from alphatree_service.logic.store import Store
+from alphatree_service.logic.tree_data import training_data
+from alphatree_service.schemas.trees import Tree
+
+PLAN_PARAMS = ("target", "features", "categorical", "weight", "fold_column")
+
+
+def show(row: TreeRow) -> Tree:
+    datasets = {"dataset_id": row.dataset_id, "validation_dataset_id": row.validation_dataset_id}
+    params = {**datasets, **{name: row.plan[name] for name in PLAN_PARAMS}, **row.params}
+    derived = {"params": params, "features": row.plan["features"], "ignored": row.plan["ignored"]}
+    return Tree(**{name: getattr(row, name) for name in Tree.model_fields.keys() - derived.keys()}, **derived)
+
+
+def get(store: Store, tree_id: str) -> TreeRow:
+    with store.database.read() as session:
+        return fetch(session, TreeRow, tree_id)
+
+
+def enqueue(store: Store, queue: Queue, tree: TreeRow) -> None:
+    with store.database.write() as session:
+        # The locks keep the datasets from being deleted until the tree that needs them can be seen.
+        for dataset_id in sorted(filter(None, (tree.dataset_id, tree.validation_dataset_id))):
+            fetch(session, DatasetRow, dataset_id, lock=True)
+        n_queued = session.execute(select(func.count()).where(TreeRow.status == "queued")).scalar_one()
+        if n_queued >= store.config.max_queued_jobs:
+            raise Problem(429, f"The queue is full, with {n_queued:,} trees. Try again later, or add a worker.")
+        session.add(tree)
+        queue.add(session, tree.id)
+    queue.announce(tree.id)
+
+
+def cancel(store: Store, queue: Queue, tree_id: str) -> Tree:
+    with store.database.write() as session:
+        row = fetch(session, TreeRow, tree_id, lock=True)
+        session.execute(update_unfinished(tree_id).values(status="cancelled", detail="It was cancelled on request."))
+        if row.status != "cancelled":
+            raise Problem(409, f"The tree is already {row.status}, so there is nothing to cancel. DELETE removes it.")
+    queue.announce(tree_id)
+    return show(row)
+
+
+def delete(store: Store, queue: Queue, tree_id: str) -> None:
+    with store.database.write() as session:
+        advance_revision(session)
+        row = fetch(session, TreeRow, tree_id, lock=True)
+        refuse_if_aliased(session, AliasRow.tree_id == tree_id)
+        models = session.scalars(delete_rows(ModelRow).filter_by(tree_id=tree_id).returning(ModelRow.blob_id)).all()
+        session.delete(row)
+        blobs.discard(session, [row.blob_id, *models])
+    queue.announce(tree_id)
+    store.catalog.refresh()
+    blobs.sweep(store.database)
+
+
+def steps(store: Store, tree_id: str, offset: int, limit: int) -> dict[str, Any]:
+    fit = store.catalog.tree(tree_id).fit
+    items = [{"model_id": step_id(tree_id, step["step"]), **step} for step in fit.steps(offset, limit)]
+    return {"items": items, "total": fit.n_steps}
+
+
+def splits(store: Store, tree_id: str, node: int, feature: str | None, offset: int, limit: int) -> dict[str, Any]:
+    row, fit = get(store, tree_id), store.catalog.tree(tree_id).fit
+    data = training_data(store, row, "the table of splits").data
+    items, total = split_table(fit, data, node, feature, offset, limit)
+    return {"items": items, "total": total}

@@ -1,1 +1,0 @@
-"""Models: immutable pruned trees that predict."""

@@ -1,1 +1,0 @@
-"""Everything that touches the database directly: connections, tables, blobs and migrations."""

@@ -1,0 +1,300 @@
+"""Find the table on a sheet or in a text file: below its titles, above its totals and footnotes."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from statistics import median_low
+
+import numpy as np
+import polars as pl
+
+from alphatree_engine.columns.cells import simplify
+from alphatree_engine.compute.arrays import Ints
+from alphatree_service.tables.options import TableError, quote
+from alphatree_service.tables.spellings import MARKERS, Spellings, as_text, tidy
+
+HEAD_ROWS = 100
+"""How many rows are looked at to find the header."""
+
+Row = Sequence[str]
+_VALUE = re.compile(r"[-+−(]?[$€£¥]? ?\.?\d[-+\d.,/:' TZeE]*[%€)]?|true|false", re.IGNORECASE)
+_DATE = re.compile(r"\d{1,4}([-/]\d{1,4}){1,2}|\d{1,2}\.\d{1,2}\.\d{4}")
+_STATISTIC = re.compile(r"average|avg|mean|median|count|min(imum)?|max(imum)?|mittelwert|moyenne|平均值?")
+_TOTAL = re.compile(r"(grand |sub)?totals?( général)?|totale|totaal|sum|summe|gesamt(summe)?|合计|总计|合計|總計|итого")
+_FOOTER = re.compile(r"\(\d+ rows?( affected)?\)|```")
+
+
+@dataclass
+class Cells:
+    """A table as its file holds it, before its columns are typed."""
+
+    frame: pl.DataFrame
+    """Flat columns of any type, with no empty rows. polars takes names like ^a$ for patterns, so it has numbers."""
+    lines: Ints | None = None
+    """The line of each row, in a text file or on a sheet."""
+    slots: Ints | None = None
+    """Each row's place, if the empty rows that lay among them are counted too."""
+    n_trailing: int = 0
+    """Empty rows after the last full one that were written on purpose."""
+    notes: list[str] = field(default_factory=list)
+    delimiter: str | None = None
+    typed: bool = False
+    """Whether the format has types of its own, so that a string was meant as one."""
+    pointed: set[str] = field(default_factory=set)
+    """Columns of text in which true fractions were spelled out, with a decimal point."""
+    unnamed: set[str] = field(default_factory=set)
+    nested: list[str] = field(default_factory=list)
+    """Columns of lists, objects or bytes, which `frame` lacks."""
+    absent: dict[str, int] = field(default_factory=dict)
+    """For each key that some row of JSON lacks, the first such row."""
+    warnings: list[str] = field(default_factory=list)
+    """Those of the notes that tell of rows left out."""
+
+    columns: dict[str, pl.Series] = field(default_factory=dict)
+    """The frame's columns under their own names."""
+
+    def where(self, row: int) -> str:
+        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: Row | None
+    first: int
+    """The first row after the header, or the first row of data if there is none."""
+
+    def notes(self, head: Sequence[Row]) -> list[str]:
+        above = [next(filter(None, row)) for row in head[: self.first - (self.header is not None)] if any(row)]
+        notes = [f"Skipped {len(above)} line(s) above the table, from {quote(above[0])}."] if above else []
+        if self.header is None:
+            notes.append("The first line is data, so the columns are numbered. If it names them, set header_row.")
+        return notes
+
+
+def find_layout(head: Sequence[Row], header_row: int | None, expected: Collection[str]) -> Layout:
+    """Find the header among the first rows, whose cells are trimmed. A model's features are `expected` in it."""
+    filled = [i for i, row in enumerate(head) if any(row)]
+    if not filled:
+        raise TableError("The table is empty. Send a header and at least one row.")
+    if header_row == 0:
+        return Layout(None, filled[0])
+    if header_row is not None:
+        if header_row - 1 not in filled:
+            raise TableError("header_row points at an empty line. Lines count from 1.")
+        return Layout(head[header_row - 1], header_row)
+    if expected:
+        wanted = {simplify(name) for name in expected}
+        best, most = 0, 0
+        for i in filled:
+            if (found := len(wanted.intersection(map(simplify, head[i])))) > most:
+                best, most = i, found
+            if most == len(wanted):
+                break
+        if most:
+            return Layout(head[best], best + 1)
+    top = _top_row(head, filled)
+    if not _is_data(head[top], [head[i] for i in filled if i > top]):
+        return Layout(head[top], top + 1)
+    # Without a header, only a lone phrase is a title: a fuller row is data with gaps.
+    return Layout(None, next(i for i in filled if i == top or _count(head[i]) > 1 or _has_values(head[i])))
+
+
+def _count(row: Row) -> int:
+    return len(row) - row.count("")
+
+
+def _has_values(row: Row) -> bool:
+    return any(map(_VALUE.fullmatch, row))
+
+
+def _top_row(head: Sequence[Row], filled: list[int]) -> int:
+    """The first row of the table proper."""
+    usual_length = median_low(len(head[i]) for i in filled[len(filled) // 2 :])
+    width = min(usual_length, max(_count(head[i]) for i in filled))
+    # A header may leave the index column unnamed.
+    wide = [i for i in filled if 2 * _count(head[i]) > width or (width == len(head[i]) == 2 and head[i][1])]
+    top = wide[0]
+    # Titles, export details and group names can be wide too. A row of names with values under it takes over if
+    # nothing that it would skip can be a row of the table: each is shorter, is a remark, or is a title on its own.
+    for i, below in pairwise(wide[1:12]):
+        above = [head[k] for k in wide if top <= k < i]
+        shorter = all(_count(row) + (not row[0]) < _count(head[i]) or _is_remark(row) for row in above)
+        alone = len(above) == 1 and not any(head[i - 1]) and _count(above[0]) <= _count(head[i])
+        if (shorter or alone) and _are_names(head[i]) and _has_values(head[below]):
+            top = i
+    return top
+
+
+def _is_remark(row: Row) -> bool:
+    return row[0].startswith("# ") or row[0].endswith(":")
+
+
+def _are_names(row: Row) -> bool:
+    return not _has_values(row) and not any(cell and cell.lower() in MARKERS for cell in row)
+
+
+def _is_data(row: Row, body: Sequence[Row]) -> bool:
+    """Whether the top row is like the rows under it, and so no header."""
+    if not body:
+        return _has_values(row) and not any(cell and not _VALUE.fullmatch(cell) for cell in row)
+    values, recurs, stands_out = [], [], False
+    for j, cell in enumerate(row):
+        below = [other[j] for other in body if j < len(other) and other[j].lower() not in MARKERS]
+        if not below or cell.lower() in MARKERS:
+            continue
+        if 2 * sum(1 for other in below if _VALUE.fullmatch(other)) > len(below):
+            if not _VALUE.fullmatch(cell) or (_DATE.fullmatch(cell) and not any(map(_DATE.fullmatch, below))):
+                return False
+            values.append(cell)
+        else:
+            recurs.append(cell in below)
+            stands_out |= cell not in below and len(below) >= 4 and min(Counter(below).values()) > 1
+    if not values:
+        # A column can be named for one of its levels, but names differ, and one that is no level gives them away.
+        could_be_names = len(set(row)) == len(row) and (stands_out or list(row) in map(list, body[:1]))
+        return 2 * sum(recurs) > len(recurs) and len(body) >= 5 and not could_be_names
+    if any(recurs):
+        return True
+    # Years, and the 0, 1, 2 that pandas gives to unnamed columns, are names although they are numbers.
+    whole = [int(cell) for cell in values if cell.isdecimal() and len(cell) <= 4]
+    if len(whole) == len(values) > 1:
+        years = whole == sorted(set(whole)) and whole[0] >= 1900 and whole[-1] <= 2100
+        if years or (whole == list(range(len(whole))) and (recurs or len(whole) > 2)):
+            return False
+        stands_out |= whole == [0, 1] and all("." in other[0] for other in body)
+        stands_out |= bool(recurs) and len(whole) > 2 and whole == list(range(1, len(whole) + 1))
+    if stands_out:
+        raise TableError(
+            f"The line that starts with {quote(row[0])} could be the header or a row of data. "
+            "Set header_row to its number, or to 0 if the table has no header."
+        )
+    return True
+
+
+def is_footer(row: Row, after_gap: bool) -> bool:
+    """Whether a row that comes after all the data is a remark."""
+    lone = _count(row) == 1 and bool(row[0])
+    return lone and (bool(_FOOTER.fullmatch(row[0])) or (after_gap and " " in row[0] and not _has_values(row)))
+
+
+def name_columns(cells: Cells, header: Row | None) -> None:
+    """Give the columns tidy, distinct names, and drop those that have neither a name nor a value.
+
+    Until now, `pointed` has listed columns by their place.
+    """
+    frame = cells.frame
+    given = tidy(pl.Series(header or [], dtype=pl.String)).to_list()
+    given = (given + [""] * frame.width)[: frame.width]
+    kept = [j for j, name in enumerate(given) if name or not _is_blank(frame.to_series(j)).all()]
+    names = [given[j] or f"column_{place}" for place, j in enumerate(kept, 1)]
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise TableError(f"{count} columns are named {quote(name)}. Rename them, or set header_row.")
+    cells.pointed = {name for name, j in zip(names, kept, strict=True) if str(j) in cells.pointed}
+    cells.columns = {name: frame.to_series(j) for name, j in zip(names, kept, strict=True)}
+    if header is not None:
+        cells.unnamed = {name for name, j in zip(names, kept, strict=True) if not given[j]}
+
+
+def _is_blank(column: pl.Series) -> pl.Series:
+    return column.str.strip_chars().fill_null("") == "" if column.dtype == pl.String else column.is_null()
+
+
+def trim_rows(cells: Cells) -> None:
+    """Take out the empty rows, and the totals and remarks under the table."""
+    assert cells.lines is not None
+    slots = np.arange(cells.frame.height) if cells.slots is None else cells.slots
+    blank = np.arange(cells.frame.height)
+    for column in cells.frame:
+        if not len(blank):
+            break
+        blank = blank[_is_blank(column if len(blank) == len(column) else column.gather(blank)).to_numpy()]
+    if len(blank):
+        keep = np.ones(cells.frame.height, dtype=bool)
+        keep[blank] = False
+        cells.frame, cells.lines, slots = cells.frame.filter(keep), cells.lines[keep], slots[keep]
+
+    end = cells.frame.height
+    if cells.frame.width > 1:
+        for row in range(end - 1, max(0, end - 10), -1):
+            if not is_footer(_row_text(cells.frame, row), after_gap=True):
+                break
+            if slots[row] > slots[row - 1] + 1 or is_footer(_row_text(cells.frame, row), after_gap=False):
+                end = row
+        end = _above_totals(cells, end)
+    if end < cells.frame.height:
+        leave_out(cells, cells.lines[end], _row_text(cells.frame, end))
+        cells.frame, cells.lines, slots = cells.frame.head(end), cells.lines[:end], slots[:end]
+    cells.slots = slots if end and slots[-1] >= end else None
+
+
+def _above_totals(cells: Cells, end: int) -> int:
+    """Where the data ends, if a total comes before `end`, perhaps with an average and the like under it."""
+    frame, total = cells.frame[:, :50], end
+    while total > 3 and _STATISTIC.fullmatch(_label(frame, total - 1)):
+        total -= 1
+    if total > 2 and _label(frame, total - 1).startswith("grand total"):
+        first = as_text(frame.to_series(0)).head(total - 1).str.to_lowercase()
+        if len(subtotals := first.str.contains(r"(^|\s)(sub)?total:?\s*$").arg_true()):
+            raise TableError(f"The table has subtotals among its rows, as on {cells.where(subtotals[0])}. Delete them.")
+    return total - 1 if total > 2 and _is_total(frame.head(total)) else end
+
+
+def _label(frame: pl.DataFrame, row: int) -> str:
+    return simplify(next(filter(None, _row_text(frame, row)), "")).rstrip(": ")
+
+
+def drop_repeated_headers(cells: Cells, header: Row | None) -> None:
+    """Take out the header lines of files that were joined end to end. A name that is also a level leaves a doubt."""
+    columns = list(zip(cells.frame, header or (), strict=False))[:50]
+    if len(columns) < 2 or any(column.dtype != pl.String for column, _ in columns):
+        return
+    repeats = columns[0][0].eq_missing(columns[0][1])
+    if repeats.any() and all(column.eq_missing(name).equals(repeats) for column, name in columns):
+        assert cells.lines is not None
+        keep = ~repeats.to_numpy()
+        cells.notes.append(
+            f"Skipped {repeats.sum()} repeat(s) of the header, from {cells.where(repeats.arg_true()[0])}."
+        )
+        slots = np.arange(len(keep)) if cells.slots is None else cells.slots
+        cells.frame, cells.lines, cells.slots = (
+            cells.frame.filter(keep),
+            cells.lines[keep],
+            (slots - np.cumsum(~keep))[keep],
+        )
+
+
+def leave_out(cells: Cells, line: int, row: Row) -> None:
+    note = f"Skipped the totals or remarks under the table, from {quote(next(filter(None, row)))} on line {line}."
+    cells.notes.append(note)
+    cells.warnings.append(note)
+
+
+def _row_text(frame: pl.DataFrame, row: int) -> list[str]:
+    return ["" if cell is None else str(cell).strip() for cell in frame.row(row)]
+
+
+def _is_total(frame: pl.DataFrame) -> bool:
+    """Whether the last row totals the others. A label alone does not show it, since a firm may be called Total."""
+    last, above = _row_text(frame, frame.height - 1), frame.head(-1)
+    filled = [j for j, cell in enumerate(last) if cell]
+    label = next((j for j in filled[:3] if _TOTAL.fullmatch(simplify(last[j]).rstrip(": "))), None)
+    has_gap = any(not cell and not _is_blank(above.to_series(j)).any() for j, cell in enumerate(last))
+    if label is None:
+        return has_gap and len(above) > 3 and len(filled) > 1 and all(_adds_up(frame.to_series(j)) for j in filled)
+    if (as_text(above.to_series(label)).str.strip_chars() == last[label]).any():
+        return False
+    among_values = _has_values([_row_text(above, 0)[label]])
+    return has_gap or among_values or any(_adds_up(frame.to_series(j)) for j in filled if j != label)
+
+
+def _adds_up(column: pl.Series) -> bool:
+    if not _VALUE.fullmatch(str(column[-1]).strip()):
+        return False
+    for values in Spellings(tidy(as_text(column)).fill_null("")).numbers.values():
+        with np.errstate(over="ignore", invalid="ignore"):
+            if np.count_nonzero(np.nan_to_num(values)) > 2 and np.isclose(np.nansum(values[:-1]), values[-1], 1e-4, 0):
+                return True
+    return False

@@ -1,1 +1,0 @@
-"""Trees: one grown tree with its whole pruning sequence."""

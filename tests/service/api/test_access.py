@@ -1,0 +1,77 @@
+"""Keys, and the guard that stands in for them."""
+
+import pytest
+
+from alphatree_service.api.access import Guard
+from alphatree_service.config import Config
+from alphatree_service.errors import Problem
+from tests.servers import Api, Server, eventually, ok, refusal
+from tests.service.samples import FRUIT, KEEP
+
+
+@pytest.fixture(scope="module")
+def locked(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("keys"), api_keys="full-one, full-two", predict_keys="only-predicts") as server:
+        yield server
+
+
+def test_a_key_is_needed_but_for_health_and_the_pages(locked):
+    with Api(locked.url) as nobody, Api(locked.url, "full-on") as wrong, Api(locked.url, "full-two") as second:
+        for path in ("/v1/trees", "/metrics", "/v2", "/nothing"):
+            assert "Bearer" in refusal(nobody.get(path), 401)
+            assert wrong.get(path).headers["www-authenticate"] == "Bearer"
+        for path in ("/health/live", "/health/ready", "/v2/health/ready", "/docs", "/openapi.json"):
+            assert nobody.get(path).status_code == 200
+        assert second.get("/v1/trees", headers={"Host": "trees.example"}).status_code == 200
+
+
+def test_a_predict_key_only_predicts(locked):
+    tree = locked.api.grow(FRUIT)
+    model = f"/v1/models/{tree['model']['id']}"
+    with Api(locked.url, "only-predicts") as client, Api(locked.url) as nobody:
+        for path in (f"{model}/predict", f"/v1/trees/{tree['id']}/predict"):
+            assert ok(client.post(path, json=[KEEP]))["predictions"] == ["keep"]
+            assert refusal(nobody.post(path, json=[KEEP]), 401)
+            assert "dataset" in refusal(client.post(path, json={"dataset_id": tree["dataset_id"]}), 403)
+        assert client.get(f"/v2/models/{tree['model']['id']}").status_code == 200
+        for method, path in [("GET", model), ("POST", f"{model}/evaluate"), ("DELETE", f"/v1/trees/{tree['id']}")]:
+            assert "predict" in refusal(client.request(method, path), 403)
+
+
+def test_the_log_has_request_ids_but_no_keys_or_rows(locked):
+    response = locked.api.post("/v1/datasets?missing=hidden", json=[{"a": "hidden"}], headers={"X-Request-Id": "r-7"})
+    assert response.headers["x-request-id"] == "r-7"
+    eventually(lambda: '"request_id":"r-7","method":"POST","path":"/v1/datasets"' in locked.log())
+    assert "hidden" not in locked.log()
+    assert "full-one" not in locked.log()
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "trees.example"},
+        {"Host": "localhost.trees.example"},
+        {"Origin": "https://trees.example"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "image"},
+        {"X-Forwarded-For": "127.0.0.1"},
+    ],
+    ids=str,
+)
+def test_without_keys_other_sites_are_refused(sqlite_server, headers):
+    assert "ALPHATREE_API_KEYS" in refusal(sqlite_server.api.get("/v1/trees", headers=headers), 403)
+    assert sqlite_server.api.get("/health/live", headers=headers).status_code == 200
+
+
+def test_without_keys_this_machines_pages_are_served(sqlite_server):
+    link = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}
+    for headers in ({"Origin": sqlite_server.url}, {"Host": "LocalHost:8000"}, {"Host": "[::1]:8000"}, link):
+        assert sqlite_server.api.get("/v1/trees", headers=headers).status_code == 200
+
+
+@pytest.mark.parametrize("client", [("192.0.2.7", 50000), ("::ffff:192.0.2.7", 50000), None])
+def test_without_keys_other_machines_are_refused(client):
+    guard = Guard(Config(api_keys=[], predict_keys=[]))
+    with pytest.raises(Problem, match="only this machine"):
+        guard.admit({"path": "/v1/trees", "method": "GET", "client": client}, {b"host": b"localhost"})

@@ -1,0 +1,165 @@
+"""The queue, its workers and their children, through cancels, kills and restarts."""
+
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+from sqlalchemy import text
+
+from alphatree_service.database.connections import Database
+from tests.servers import Postgres, eventually, ok, refusal
+from tests.service.samples import FRUIT, KEEP, noise, submit_long_job
+
+SECONDS_LONG = {"table": noise(20_000, 4), "folds": 150}
+
+
+def under_way(api, tree):
+    eventually(lambda: api.tree(tree)["progress"] > 0)
+    return tree
+
+
+def busiest_child(server):
+    children = server.children()
+    for child in children:
+        child.cpu_percent()
+    return eventually(lambda: next((child for child in children if child.cpu_percent() > 20), None), pause=0.3)
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def sequence(api, tree):
+    return [(step["alpha"], step["error"]) for step in ok(api.get(f"/v1/trees/{tree['id']}/sequence"))["items"]]
+
+
+def test_cancel_kills_the_work(server):
+    api = server.api
+    tree = under_way(api, submit_long_job(api))
+    path, child = f"/v1/trees/{tree['id']}", busiest_child(server)
+    assert "running" in refusal(api.get(f"{path}/model"), 409)
+    assert tree["id"] in refusal(api.delete(f"/v1/datasets/{tree['dataset_id']}"), 409)
+    assert ok(api.post(f"{path}/cancel"))["status"] == "cancelled"
+    eventually(lambda: is_gone(child), seconds=3)
+    assert ok(api.post(f"{path}/cancel"))["status"] == "cancelled"
+    ok(api.delete(f"/v1/datasets/{tree['dataset_id']}"))
+    assert "ready" in refusal(api.post(f"/v1/trees/{api.grow(FRUIT)['id']}/cancel"), 409)
+
+
+def test_a_killed_child_fails_its_job_alone(start_server):
+    server = start_server(jobs=1)
+    api = server.api
+    model_id = api.grow(FRUIT)["model"]["id"]
+    tree = under_way(api, submit_long_job(api))
+    busiest_child(server).kill()
+    failed = api.tree(tree, wait=10)
+    assert (failed["status"], "memory" in failed["detail"]) == ("failed", True)
+    assert api.predict(model_id, [KEEP])["predictions"] == ["keep"]
+    assert api.grow(FRUIT)["model"]["n_leaves"] == 3
+
+
+def test_the_time_limit(start_server):
+    api = start_server(jobs=1, job_seconds=0.5).api
+    tree = api.tree(submit_long_job(api), wait=20)
+    assert (tree["status"], "time limit" in tree["detail"]) == ("failed", True)
+
+
+def test_the_queue_is_bounded_and_waits_for_a_worker(start_server, database_url):
+    api = start_server(database_url, command=["serve", "--no-worker"], max_queued_jobs=2).api
+    first, second = (ok(api.submit(FRUIT, wait=0.1)) for _ in "12")
+    assert first["status"] == second["status"] == "queued"
+    assert "queue is full" in refusal(api.submit(FRUIT), 429)
+    ok(api.post(f"/v1/trees/{first['id']}/cancel"))
+    worker = start_server(database_url, command=["worker"], jobs=1)
+    assert api.tree(second, wait=30)["status"] == "ready"
+    assert api.tree(first)["status"] == "cancelled"
+    assert worker.stop() == 0
+
+
+def test_many_trees_at_once(api):
+    with ThreadPoolExecutor(20) as pool:
+        trees = list(pool.map(lambda _: api.grow(FRUIT), range(20)))
+    assert {tree["model"]["n_leaves"] for tree in trees} == {3}
+
+
+def test_a_restart_loses_nothing_and_finishes_the_job(start_server, database_url):
+    server = start_server(database_url, jobs=1)
+    api = server.api
+    tree = api.grow(FRUIT)
+    pruned = ok(api.post(f"/v1/trees/{tree['id']}/prune", json={"method": "pessimistic"}))
+    ok(api.put("/v1/aliases/fruit", json={"model_id": pruned["id"]}))
+    paths = [f"/v1/datasets/{tree['dataset_id']}/rows", f"/v1/trees/{tree['id']}/sequence", "/v1/models/fruit"]
+    before = [ok(api.get(path)) for path in paths]
+    unfinished = under_way(api, ok(api.submit(**SECONDS_LONG)))
+
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(api.tree, unfinished, wait=60)
+        eventually(lambda: ok(api.get("/v1/trees?status=running"))["total"])
+        api.get("/health/ready")
+        assert server.stop() == 0
+        assert waiting.result()["status"] == "running"
+    assert "error" not in server.log().lower()
+
+    server.start()
+    assert [ok(api.get(path)) for path in paths] == before
+    assert api.tree(unfinished, wait=60)["status"] == "ready"
+
+
+def test_a_killed_servers_children_end_and_its_job_is_resumed(start_server):
+    server = start_server(jobs=1)
+    tree = under_way(server.api, ok(server.api.submit(**SECONDS_LONG)))
+    children = server.children()
+    server.kill()
+    eventually(lambda: all(map(is_gone, children)), seconds=5)
+    assert server.start().api.tree(tree, wait=25)["status"] == "ready"  # Sooner than the lease would allow.
+
+
+def test_a_frozen_workers_job_is_taken_over_and_published_once(start_server, postgres):
+    url = postgres.new_database()
+    server = start_server(url, wait=False, command=["serve", "--no-worker"])
+    frozen = start_server(url, command=["worker"], jobs=1, lease_seconds=3)  # The two migrate together.
+    api = server.wait_until_ready().api
+    tree = under_way(api, ok(api.submit(**SECONDS_LONG)))
+    frozen.signal(signal.SIGSTOP)
+    start_server(url, command=["worker"], jobs=1, lease_seconds=3)
+    assert api.tree(tree, wait=60)["status"] == "ready"
+    frozen.signal(signal.SIGCONT)
+
+    assert sequence(api, tree) == sequence(api, api.grow(**SECONDS_LONG))
+    database = Database(url)
+    with database.read() as session:
+        assert session.scalar(text("SELECT count(*) FROM blobs WHERE state = 'published'")) == 2 + 2
+    database.engine.dispose()
+
+
+def test_postgres_goes_away_and_comes_back(start_server, postgres):
+    with Postgres() as own:
+        server = start_server(own.new_database(), jobs=1)
+        api = server.api
+        model_id = api.grow(FRUIT)["model"]["id"]
+        api.predict(model_id, [KEEP])
+        tree = under_way(api, ok(api.submit(**SECONDS_LONG)))
+        own.stop()
+        for response in (api.get("/v1/trees"), api.get("/health/ready"), api.post("/v1/datasets", json=FRUIT)):
+            assert "database" in refusal(response, 503)
+        assert api.predict(model_id, [KEEP])["predictions"] == ["keep"]
+        own.start()
+        assert api.tree(tree, wait=60)["status"] == "ready"
+        assert api.grow(FRUIT)["model"]["n_leaves"] == 3
+        assert server.stop() == 0
+
+
+def test_a_prune_that_never_ends_does_not_hold_up_a_shutdown(start_server):
+    server = start_server()
+    path = f"/v1/trees/{server.api.grow(FRUIT)['id']}/prune"
+    for child in server.children():
+        child.suspend()
+    with ThreadPoolExecutor(1) as pool:
+        pruning = pool.submit(server.api.post, path, json={"method": "pessimistic"})
+        time.sleep(1)
+        assert not pruning.done()
+        assert server.stop() == 0

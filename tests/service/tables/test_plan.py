@@ -1,0 +1,155 @@
+"""From a stored table to the engine's arrays."""
+
+import json
+import pickle
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_array_equal
+
+from alphatree_engine.columns.data import DAY, Column
+from alphatree_service.tables import Limits, ReadOptions, StoredTable, TableError, plan_training, read_table, to_pieces
+from tests.service.tables.support import bind, binder, refusal, store, train, written
+
+
+def table(**columns):
+    return json.dumps({"columns": {name: list(values) for name, values in columns.items()}})
+
+
+def plan(content, target="y", **request):
+    return plan_training(store(content).info, target, **request)
+
+
+def test_columns_that_only_memorise_rows_are_ignored():
+    rows = range(60)
+    content = table(
+        PassengerId=(7 * i for i in rows),
+        order=(i + 1 for i in rows),
+        paid=(7 * i for i in rows),
+        name=(f"person {i}" for i in rows),
+        ticket=(f"t{i % 40}" for i in rows),
+        town=(f"t{i % 30}" for i in rows),
+        y="ab" * 30,
+    )
+    assert plan(content).features == ["paid", "town"]
+    assert [each.column for each in plan(content).ignored] == ["PassengerId", "order", "name", "ticket"]
+    assert plan(content, categorical=["ticket"]).features == ["paid", "ticket", "town"]
+    assert plan(content, features=["name", "order"]).ignored == []
+
+
+def test_the_last_feature_is_kept():
+    found = plan(table(id=range(60), row=range(60), y="ab" * 30))
+    assert (found.features, [each.column for each in found.ignored]) == (["row"], ["id"])
+
+
+@pytest.mark.parametrize(
+    ("y", "request_", "task"),
+    [
+        ("abcabc", {}, "classification"),
+        ([0.5, 1.5] * 3, {}, "classification"),
+        ("123123", {}, "classification"),
+        ([1, 2, 3, 4, 5, 6], {}, "regression"),
+        ([0.5, 1, 2] * 2, {}, "regression"),
+        ([1, 2, 3] * 2, {"must_classify": True}, "classification"),
+        ([1, 2, 3] * 2, {"categorical": ["y"]}, "classification"),
+        ([1, 2, 3] * 2, {"task": "regression"}, "regression"),
+    ],
+)
+def test_the_task(y, request_, task):
+    assert plan(table(x=range(6), y=y), **request_).task == task
+
+
+@pytest.mark.parametrize(
+    ("request_", "named"),
+    [
+        ({"target": "grade"}, "task"),
+        ({"target": "gade"}, "Did you mean 'grade'"),
+        ({"features": ["x", "y"]}, "target"),
+        ({"features": ["x", "x"]}, "twice"),
+        ({"features": []}, "no feature"),
+        ({"categorical": ["z"]}, "'z'"),
+        ({"task": "regression"}, "text"),
+        ({"target": "x", "task": "regression", "must_classify": True}, "cart"),
+        ({"weight": "x"}, "negative"),
+        ({"target": "x", "weight": "y"}, "numbers"),
+        ({"target": "empty"}, "empty"),
+        ({"fold_column": "empty"}, "two"),
+    ],
+)
+def test_a_bad_request_is_refused_from_the_summaries(request_, named):
+    content = table(x=range(-1, 5), grade=[1, 2, 3] * 2, empty=[None] * 6, y="ababab")
+    assert named in refusal(plan, content, **request_)
+
+
+def test_encoding():
+    content = (
+        "n,t,b,d,c,w,fold,y\n"
+        "1.5,b,yes,1970-01-02,10,1,k,1\n"
+        ",a,no,,2.5,2,j,0\n"
+        "2,,,1970-01-03,,3,k,1\n"
+        "3,gone,no,1970-01-03,7,0,j,2\n"
+        "3,gone,no,1970-01-03,7,,j,2\n"
+        "3,gone,no,1970-01-03,7,1,,\n"
+    )
+    encoded = train(content, task="classification", categorical=["c"], weight="w", fold_column="fold")
+    data, nan = encoded.data, np.nan
+    assert data.features == (
+        Column("n"),
+        Column("t", "text", ("a", "b")),
+        Column("b", "boolean", (False, True)),
+        Column("d", "date"),
+        Column("c", "number", (2.5, 10)),
+    )
+    assert_array_equal(data.values, [[1.5, 1, 1, DAY, 1], [nan, 0, 0, nan, 0], [2, nan, nan, 2 * DAY, nan]])
+    assert data.values.flags.f_contiguous
+    assert (data.y.tolist(), data.weights.tolist(), encoded.folds.tolist()) == ([1, 0, 1], [1, 2, 3], [1, 0, 1])
+    assert encoded.n_left_out == 3
+    assert "3 row" in encoded.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "labels", [[0, 1], [False, True], ["0", "1"], ["no", "yes"], [0.5, 2], ["2024-01-01", "2024-02-01"]]
+)
+def test_labels_keep_their_json_type(labels):
+    assert json.dumps(train(table(x=[1, 2], y=labels)).data.target.levels) == json.dumps(labels)
+
+
+@pytest.mark.parametrize("shape", [(150_000, 3), (700, 3100)], ids=["tall", "wide"])
+def test_a_page_or_a_column_is_loaded_without_the_rest(shape):
+    values = np.random.default_rng(0).normal(size=shape)
+    values[::7, -1] = np.nan
+    content = written(pl.DataFrame(values), "write_ipc_stream")
+    whole = read_table(content, ReadOptions(), Limits())
+    pieces, fetched = list(to_pieces(whole)), []
+    stored = StoredTable(whole.info, lambda numbers: fetched.extend(numbers) or [pieces[number] for number in numbers])
+
+    assert_array_equal(stored.load(["column_1"])["column_1"], values[:, 1])
+    assert len(fetched) <= len(pieces) / 3
+    fetched.clear()
+    assert_array_equal(np.array([list(row.values()) for row in stored.rows(shape[0] - 2, 5)], float), values[-2:])
+    assert len(fetched) <= len(pieces) / 2
+    assert_array_equal(next(stored.scan(["column_0"], 600, 70_000))[1], values[600:70_000, 0])
+    assert stored.rows(shape[0], 5) == []
+    data = train(content, f"column_{shape[1] - 1}").data
+    assert_array_equal(np.column_stack([data.values, data.y]), values[~np.isnan(values[:, -1])])
+
+
+def test_long_columns_come_back_exactly_from_their_narrow_form():
+    cells = {"small": [-128, None, 127], "large": [2**53 - 1, 0, -1], "text": ["b", None, "a"], "none": [None] * 3}
+    stored = store(table(**{name: values * 30_000 for name, values in cells.items()}))
+    assert {name: column.to_list() for name, column in stored.load(cells).items()} == {
+        name: values * 30_000 for name, values in cells.items()
+    }
+
+
+def test_any_name_will_do():
+    names = ["*", "^a.*$", "1", "0", "count"]
+    content = table(**dict.fromkeys(names, "ab"), y=[1, 2])
+    assert [feature.name for feature in train(content).data.features] == names
+    assert_array_equal(bind(binder(content), content).values, [[0] * 5, [1] * 5])
+
+
+def test_an_error_crosses_processes():
+    error = pickle.loads(pickle.dumps(TableError("Too large.", 413)))
+    assert (error.detail, error.status) == ("Too large.", 413)
