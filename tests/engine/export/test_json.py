@@ -116,7 +116,7 @@ def test_a_damaged_document_is_refused_or_safe_to_use(settings):
         n_accepted += 1
         assert_in_bounds(back.tree)
         json.dumps([back.summary(), back.nodes()], allow_nan=False)
-        assert np.isfinite(back.apply(np.full((1, len(back.features)), np.nan)).values).all()
+        assert np.isfinite(back.answer(np.full((1, len(back.features)), np.nan)).values).all()
         assert export(back, rng.choice(sorted(FORMATS.keys() - {"sql"})), missing="heaviest").content
     assert 0 < n_accepted < 250
 

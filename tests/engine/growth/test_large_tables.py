@@ -116,13 +116,13 @@ def test_a_subtree_is_the_tree_of_its_own_rows():
     params = resolve(data.target, data.y, folds=0)
     grown = train(data, params, threads=4)
     coarse = grown.model(max_leaves=200)
-    arrivals, answers = coarse.apply(data.values).leaves, grown.model(select="grown").answer(data.values)
+    arrivals, answers = coarse.answer(data.values).leaves, grown.model(select="grown").answer(data.values)
     n_leaves = grown.tree.leaf_sums(1.0)
     for node in np.unique(arrivals)[::10]:
         rows = np.flatnonzero(arrivals == node)
         alone = train(data.take(rows), params, threads=1).model(select="grown")
         assert alone.n_leaves == n_leaves[node]
-        pairs = np.stack([alone.apply(data.values[rows]).leaves, answers.leaves[rows]], axis=1)
+        pairs = np.stack([alone.answer(data.values[rows]).leaves, answers.leaves[rows]], axis=1)
         assert len(np.unique(pairs, axis=0)) == alone.n_leaves
 
 
@@ -147,7 +147,7 @@ def test_raising_keeps_every_row():
     raised, kept = (prune(grown, "error_based", data=data, subtree_raising=each) for each in (True, False))
     assert raised.n_leaves != kept.n_leaves
     assert sum(node["n"] for node in raised.nodes() if node["is_leaf"]) == approx(12_000)
-    assert raised.apply(data.values).probabilities.mean(axis=0) == approx(grown.tree.arrays.values[0])
+    assert raised.answer(data.values).probabilities.mean(axis=0) == approx(grown.tree.arrays.values[0])
 
 
 @pytest.mark.parametrize("order", ["C", "F"])
@@ -160,7 +160,7 @@ def test_neighbouring_doubles_are_sorted_and_split(centre, order):
     gaps = random.random(x.shape) < 0.02
     x[gaps] = np.nan
     close, apart = (fit(each, y, folds=0).model(select="grown") for each in (x, np.where(gaps, np.nan, ranks)))
-    assert np.array_equal(close.apply(x).leaves, apart.apply(np.where(gaps, np.nan, ranks)).leaves)
+    assert np.array_equal(close.answer(x).leaves, apart.answer(np.where(gaps, np.nan, ranks)).leaves)
 
 
 def test_progress_reaches_one():
