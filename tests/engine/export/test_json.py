@@ -3,11 +3,13 @@
 import copy
 import json
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from alphatree_engine import InputError, Model, fit
+from alphatree_engine.columns.data import Spelling
 from alphatree_engine.export import FORMATS, explanations, export, from_json
 from alphatree_engine.tree.structure import SPREAD
 from tests.engine.export.cases import MODELS, case, encoded, grown, served
@@ -32,6 +34,15 @@ def test_the_order_of_nodes_and_the_encoding_do_not_matter():
         assert served(from_json(json.dumps(document, indent=1).encode(encoding)), rows) == served(model, rows)
 
 
+def test_a_model_keeps_its_spelling():
+    model, spelling = case("pruned")[0], Spelling(";", ",", "dmy", ("-999", "k. A."))
+    content = export(Model.of(replace(model.tree, spelling=spelling), model.origin), "json").content
+    assert from_json(content).tree.spelling == spelling
+    first_version = {**json.loads(content), "version": 1}
+    del first_version["spelling"]
+    assert from_json(json.dumps(first_version)).tree.spelling == Spelling()
+
+
 def test_the_document_holds_no_infinity():
     model = fit({"x": [1, 1, np.nan]}, list("aab"), folds=0).model()
     content = export(model, "json").content
@@ -50,13 +61,18 @@ def small():
     ("path", "value", "message"),
     [
         (["format"], "other", "not an exported model"),
-        (["version"], 2, "Upgrade"),
-        (["surprise"], 1, "cannot have 'surprise'"),
+        (["version"], 3, "Upgrade"),
+        (["surprise"], 1, "unknown field `surprise`"),
         (["costs"], [[0, 1], [1, 0]], "for each class"),
         (["target", "levels"], ["b", "a", "c"], "sorted"),
         (["features", 0, "name"], "c", "different names"),
-        (["features", 0, "name"], "\ud800", "must be text"),
-        (["nodes"], [], "1 or more"),
+        (["features", 0, "name"], "\ud800", "not a JSON model"),
+        (["features", 0, "name"], "a\0", "NUL"),
+        (["target", "levels"], [], "0 shares"),
+        (["spelling", "decimal"], ";", r"\$.spelling.decimal"),
+        (["spelling", "delimiter"], "", "one character"),
+        (["nodes", 2, "n"], -1, r">= 0.0 - at `\$.nodes\[2\].n`. Correct it"),
+        (["nodes"], [], "include the root"),
         (["nodes", 0, "children"], [1, 0], "another place"),
         (["nodes", 0, "children"], [1, 1], "another place"),
         (["nodes", 0, "children"], [1, 99], "not listed"),
@@ -66,7 +82,8 @@ def small():
         (["nodes", 0, "splits", 0, "levels"], [["p"], ["q"], []], "one list for each child"),
         (["nodes", 0, "splits", 0, "levels"], [["p"], ["p"]], "none twice"),
         (["nodes", 0, "splits", 0, "levels"], [["p"], ["z"]], "cannot be 'z'"),
-        (["nodes", 1, "splits", 0, "threshold"], float("nan"), "finite"),
+        (["nodes", 1, "splits", 0, "threshold"], float("nan"), r"invalid character \(byte"),
+        (["nodes", 1, "splits", 0, "threshold"], "2", "node 1: splits.0. needs a number"),
         (["nodes", 1, "splits", 0, "reversed"], True, "cannot have 'reversed'"),
         (["nodes", 2, "id"], 1, "repeats"),
         (["nodes", 2, "probabilities"], [0.5, 0.5], "3 shares"),

@@ -1,63 +1,118 @@
-"""A model as a JSON document, one node to a line. `json_reader` takes it back; docs/exports.md defines it."""
+"""A model as a JSON document, one node to a line. `json_reader` takes it back; docs/exports.md defines it.
 
-import json
+The classes are the document's shape, for writing and for reading. A field that a version adds needs a default, which
+is what the earlier versions mean.
+"""
+
 import math
-from dataclasses import asdict
-from typing import Any
+from typing import Annotated, Literal
 
-from alphatree_engine.columns.data import Column
-from alphatree_engine.export.code.json_reader import FORMAT, VERSION
-from alphatree_engine.model.pruned import Model
+import msgspec
+from msgspec import UNSET, Meta, UnsetType
+
+from alphatree_engine.columns.data import ColumnType, Label, Spelling
+from alphatree_engine.model.pruned import Model, Origin
 from alphatree_engine.tree.forks import Question, forks
 from alphatree_engine.tree.structure import SPREAD, Tree
 
-_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode
+FORMAT = "alphatree-model"
+VERSION = 2
+
+Id = Annotated[int, Meta(ge=0, lt=2**31)]
+Amount = Annotated[float, Meta(ge=0)]
+
+
+class _Part(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
+    pass
+
+
+class Variable(_Part):
+    name: str
+    type: ColumnType
+    levels: tuple[Label, ...] | None = None
+
+
+class Split(_Part, kw_only=True):
+    feature: str
+    levels: list[list[Label]] | None = None
+    threshold: Label | None = None
+    reversed: bool = False
+    importance: Amount
+
+
+class Node(_Part, kw_only=True):
+    id: Id
+    splits: list[Split] = []
+    children: list[Id] = []
+    missing: Id | Literal["spread"] | None = None
+    collapse_alpha: Amount | UnsetType | None = UNSET
+    mean: float | None = None
+    probabilities: list[Amount] | None = None
+    n: Amount
+    n_rows: Annotated[int, Meta(ge=0, lt=2**53)] | Amount
+    impurity: Amount
+    risk: Amount
+
+
+class Document(_Part, kw_only=True):
+    format: str
+    version: Annotated[int, Meta(ge=1)]
+    origin: Origin
+    target: Variable
+    unseen_levels: Literal["missing", "stop"]
+    costs: list[list[Amount]] | None
+    spelling: Spelling = Spelling()
+    features: Annotated[list[Variable], Meta(min_length=1)]
+    nodes: list[Node]
 
 
 def write(model: Model) -> bytes:
     tree = model.tree
-    fields = {
-        "format": FORMAT,
-        "version": VERSION,
-        "origin": asdict(model.origin),
-        "target": _column(tree.target),
-        "unseen_levels": "stop" if tree.multiway else "missing",
-        "costs": tree.costs.tolist() or None,
-    }
-    lists = {"features": [_column(feature) for feature in tree.features], "nodes": _nodes(tree)}
-    parts = [f'  "{name}": {_encode(value)}' for name, value in fields.items()]
-    parts += [f'  "{name}": [\n    ' + ",\n    ".join(map(_encode, each)) + "\n  ]" for name, each in lists.items()]
-    return ("{\n" + ",\n".join(parts) + "\n}\n").encode()
+    document = Document(
+        format=FORMAT,
+        version=VERSION,
+        origin=model.origin,
+        target=Variable(**vars(tree.target)),
+        unseen_levels="stop" if tree.multiway else "missing",
+        costs=tree.costs.tolist() or None,
+        spelling=tree.spelling,
+        features=[Variable(**vars(feature)) for feature in tree.features],
+        nodes=nodes_of(tree),
+    )
+    parts = []
+    for name, value in msgspec.structs.asdict(document).items():
+        text = b"[\n    %s\n  ]" % b",\n    ".join(map(_line, value)) if name in ("features", "nodes") else _line(value)
+        parts.append(b'  "%s": %s' % (name.encode(), text))
+    return b"{\n%s\n}\n" % b",\n".join(parts)
 
 
-def _column(column: Column) -> dict[str, Any]:
-    return {name: value for name, value in vars(column).items() if value is not None}
-
-
-def _nodes(tree: Tree) -> list[dict[str, Any]]:
+def nodes_of(tree: Tree) -> list[Node]:
+    """The nodes in the user's terms: ids for places, and names, levels and dates for codes."""
     ids, listed = tree.nodes["id"].tolist(), []
     figures = tree.nodes[["id", "weight", "n_rows", "impurity", "risk", "collapse_alpha"]].tolist()
     for (node_id, weight, n_rows, impurity, risk, alpha), values, fork in zip(
         figures, tree.arrays.values.tolist(), forks(tree), strict=True
     ):
-        node: dict[str, Any] = {"id": node_id}
+        node = Node(id=node_id, n=weight, n_rows=n_rows if n_rows % 1 else int(n_rows), impurity=impurity, risk=risk)
+        node.mean, node.probabilities = (values[0], None) if tree.target.levels is None else (None, values)
         if fork:
-            node["splits"] = [_split(split, tree.features[split.feature]) for split in fork.splits]
-            node["children"] = ids[fork.children.start : fork.children.stop]
-            node["missing"] = "spread" if fork.missing == SPREAD else node["children"][fork.missing]
-            node["collapse_alpha"] = alpha if alpha < math.inf else None
-        node |= {"mean": values[0]} if tree.target.levels is None else {"probabilities": values}
-        node |= {"n": weight, "n_rows": int(n_rows) if n_rows % 1 == 0 else n_rows, "impurity": impurity, "risk": risk}
+            node.splits = [_split(tree, question) for question in fork.splits]
+            node.children = ids[fork.children.start : fork.children.stop]
+            node.missing = "spread" if fork.missing == SPREAD else node.children[fork.missing]
+            node.collapse_alpha = alpha if alpha < math.inf else None
         listed.append(node)
     return listed
 
 
-def _split(split: Question, feature: Column) -> dict[str, Any]:
-    test: dict[str, Any]
-    if split.groups:
-        test = {"levels": [[feature.show(code) for code in group] for group in split.groups]}
+def _split(tree: Tree, question: Question) -> Split:
+    feature = tree.features[question.feature]
+    split = Split(feature=feature.name, reversed=bool(question.low), importance=question.importance)
+    if question.groups:
+        split.levels = [[feature.show(code) for code in group] for group in question.groups]
     else:
-        threshold = split.threshold
-        shown = feature.show(threshold) if threshold < math.inf else "known"
-        test = {"threshold": shown, "reversed": True} if split.low else {"threshold": shown}
-    return {"feature": feature.name, **test, "importance": split.importance}
+        split.threshold = feature.show(question.threshold) if question.threshold < math.inf else "known"
+    return split
+
+
+def _line(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value), indent=0)
