@@ -12,8 +12,9 @@ from sqlalchemy.orm import Session
 from alphatree_service.database.connections import Database
 
 APPLICATION = "alphatree"
-# DBOS runs a job only on the version that queued it. A job is just a tree's id, so every release shares this one.
-APPLICATION_VERSION = "1"
+# DBOS runs a job only on the version that queued it. All releases share this one but 0.1, which has "1": its workers
+# would grow a tree without the settings that they do not know.
+APPLICATION_VERSION = "2"
 QUEUE = "training"
 WORKFLOW = "grow_tree"
 POLL_SECONDS = 0.1

@@ -2,6 +2,8 @@
 
 A job can run twice, as when a frozen worker thaws. That is harmless: both runs grow the same tree, only the first to
 finish publishes it, and the other is killed as soon as its watcher sees that the tree is no longer running.
+
+A worker drops the job of a tree whose settings it does not know. The tree stays queued, and one that does adopts it.
 """
 
 import threading
@@ -11,6 +13,7 @@ from datetime import timedelta
 from dbos import DBOS, DBOSPortableJSONSerializer
 from sqlalchemy import delete, exc, func, select
 
+from alphatree_engine import Params
 from alphatree_service.config import Config
 from alphatree_service.database import blobs
 from alphatree_service.database.connections import Database
@@ -21,6 +24,7 @@ from alphatree_service.jobs.children import Children
 from alphatree_service.jobs.repeat import repeat
 from alphatree_service.logic import growing
 from alphatree_service.logs import log, log_fault
+from alphatree_service.tables import Plan
 
 MAX_ATTEMPTS = 5
 
@@ -103,6 +107,9 @@ class Worker:
             done.set()
 
     def _attempt(self, tree_id: str) -> None:
+        if not self._knows(tree_id):
+            self._update(tree_id, status="queued", progress=0.0)
+            return
         attempts = self._update(tree_id, status="running", attempts=TreeRow.attempts + 1)
         if attempts is None:
             return
@@ -129,6 +136,12 @@ class Worker:
                 raise
             self._fail(tree_id, problem.detail)
 
+    def _knows(self, tree_id: str) -> bool:
+        with self._database.read() as session, suppress(TypeError, ValueError):
+            if tree := session.get(TreeRow, tree_id):
+                return bool(Params(**tree.params) and Plan.model_validate(tree.plan, extra="forbid"))
+        return False
+
     def _watch(self, tree_id: str) -> None:
         if self._stopping.is_set():
             raise HandedBack
@@ -154,11 +167,20 @@ class Worker:
             return set(session.scalars(select(WorkerRow.id)))
 
     def _keep_watch(self) -> None:
-        # Jobs are listed first: a worker beats before it takes one, so a newcomer is never taken for dead.
-        pending = DBOS.list_workflows(status="PENDING", name=WORKFLOW, load_input=False, load_output=False)
-        if dead := {job.executor_id for job in pending if job.executor_id} - self._beat():
+        # Trees are listed before jobs, and jobs before workers, so that no newcomer is taken for lost or dead.
+        with self._database.read() as session:
+            trees = session.scalars(select(TreeRow.id).where(TreeRow.status.in_(UNFINISHED))).all()
+        jobs = DBOS.list_workflows(status=["ENQUEUED", "PENDING"], name=WORKFLOW, load_input=False, load_output=False)
+        alive = self._beat()
+        if dead := {job.executor_id for job in jobs if job.status == "PENDING" and job.executor_id} - alive:
             log.info("Taking over the jobs of %s", ", ".join(dead))
             DBOS.recover_workflows(list(dead))
+        held = {job.workflow_id for job in jobs if job.app_version == APPLICATION_VERSION or job.executor_id in alive}
+        for tree_id in filter(self._knows, set(trees) - held):
+            DBOS.delete_workflow(tree_id)
+            with self._database.write() as session:
+                self._queue.add(session, tree_id)
+            self._wake(tree_id)
 
     def _tidy(self) -> None:
         with self._database.write() as session:

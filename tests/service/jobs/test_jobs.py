@@ -5,9 +5,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
-from sqlalchemy import text
+from sqlalchemy import text, update
 
 from alphatree_service.database.connections import Database
+from alphatree_service.database.rows import TreeRow
 from tests.servers import Postgres, eventually, ok, refusal
 from tests.service.samples import FRUIT, KEEP, noise, submit_long_job
 
@@ -78,6 +79,26 @@ def test_the_queue_is_bounded_and_waits_for_a_worker(start_server, database_url)
     assert api.tree(second, wait=30)["status"] == "ready"
     assert api.tree(first)["status"] == "cancelled"
     assert worker.stop() == 0
+
+
+def test_a_tree_with_unknown_settings_waits_for_a_worker_that_knows_them(start_server, postgres):
+    url = postgres.new_database()
+    api = start_server(url, command=["serve", "--no-worker"]).api
+    novelties = [("params", {"moon": 1}), ("plan", {"moon": 1}), ("plan", {"task": "moon"})]
+    trees, database = [ok(api.submit(FRUIT)) for _ in novelties], Database(url)
+    with database.write() as session:
+        rows = [session.get(TreeRow, tree["id"]) for tree in trees]
+        usual = {"params": rows[0].params, "plan": rows[0].plan}
+        for row, (column, novelty) in zip(rows, novelties, strict=True):
+            setattr(row, column, usual[column] | novelty)
+
+    start_server(url, command=["worker"], jobs=1, lease_seconds=2)
+    api.grow(FRUIT)  # It stood behind them in the queue.
+    with database.write() as session:
+        left = session.execute(update(TreeRow).filter_by(status="queued", attempts=0).values(usual))
+        assert left.rowcount == len(trees)
+    assert {api.tree(tree, wait=20)["status"] for tree in trees} == {"ready"}
+    database.engine.dispose()
 
 
 def test_many_trees_at_once(api):
