@@ -10,7 +10,7 @@ from pathlib import Path
 
 import alphatree_engine as engine
 from alphatree_engine.pruning.weakest_link import weakest_link_sequence
-from alphatree_engine.training.prune import METHODS
+from alphatree_engine.settings.choosing import METHODS
 from benchmarks import growers, service
 from benchmarks.shapes import synthetic
 from benchmarks.timing import duration, median_seconds, show, show_header, times
@@ -42,7 +42,7 @@ def pruning_methods() -> None:
         shape = synthetic(n_rows * 5 // 4)
         everything = engine.as_data(shape.x, shape.y)
         data, validation = everything.take(range(n_rows)), everything.take(range(n_rows, len(shape.y)))
-        fit = engine.train(data, engine.resolve(data.target, data.y, folds=0))
+        fit = engine.train(data, engine.resolve(data, folds=0))
         options = {"cost_complexity": {"validation": validation}, "bottom_up": {"alpha": 2}}
         options |= {"reduced_error": {"validation": validation}, "pessimistic": {}, "error_based": {"data": data}}
         cases = [*options.items(), ("error_based", {"subtree_raising": False})]

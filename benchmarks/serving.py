@@ -128,7 +128,7 @@ def small_job(server: Server) -> None:
     target = Column("y", "boolean", (False, True))
     data = Data(frame.drop("y").to_numpy(), tuple(map(Column, NAMES)), frame["y"].to_numpy().astype(float), target)
     ours = median_seconds(lambda: post(server, "/v1/trees", request), 30) * 1000
-    engine = median_seconds(lambda: train(data, resolve(target, data.y, None)), 30) * 1000
+    engine = median_seconds(lambda: train(data, resolve(data)), 30) * 1000
     show(
         "A tree on 200 rows",
         f"{ours:.1f} ms",

@@ -13,8 +13,10 @@ from alphatree_engine.explain.splits import split_table
 from alphatree_engine.model.fitted import Fit
 from alphatree_engine.model.prediction import Prediction
 from alphatree_engine.model.pruned import Model
-from alphatree_engine.settings.params import Params, resolve
-from alphatree_engine.training.job import fit, train
+from alphatree_engine.settings.defaults import resolve
+from alphatree_engine.settings.params import Params
+from alphatree_engine.training.fitting import fit
+from alphatree_engine.training.job import train
 from alphatree_engine.training.memory import Size, estimate_memory
 from alphatree_engine.training.prune import prune
 from alphatree_engine.training.warming import is_compiled, warm_up

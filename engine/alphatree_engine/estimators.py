@@ -1,9 +1,10 @@
 """scikit-learn estimators over the engine. They need the `sklearn` extra."""
 
 import copy
+import math
 import sys
-from dataclasses import fields, replace
-from numbers import Integral
+from dataclasses import make_dataclass, replace
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -12,43 +13,49 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_clas
 from sklearn.model_selection import check_cv
 from sklearn.utils.validation import check_array, check_is_fitted, check_random_state, column_or_1d, validate_data
 
-from alphatree_engine.columns.data import Data
-from alphatree_engine.columns.frames import as_data, encode_features
+from alphatree_engine.columns.frames import encode_features
 from alphatree_engine.compute.arrays import Floats, Ints
 from alphatree_engine.compute.threads import usable_threads
 from alphatree_engine.errors import InputError
 from alphatree_engine.model.fitted import Fit
 from alphatree_engine.model.prediction import Prediction
 from alphatree_engine.model.pruned import Model
-from alphatree_engine.settings.params import Params, resolve
-from alphatree_engine.training.job import train
+from alphatree_engine.selection.folds import make_folds
+from alphatree_engine.settings.choosing import SELECTORS, Pruning
+from alphatree_engine.settings.declaring import declared
+from alphatree_engine.settings.params import Params, Roles
+from alphatree_engine.settings.weighting import ClassCodes
+from alphatree_engine.training.fitting import Job, plan_job
+from alphatree_engine.training.prune import prune
 
-_SELECTORS = ("alpha", "ccp_alpha", "cp", "max_leaves", "select")
-_SETTINGS = frozenset(field.name for field in fields(Params)).difference(_SELECTORS)
+_RENAMED = {"folds": "cv", "class_weights": "class_weight", "seed": "random_state"}
+"""The settings for which scikit-learn has a name of its own."""
 
 
 class _Tree(BaseEstimator):  # type: ignore[misc]
-    """What the two estimators share. scikit-learn reads the parameters from each one's own signature."""
+    """What the two estimators share."""
 
-    def _keep(self, parameters: dict[str, Any]) -> None:
-        self.__dict__.update({name: value for name, value in parameters.items() if name != "self"})
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Grow the tree with its pruning sequence, and pick a model from it. `groups` go to the splitter in `cv`."""
-        data = self._encode(X, y)
-        fold_of = None if self.cv is None or isinstance(self.cv, Integral) else self._folds(data, groups)
-        if sample_weight is not None:
-            weights = np.asarray(sample_weight, np.float64)
-            if weights.shape != data.y.shape or not (weights >= 0).all():
-                raise InputError("Give sample_weight one number for each row, none of them negative.")
-            if not weights.all():
-                rows = np.flatnonzero(weights)
-                data, weights, fold_of = data.take(rows), weights[rows], None if fold_of is None else fold_of[rows]
-            data = replace(data, weights=weights)
-        selector = {name: value for name in _SELECTORS if (value := getattr(self, name)) is not None}
-        params = resolve(data.target, data.y, data.weights, **self._settings(selector))
-        grown = train(data, params, fold_of=fold_of, threads=self._threads())
-        self.model_: Model = grown.model(**selector)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, validation: Any = None) -> Self:
+        """Grow the tree and prune it. Rows with equal `groups` share a fold. `validation` is a pair like (X, y)."""
+        table, labels = self._table(X, reset=True), self._labels(y)
+        options = {name: value for name in declared(Pruning) if (value := getattr(self, name, None)) is not None}
+        method, settings = options.pop("method", "cost_complexity"), self._settings(len(labels))
+        needs_scores = method == "cost_complexity" and (not options or options.get("select", "grown") != "grown")
+        if self.cv is not None and not isinstance(self.cv, Integral):
+            settings["folds"], groups = list(check_cv(self.cv).split(table, labels, groups)), None
+        elif self.cv is None and validation is None and self.fold_column is None and (options or not needs_scores):
+            settings["folds"] = Params.folds * needs_scores
+        weights = np.full(len(labels), sample_weight) if isinstance(sample_weight, Real) else sample_weight
+        job = plan_job(table, labels, weights=weights, groups=groups, validation=validation, **settings)
+        job = self._for_classes(job, labels, getattr(y, "name", None))
+        if method == "reduced_error":
+            options["validation"], job = job.validation, job._replace(validation=None)
+            if validation is None:  # As in Weka, a third of the rows is kept back.
+                third = make_folds(job.data, 3, job.params.seed)[-1]
+                options["validation"] = job.data.take(third.held)
+                job = job._replace(data=job.data.take(third.training_rows(len(job.data.y))))
+        grown = job.run(self._threads())
+        self.model_: Model = prune(grown, method, data=job.data, **options)
         self.tree_: Fit = grown
         return self
 
@@ -60,7 +67,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         # The parameters follow, so that a clone of the copy is pruned alike.
         if selector.pop("step", None) is not None:
             selector["alpha"] = other.model_.origin.alpha
-        other.set_params(**{**dict.fromkeys(_SELECTORS), **selector})
+        other.set_params(**{name: selector.get(name) for name in declared(Pruning).keys() & self.get_params()})
         return other
 
     def apply(self, X: Any) -> Ints:
@@ -78,20 +85,21 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
     def feature_importances_(self) -> Floats:
         check_is_fitted(self)
         importance = self.model_.importance
-        return np.array([importance[feature.name] for feature in self.model_.features])
+        names = getattr(self, "feature_names_in_", None)
+        names = [feature.name for feature in self.model_.features] if names is None else names
+        return np.array([importance.get(name, 0.0) for name in names])
 
-    def _settings(self, selector: dict[str, Any]) -> dict[str, Any]:
-        settings = {name: value for name, value in vars(self).items() if name in _SETTINGS and value is not None}
-        state = self.random_state
-        settings["seed"] = state if isinstance(state, Integral) else check_random_state(state).randint(2**31 - 1)
-        settings["class_weights"] = getattr(self, "class_weight", None)
-        if isinstance(self.cv, Integral):
-            settings["folds"] = self.cv
-        elif selector.get("select") in ("best", "one_se"):
-            settings["folds"] = Params.folds
-        elif selector:
-            settings["folds"] = 0
-        return settings
+    def _settings(self, n_rows: int) -> dict[str, Any]:
+        names = (declared(Params).keys() - SELECTORS) | declared(Roles).keys()
+        settings = {
+            name: value for name in names if (value := getattr(self, _RENAMED.get(name, name), None)) is not None
+        }
+        if not isinstance(self.random_state, Integral):
+            settings["seed"] = check_random_state(self.random_state).randint(2**31 - 1)
+        for name, least in ("min_samples_leaf", 1), ("min_samples_split", 2):
+            if isinstance(share := settings.get(name), float) and 0 < share <= 1:
+                settings[name] = max(least, math.ceil(share * n_rows))
+        return settings | {"task": "classification" if is_classifier(self) else "regression"}
 
     def _threads(self) -> int | None:
         """As in joblib, -1 is every core and -2 all but one."""
@@ -99,23 +107,41 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
             return max(1, usable_threads(None, sys.maxsize) + 1 + int(self.n_jobs))
         return self.n_jobs or None
 
-    def _encode(self, X: Any, y: Any) -> Data:
-        table, classifies = self._table(X, reset=True), is_classifier(self)
+    def _labels(self, y: Any) -> NDArray[Any]:
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        labels = column_or_1d(y, warn=True)
-        task, categorical = "classification" if classifies else "regression", self.categorical
-        data = as_data(table, labels, task=task, categorical=() if categorical is None else categorical)
-        if len(data.y) < len(labels):
+        labels: NDArray[Any] = column_or_1d(y, warn=True)
+        if labels.dtype.kind == "f" and np.isinf(labels).any():
+            raise InputError("Input y contains infinity. Leave those rows out.")
+        if labels.dtype.kind == "f" and is_classifier(self) and (labels % 1 > 0).any():
+            raise InputError("Unknown label type: continuous. Use TreeRegressor, or give the classes as text.")
+        # Only a missing value differs from itself; pandas' NA compares as NA, which is not True either.
+        distinct = set(labels.tolist()) if labels.dtype.kind == "O" else labels[labels != labels][:1].tolist()
+        if any(label is None or (label == label) not in {True} for label in distinct):
             raise InputError("Input y contains NaN or another missing value. Leave those rows out.")
-        if classifies:
-            self.classes_: NDArray[Any] = np.array(data.target.levels, labels.dtype)
-            if labels.dtype.kind == "f" and not np.isfinite(self.classes_).all():
-                raise InputError("Input y contains infinity. Leave those rows out.")
-            if labels.dtype.kind == "f" and (self.classes_ % 1).any():
-                raise InputError("Unknown label type: continuous. Use TreeRegressor, or give the classes as text.")
-        name = getattr(y, "name", None)
-        return replace(data, target=replace(data.target, name=name)) if isinstance(name, str) else data
+        return labels
+
+    def _for_classes(self, job: Job, labels: NDArray[Any], name: object) -> Job:
+        """Note the classes. Settings may name more, since these rows can be a fold that lacks some."""
+        target = job.data.target
+        if is_classifier(self):
+            self.classes_: NDArray[Any] = np.array(target.levels, labels.dtype)
+        codes, absent = ClassCodes(target, ""), set[str]()
+
+        def held(given: Any) -> Any:
+            if not isinstance(given, dict):
+                return given
+            absent.update(key for key in given if codes.find(key) is None)
+            return {key: held(value) for key, value in given.items() if key not in absent}
+
+        params = replace(
+            job.params, class_weights=held(job.params.class_weights), loss_matrix=held(job.params.loss_matrix)
+        )
+        warnings = [f"The settings name the class {key!r}, which no row has." for key in sorted(absent)]
+        target = replace(target, name=name) if isinstance(name, str) else target
+        return job._replace(
+            data=replace(job.data, target=target, warnings=(*job.data.warnings, *warnings)), params=params
+        )
 
     def _table(self, X: Any, reset: bool) -> Any:
         """A data frame as it is, since the engine reads its columns' types; anything else as a matrix."""
@@ -126,16 +152,6 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
                 table = np.asarray(X, object)  # Otherwise the numbers in a list of mixed rows would become text.
         validate_data(self, table, skip_check_array=True, reset=reset)
         return table
-
-    def _folds(self, data: Data, groups: Any) -> Ints:
-        fold_of, times = np.empty(len(data.y), np.intp), np.zeros(len(data.y), np.intp)
-        splits = check_cv(self.cv).split(data.values, data.y, groups)
-        for fold, (kept, held) in enumerate(splits):
-            fold_of[held] = fold
-            times[held] += 1 if len(kept) + len(held) == len(data.y) else 2
-        if (times != 1).any():
-            raise InputError("cv must hold out each row once and train on all others, as KFold and GroupKFold do.")
-        return fold_of
 
     def _answer(self, X: Any) -> Prediction:
         check_is_fitted(self)
@@ -161,103 +177,57 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         """The tree goes in the engine's versioned format, which later releases still read."""
         state = dict(super().__getstate__())
         if "tree_" in state:
-            state["tree_"], state["model_"] = self.tree_.to_bytes(), self.model_.step
+            model = self.model_.step if self.model_.method in ("cost_complexity", "grown") else self.model_.to_bytes()
+            state["tree_"], state["model_"] = self.tree_.to_bytes(), model
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "tree_" in state:
-            tree, step = Fit.from_bytes(state["tree_"]), state["model_"]
-            state = {
-                **state,
-                "tree_": tree,
-                "model_": tree.model(select="grown") if step is None else tree.model(step=step),
-            }
+            tree, model = Fit.from_bytes(state["tree_"]), state["model_"]
+            selector = {"select": "grown"} if model is None else {"step": model}
+            model = Model.from_bytes(model) if isinstance(model, bytes) else tree.model(**selector)
+            state = {**state, "tree_": tree, "model_": model}
         super().__setstate__(state)
 
 
-class TreeClassifier(ClassifierMixin, _Tree):  # type: ignore[misc]
-    """A classification tree (CART, ID3 or C4.5), by default pruned to the size that cross-validates best.
+def _with_parameters(task: str) -> Any:
+    """A base class whose parameters are the settings that go with a task. None leaves one at its default."""
+    settings = declared(Params) | declared(Roles) | declared(Pruning)
+    names = [
+        name for name, (_, about) in settings.items() if about.task in (None, task) and name not in ("task", "step")
+    ]
+    fields = [(_RENAMED.get(name, name), Any, 0 if name == "seed" else None) for name in (*names, "n_jobs")]
+    return make_dataclass("_Parameters", fields, bases=(_Tree,), kw_only=True, repr=False, eq=False)
 
-    It takes data frames with categories, dates and missing values. One of `alpha`, `ccp_alpha`, `cp`, `max_leaves` or
-    `select` picks the subtree. `cv` is a number of folds or a splitter; by default it is 10 where the pick needs
-    scores, and 0 where it does not. `categorical` lists further columns to take as categories. The rest are the
-    engine's settings, and None leaves one to the algorithm or the preset.
+
+class TreeClassifier(ClassifierMixin, _with_parameters("classification")):  # type: ignore[misc]
+    """A classification tree (CART, ID3 or C4.5), by default pruned to the size that cross-validation picks.
+
+    It takes data frames with categories, dates and missing values. Its parameters are the engine's settings and
+    pruning options. `cv` is a number of folds or a splitter; by default it is 10 where the pick needs scores, and 0
+    where it does not.
 
     Once fitted it has `model_` (the subtree in use), `tree_` (the grown tree with all its subtrees), `sequence_`,
     `classes_` and `feature_importances_`.
     """
 
-    def __init__(
-        self,
-        *,
-        algorithm: str = "cart",
-        criterion: str | None = None,
-        alpha: float | None = None,
-        ccp_alpha: float | None = None,
-        cp: float | None = None,
-        max_leaves: int | None = None,
-        select: str | None = None,
-        cv: Any = None,
-        metric: str | None = None,
-        risk: str | None = None,
-        max_depth: int | None = None,
-        min_samples_split: int | None = None,
-        min_samples_leaf: int | None = None,
-        min_gain: float | None = None,
-        class_weight: Any = None,
-        loss_matrix: Any = None,
-        missing: str | None = None,
-        categorical: Any = None,
-        categorical_splits: str | None = None,
-        thresholds: str | None = None,
-        guards: bool | None = None,
-        preset: str | None = None,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
-
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's likeliest class or, with a `loss_matrix`, the one of least expected cost."""
         codes = self._answer(X).values
-        return self.classes_[codes.astype(np.intp)]
+        return np.asarray(self.classes_[codes.astype(np.intp)])
 
     def predict_proba(self, X: Any) -> Floats:
         """Each row's probability of each of `classes_`."""
-        probabilities = self._answer(X).probabilities
-        assert probabilities is not None
-        return probabilities
+        return np.asarray(self._answer(X).probabilities)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
 
 
-class TreeRegressor(RegressorMixin, _Tree):  # type: ignore[misc]
-    """A CART regression tree, by default pruned to the size that cross-validates best.
-
-    Its parameters and attributes are those of `TreeClassifier` that apply to numbers.
-    """
-
-    def __init__(
-        self,
-        *,
-        alpha: float | None = None,
-        ccp_alpha: float | None = None,
-        cp: float | None = None,
-        max_leaves: int | None = None,
-        select: str | None = None,
-        cv: Any = None,
-        max_depth: int | None = None,
-        min_samples_split: int | None = None,
-        min_samples_leaf: int | None = None,
-        min_gain: float | None = None,
-        missing: str | None = None,
-        categorical: Any = None,
-        categorical_splits: str | None = None,
-        thresholds: str | None = None,
-        preset: str | None = None,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+class TreeRegressor(RegressorMixin, _with_parameters("regression")):  # type: ignore[misc]
+    """A regression tree. Its parameters and attributes are those of `TreeClassifier` that apply to numbers."""
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's predicted number."""
-        return self._answer(X).values
+        return np.asarray(self._answer(X).values)

@@ -72,7 +72,7 @@ class Case:
 
     def fit(self, **options):
         data = self.data()
-        return train(data, resolve(data.target, data.y, data.weights, **{"folds": 0, **self.settings}), **options)
+        return train(data, resolve(data, **{"folds": 0, **self.settings}), **options)
 
     def strangers(self, rng, n_rows):
         """Other rows of the same columns, with gaps and with a level that training never saw."""

@@ -14,13 +14,13 @@ from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_diabetes
 from sklearn.ensemble import AdaBoostClassifier, BaggingRegressor
-from sklearn.model_selection import GridSearchCV, GroupKFold, TimeSeriesSplit, cross_val_score
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, ShuffleSplit, TimeSeriesSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from alphatree_engine import InputError, fit
+from alphatree_engine import as_data, fit, prune
 from alphatree_engine.estimators import TreeClassifier, TreeRegressor
 
 
@@ -87,8 +87,54 @@ def test_folds_can_follow_groups():
     X, y = groups[:, None], random.random(40)[groups]
     leaky, grouped = TreeRegressor().fit(X, y), TreeRegressor(cv=GroupKFold(4)).fit(X, y, groups=groups)
     assert leaky.sequence_["error"][0] < 1e-6 < 0.05 < grouped.sequence_["error"][0]
-    with pytest.raises(InputError, match="each row once"):
-        TreeRegressor(cv=TimeSeriesSplit()).fit(X, y)
+    for estimator in TreeRegressor(), TreeRegressor(cv=4):
+        assert estimator.fit(X, y, groups=groups).sequence_["error"][0] > 0.05
+
+
+@pytest.mark.parametrize("cv", [TimeSeriesSplit(4), ShuffleSplit(3, random_state=0)], ids=repr)
+def test_a_splitter_need_not_hold_out_each_row_once(cv):
+    X, y = load_diabetes(return_X_y=True)
+    weights = np.arange(len(y)) % 7 > 0
+    root_error = TreeRegressor(cv=cv).fit(X, y, weights).sequence_["error"][-1]
+    misses = [y[held[weights[held]]] - y[kept[weights[kept]]].mean() for kept, held in cv.split(X)]
+    assert root_error == pytest.approx(np.mean(np.concatenate(misses) ** 2))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"method": "bottom_up", "alpha": 3},
+        {"method": "pessimistic"},
+        {"method": "error_based", "confidence": 0.1},
+        {"method": "reduced_error", "ties": "prune"},
+        {"method": "cost_complexity"},
+    ],
+    ids=str,
+)
+def test_every_pruning_method(penguins, options):
+    (X, y), rest = (each[::2] for each in penguins), tuple(each[1::2] for each in penguins)
+    validation = rest if options["method"] in ("reduced_error", "cost_complexity") else None
+    estimator = TreeClassifier(algorithm="c45", **options).fit(X, y, validation=validation)
+    grown = fit(X, y, algorithm="c45", folds=0)
+    rows = {"data": as_data(X, y), "validation": validation and as_data(*rest, like=grown)}
+    assert estimator.model_.n_leaves == prune(grown, **options, **rows).n_leaves < grown.model(select="grown").n_leaves
+    assert_array_equal(pickle.loads(pickle.dumps(estimator)).predict_proba(X), estimator.predict_proba(X))
+    assert cross_val_score(clone(estimator), *penguins).mean() > 0.9
+
+
+def test_settings_may_name_a_class_that_a_fold_lacks():
+    X, y = np.arange(21.0)[:, None] / 2, ["a"] * 10 + ["b"] * 10 + ["rare"]
+    estimator = TreeClassifier(class_weight={"rare": 5}, loss_matrix={"rare": {"a": 2}, "a": {"rare": 2}})
+    assert cross_val_score(estimator, X, y, cv=KFold(7), error_score="raise").mean() > 0.7
+    assert "'rare'" in estimator.fit(X[:-1], y[:-1]).tree_.warnings[0]
+
+
+def test_scikit_learns_conventions(penguins):
+    X, y = penguins
+    estimator = TreeClassifier(min_samples_leaf=0.1, min_samples_split=0.25).fit(X, y, sample_weight=2)
+    assert (estimator.tree_.params.min_samples_leaf, estimator.tree_.params.min_samples_split) == (35, 86)
+    assert estimator.model_.nodes()[0]["n"] == 2 * len(y)
+    assert_allclose(np.exp(estimator.predict_log_proba(X)), estimator.predict_proba(X))
 
 
 def test_other_kinds_of_table():

@@ -43,6 +43,10 @@ class Column:
     type: ColumnType = "number"
     levels: tuple[Label, ...] | None = None
 
+    @property
+    def is_categorical(self) -> bool:
+        return self.levels is not None
+
     def show(self, cell: float) -> Label:
         """The user's value that an encoded cell, or a threshold, stands for."""
         if self.levels is not None:
@@ -64,6 +68,8 @@ class Data:
     weights: Floats | None = None
     fold_keys: Floats | None = None
     """Each row's cell in the column that sets the folds, encoded so that it sorts as the column does."""
+    fold_role: Literal["fold_column", "group_column", "time_column"] | None = None
+    fold_name: str | None = None
     kept: Mask | None = None
     """Which rows of the user's table these are, if some were left out."""
     spelling: Spelling = Spelling()

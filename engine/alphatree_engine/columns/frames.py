@@ -46,7 +46,7 @@ def as_data(
         kept &= weights > 0
     if kept.all():
         return Data(values, features, codes, target, weights)
-    return Data(values[kept], features, codes[kept], target, None if weights is None else weights[kept])
+    return Data(values[kept], features, codes[kept], target, None if weights is None else weights[kept], kept=kept)
 
 
 def encode_features(table: Any, features: tuple[Column, ...], required: Collection[int]) -> Floats:

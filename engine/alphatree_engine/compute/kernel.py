@@ -35,7 +35,7 @@ def _cache_directory() -> Path:
 
     Numba notices a change to a kernel's own file only, and would keep running the old code of its callees.
     """
-    digest = hashlib.sha256(numba.__version__.encode())
+    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
     for path in kernel_sources():
         digest.update(path.read_bytes())
     base = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("alphatree")

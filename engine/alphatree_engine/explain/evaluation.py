@@ -7,7 +7,7 @@ import numpy as np
 from alphatree_engine.columns.data import UNSEEN, Data
 from alphatree_engine.compute.arrays import Floats, Ints, Mask
 from alphatree_engine.model.pruned import Model
-from alphatree_engine.settings.params import class_key
+from alphatree_engine.settings.declaring import class_key
 
 UNSEEN_CLASS = "(not seen in training)"
 

@@ -9,8 +9,10 @@ import numpy as np
 
 from alphatree_engine.columns.data import Data
 from alphatree_engine.compute.arrays import Floats, Records
+from alphatree_engine.compute.entries import RANK
 from alphatree_engine.compute.kernel import kernel
 from alphatree_engine.errors import InputError, suggest
+from alphatree_engine.explain.figures import Figures
 from alphatree_engine.growth.categories import EXHAUSTIVE_LEVELS
 from alphatree_engine.growth.grower import grow, lower_thresholds
 from alphatree_engine.growth.order import sort_columns
@@ -21,8 +23,11 @@ from alphatree_engine.settings.params import Params
 from alphatree_engine.tree.routing import Matrix, Visit, follow
 from alphatree_engine.tree.structure import SPREAD, Arrays, Tree
 
+_MOST_CELLS = 5_000_000
+"""The lines of a page, times the levels that each names and the classes that it counts."""
 
-class _Split(NamedTuple):
+
+class _Trial(NamedTuple):
     threshold: float
     levels: list[tuple[int, int]]
     n_branches: int
@@ -52,14 +57,16 @@ def split_table(
         index = names.index(feature)
         column = _NodeColumn(data, index, params, rows, training)
         size, split_at = column.every_split()
+        width = 1 + len(fit.class_factors) + column.feature.is_categorical * len(column.values)
+        if len(range(size)[page]) > (most := max(1, _MOST_CELLS // width)):
+            raise InputError(f"A page of splits of {feature!r} holds at most {most:,}. Ask for limit={most} or less.")
         best = column.conditions(chosen) if chosen and index == own else None
-        splits = map(split_at, range(size)[page])
-        return [column.line(split, column.conditions(split) == best) for split in splits], size
+        return column.lines([split_at(i) for i in range(size)[page]], best), size
     lines = []
     for index in range(len(names)):
         column = _NodeColumn(data, index, params, rows, training)
         split, allowed = (chosen, True) if index == own else column.best_split()
-        lines.append({**column.line(split, index == own), "allowed": allowed})
+        lines.append({**column.lines([split], None)[0], "chosen": index == own, "allowed": allowed})
     score = "gain_ratio" if params.algorithm == "c45" else "gain"
     lines.sort(
         key=lambda line: (not line["chosen"], not line["allowed"], -round(line[score] / (line["impurity"] or 1), 12))
@@ -87,51 +94,50 @@ def _keep_shares(
         rows[i]["weight"] *= share
 
 
-def _split_of(tree: Tree, node: int, params: Params) -> _Split:
+def _split_of(tree: Tree, node: int, params: Params) -> _Trial:
     record = tree.nodes[node]
     _, _, first, n_levels, threshold, _ = tree.arrays.splits[record["first_split"]].tolist()
     missing = int(record["missing"]) if params.missing == "learn" else SPREAD
-    return _Split(threshold, tree.arrays.levels[first : first + n_levels].tolist(), int(record["n_children"]), missing)
+    return _Trial(threshold, tree.arrays.levels[first : first + n_levels].tolist(), int(record["n_children"]), missing)
 
 
 class _NodeColumn:
-    """One feature among the rows of one node, tallied by distinct value.
-
-    A tally holds the weight of each class; for regression, Σw, Σwy and Σwy².
-    """
+    """One feature among the rows of one node. `values` are the distinct known ones, which start at `starts`."""
 
     def __init__(self, data: Data, index: int, params: Params, rows: Records, training: Records) -> None:
         self.feature, self.params, self.rows, self.training = data.features[index], params, rows, training
-        self.data = replace(data, values=np.ascontiguousarray(data.values[:, index])[:, None], features=(self.feature,))
-        distinct, groups = np.unique(self.data.values[rows["source"], 0], return_inverse=True)
-        weights = rows["weight"]
-        if data.target.levels is None:
-            centred = rows["y"] - np.average(rows["y"], weights=weights)
-            tallies = np.stack([np.bincount(groups, weights * centred**power) for power in range(3)], axis=1)
-        else:
-            classes, slots = np.unique(rows["y"], return_inverse=True)
-            tallies = np.bincount(groups * len(classes) + slots, weights, len(distinct) * len(classes))
-            tallies = tallies.reshape(len(distinct), len(classes))
-        known = ~np.isnan(distinct)
-        self.values, self.tallies, self.missing = distinct[known], tallies[known], tallies[~known].sum(axis=0)
-        self.below = np.cumsum(self.tallies, axis=0)
+        self.data = Data(np.ascontiguousarray(data.values[:, index])[:, None], (self.feature,), data.y, data.target)
+        own = self.data.take(rows["source"])
+        self.order = sort_columns(own, 1)
+        cells = own.values[self.order[0] & ~RANK, 0]
+        self.n_known = int(np.searchsorted(cells, np.nan))
+        self.values, self.starts = np.unique(cells[: self.n_known], return_index=True)
+        self.has_missing = self.n_known < len(rows)
 
-    def best_split(self) -> tuple[_Split | None, bool]:
+    def best_split(self) -> tuple[_Trial | None, bool]:
         """What growth finds for this feature alone or else what gains most, and whether growth allows it."""
         strict = replace(self.params, max_depth=1, min_gain=0.0, min_samples_split=2)
-        order = sort_columns(self.data.take(self.rows["source"]), 1)
         for params in (strict, replace(strict, algorithm="cart", guards=False, min_samples_leaf=1)):
-            stump = grow(self.data, params, self.rows.copy(), order.copy(), training=self.training)
+            stump = grow(self.data, params, self.rows.copy(), self.order.copy(), training=self.training)
             if len(stump.nodes) > 1:
                 return _split_of(stump, 0, params), params is strict
         return None, False
 
-    def every_split(self) -> tuple[int, Callable[[int], _Split]]:
+    def every_split(self) -> tuple[int, Callable[[int], _Trial]]:
         """How many splits there are, and a function that gives each."""
-        learns = self.params.missing == "learn" and bool(self.missing.any())
+        learns = self.params.missing == "learn" and self.has_missing
         sides = (1, 0) if learns else (SPREAD,)
         n_values = len(self.values)
-        if self.feature.levels is not None:
+        if self.feature.is_categorical and self.params.categorical_splits == "one_vs_rest" and n_values > 1:
+            codes = [int(code) for code in self.values]
+
+            def one_against_rest(i: int) -> _Trial:
+                place, side = divmod(i, len(sides))
+                levels = [(code, int(place < n_values and code != codes[place])) for code in codes]
+                return _Trial(np.inf, levels, 2, sides[side])
+
+            return len(sides) * n_values + learns, one_against_rest
+        if self.feature.is_categorical:
             splits = list(self._groupings(sides))
             return len(splits), splits.__getitem__
         thresholds = np.full(n_values, np.inf)
@@ -139,90 +145,59 @@ class _NodeColumn:
         if self.params.thresholds == "observed":
             thresholds[:-1] = lower_thresholds(thresholds[:-1], self.data.values[self.training["source"], 0])
         size = max(0, len(sides) * (n_values - 1) + learns)
-        return size, lambda i: _Split(float(thresholds[i // len(sides)]), [], 2, sides[i % len(sides)])
+        return size, lambda i: _Trial(float(thresholds[i // len(sides)]), [], 2, sides[i % len(sides)])
 
-    def _groupings(self, sides: tuple[int, ...]) -> Iterator[_Split]:
+    def _groupings(self, sides: tuple[int, ...]) -> Iterator[_Trial]:
         codes, kind = [int(code) for code in self.values], self.params.categorical_splits
         if kind == "subset" and len(codes) <= EXHAUSTIVE_LEVELS:
             for subset in range(2, 1 << len(codes), 2):
                 levels = [(code, subset >> place & 1) for place, code in enumerate(codes)]
-                yield from (_Split(np.inf, levels, 2, side) for side in sides)
-        elif kind == "one_vs_rest" and len(codes) > 1:
-            for alone in codes:
-                yield from (_Split(np.inf, [(code, int(code != alone)) for code in codes], 2, side) for side in sides)
+                yield from (_Trial(np.inf, levels, 2, side) for side in sides)
         elif kind == "multiway" and len(codes) > 1:
-            yield _Split(np.inf, [(code, branch) for branch, code in enumerate(codes)], len(codes), SPREAD)
+            yield _Trial(np.inf, [(code, branch) for branch, code in enumerate(codes)], len(codes), SPREAD)
         elif kind == "subset":
             # The subsets of so many levels are too many to list.
             yield from filter(None, [self.best_split()[0]])
             return
         if codes and len(sides) == 2:
-            yield _Split(np.inf, [(code, 0) for code in codes], 2, 1)
+            yield _Trial(np.inf, [(code, 0) for code in codes], 2, 1)
 
-    def conditions(self, split: _Split) -> list[Condition]:
+    def conditions(self, split: _Trial) -> list[Condition]:
         conditions = split_conditions(self.feature, split.threshold, split.levels, split.n_branches)
-        if split.missing != SPREAD and self.missing.any():
+        if split.missing != SPREAD and self.has_missing:
             conditions[split.missing]["missing"] = True
         return conditions
 
-    def line(self, split: _Split | None, chosen: bool) -> dict[str, Any]:
-        """One line of the table. Rows left out as missing lower the gain, and are one more branch in `split_info`."""
-        whole = self.tallies.sum(axis=0) + self.missing
-        parts = self._parts(split) if split else whole[None]
-        weights, risks = self._weights(parts), self._risks(parts)
-        total, scored = float(self._weights(whole)), parts.sum(axis=0)
-        gain = max(0.0, float(self._risks(scored) - risks.sum()) / total)
-        split_info = float(_entropy_sum(np.append(weights, self._weights(whole - scored)))) / total
-        conditions = self.conditions(split) if split else []
-        return {
-            "feature": self.feature.name,
-            "chosen": chosen,
-            "condition": conditions[0] if conditions else None,
-            "impurity": float(self._risks(whole)) / total,
-            "impurity_after": float(risks.sum() / weights.sum()),
-            "risk_after": float(risks.sum()),
-            "gain": gain,
-            "split_info": split_info,
-            "gain_ratio": gain / split_info if split_info else 0.0,
-            "branches": [
-                {"condition": condition, "n": weight, "impurity": risk / weight}
-                for condition, weight, risk in zip(conditions, weights.tolist(), risks.tolist(), strict=False)
-            ],
-        }
-
-    def _parts(self, split: _Split) -> Floats:
-        parts = np.zeros((split.n_branches, self.tallies.shape[1]))
-        if split.levels:
-            codes, branches = np.array(split.levels).T
-            np.add.at(parts, branches, self.tallies[np.searchsorted(self.values, codes)])
-        else:
-            parts[0] = self.below[np.searchsorted(self.values, split.threshold, "right") - 1]
-            parts[1] = self.below[-1] - parts[0]
-        if split.missing != SPREAD:
-            parts[split.missing] += self.missing
-        return parts
-
-    def _weights(self, tallies: Floats) -> Floats:
-        weights: Floats = tallies[..., 0] if self.params.task == "regression" else tallies.sum(axis=-1)
-        return np.maximum(weights, np.finfo(float).tiny)
-
-    def _risks(self, tallies: Floats) -> Floats:
-        """Weight × impurity."""
-        if self.params.criterion == "entropy":
-            return _entropy_sum(tallies)
-        weights = self._weights(tallies)
-        if self.params.criterion == "gini":
-            risks: Floats = weights - np.square(tallies).sum(axis=-1) / weights
-        else:
-            risks = tallies[..., 2] - tallies[..., 1] ** 2 / weights
-        return np.maximum(risks, 0.0)
+    def lines(self, splits: list[_Trial] | list[_Trial | None], chosen: list[Condition] | None) -> list[dict[str, Any]]:
+        """Lines of the table. The column is tallied once, in as few stretches as tell these splits apart."""
+        firsts = np.arange(len(self.values))
+        if not self.feature.is_categorical:
+            cuts = np.searchsorted(self.values, [-np.inf, *(split.threshold for split in splits if split)], "right")
+            firsts = np.unique(cuts[cuts < len(self.values)])
+        bounds = np.append(self.starts[firsts], [self.n_known, len(self.rows)])
+        figures = Figures(self.params, self.data.target, self.rows, self.order[0], bounds)
+        values, known, missing = self.values[firsts], figures.tallies[:-1], figures.tallies[-1]
+        below, lines = np.cumsum(known, axis=0), []
+        for split in splits:
+            conditions = self.conditions(split) if split else []
+            parts = _parts(split, values, known, below, missing) if split else figures.whole[None]
+            first = {"feature": self.feature.name, "chosen": conditions == chosen, "condition": [*conditions, None][0]}
+            lines.append(first | figures.of(parts, conditions))
+        return lines
 
 
-def _entropy_sum(weights: Floats) -> Floats:
-    totals = weights.sum(axis=-1, keepdims=True)
-    counted = weights > 1e-12 * totals
-    sums: Floats = (weights * np.log2(np.divide(totals, weights, np.ones_like(weights), where=counted))).sum(axis=-1)
-    return sums
+def _parts(split: _Trial, values: Floats, known: Floats, below: Floats, missing: Floats) -> Floats:
+    """The tally of each branch, from those of the stretches that start at `values`, and their running sums."""
+    parts = np.zeros((split.n_branches, len(missing)))
+    if split.levels:
+        codes, branches = np.array(split.levels).T
+        np.add.at(parts, branches, known[np.searchsorted(values, codes)])
+    else:
+        parts[0] = below[np.searchsorted(values, split.threshold, "right") - 1]
+        parts[1] = below[-1] - parts[0]
+    if split.missing != SPREAD:
+        parts[split.missing] += missing
+    return parts
 
 
 @kernel

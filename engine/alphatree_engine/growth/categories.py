@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from alphatree_engine.compute.arrays import Floats, Ints
-from alphatree_engine.compute.kernel import inline, subkernel
+from alphatree_engine.compute.entries import Entries, end_of_run, is_missing
+from alphatree_engine.compute.kernel import subkernel
 from alphatree_engine.compute.sorting import argsort
-from alphatree_engine.growth.criteria import COUNT, SUMS, WEIGHT, Sample, clear, combine, purity, xlogx
-from alphatree_engine.growth.order import Entries, differ, is_missing
 from alphatree_engine.growth.recipe import FRACTIONAL, LEARN, MULTIWAY, ONE_VS_REST, SLACK, Recipe
-from alphatree_engine.growth.thresholds import NO_CUT, UNDECIDED, Candidate, add_entries
+from alphatree_engine.growth.thresholds import UNDECIDED, Candidate, Tallies, no_split
+from alphatree_engine.objectives import add, purity
+from alphatree_engine.objectives.sample import COUNT, NO_CUT, SUMS, WEIGHT, Sample, clear, combine, xlogx
 
 EXHAUSTIVE_LEVELS = 12
 """With more than two classes, every subset is tried up to this many levels."""
@@ -33,40 +34,33 @@ class Levels(NamedTuple):
     classes: Ints
 
 
-@inline
-def end_of_run(column: Entries, start: int) -> int:
-    """Where the entries equal to the one at `start` end."""
-    end = start + 1
-    while end < len(column) and not differ(column[start], column[end]):
-        end += 1
-    return end
-
-
 @subkernel
 def best_grouping(
-    recipe: Recipe, sample: Sample, column: Entries, bar: float, tallies: Floats, levels: Levels
+    recipe: Recipe, sample: Sample, column: Entries, bar: float, tallies: Tallies, levels: Levels
 ) -> Candidate:
-    """The best grouping of the levels, if it gains more than `bar`. Its `cut` is the number of branches."""
+    """The best grouping of the levels, if it gains more than `bar`."""
     size = len(sample.total)
     n_levels, start = 0, 0
     while start < len(column):
         end = end_of_run(column, start)
         clear(levels.tallies[n_levels, :size])
-        add_entries(sample, column[start:end], levels.tallies[n_levels, :size])
+        add(sample.code, sample, column[start:end], levels.tallies[n_levels, :size])
         n_levels, start = n_levels + 1, end
     has_missing = is_missing(column[-1])
     learns = has_missing and recipe.missing == LEARN
     n_levels -= has_missing and not learns
     if n_levels < 2:
-        return Candidate(bar, NO_CUT, UNDECIDED, 0.0)
-    total = tallies[2, :size]
+        return no_split()
+    total = tallies.known[:size]
     clear(total)
     for level in range(n_levels):
         combine(total, total, 1.0, levels.tallies[level])
     if recipe.categories == MULTIWAY:
         return _branch_per_level(recipe, sample, levels, n_levels, total, bar)
 
-    split = Halves(tallies[0, :size], tallies[1, :size], total, purity(sample, total), recipe.min_leaf - SLACK)
+    split = Halves(
+        tallies.left[:size], tallies.right[:size], total, purity(sample.code, sample, total), recipe.min_leaf - SLACK
+    )
     # Ordering is exact for two classes, but a leaf minimum can rule out all of its cuts and leave another subset.
     two_classes = recipe.n_classes <= 2 or (size <= SUMS + 2 and recipe.min_leaf <= 1 and recipe.missing != FRACTIONAL)
     if recipe.categories == ONE_VS_REST:
@@ -76,12 +70,12 @@ def best_grouping(
     else:
         gain = _every_subset(sample, levels, n_levels, split, bar)
     if gain <= bar:
-        return Candidate(bar, NO_CUT, UNDECIDED, 0.0)
+        return no_split()
     if recipe.categories != ONE_VS_REST and levels.branches[0]:
         for level in range(n_levels):
             levels.branches[level] ^= 1
     missing = int(np.int64(levels.branches[n_levels - 1])) if learns else UNDECIDED  # Numba keeps an int() narrow.
-    return Candidate(gain, 2, missing, 0.0)
+    return Candidate(gain, 2, NO_CUT, missing, 0.0)
 
 
 class Halves(NamedTuple):
@@ -99,26 +93,26 @@ def _gain(sample: Sample, split: Halves) -> float:
     combine(split.right, split.total, -1.0, split.left)
     if min(split.left[COUNT], split.right[COUNT]) < split.least:
         return -np.inf
-    return purity(sample, split.left) + purity(sample, split.right) - split.whole
+    return float(purity(sample.code, sample, split.left) + purity(sample.code, sample, split.right) - split.whole)
 
 
 @subkernel
 def _branch_per_level(
     recipe: Recipe, sample: Sample, levels: Levels, n_levels: int, total: Floats, bar: float
 ) -> Candidate:
-    gain = -purity(sample, total)
+    gain = -purity(sample.code, sample, total)
     weight = sample.total[WEIGHT]
     split_info = xlogx(sample, weight) - xlogx(sample, weight - total[WEIGHT])
     n_large = 0
     for level in range(n_levels):
         tally = levels.tallies[level, : len(total)]
-        gain += purity(sample, tally)
+        gain += purity(sample.code, sample, tally)
         split_info -= xlogx(sample, tally[WEIGHT])
         n_large += tally[COUNT] >= recipe.min_leaf - SLACK
         levels.branches[level] = level
     # Under the guards, a category that gains nothing still counts toward the average gain.
     counts = n_large >= 2 and (recipe.guards or gain > bar)
-    return Candidate(gain, n_levels if counts else NO_CUT, UNDECIDED, split_info)
+    return Candidate(gain, n_levels if counts else 0, NO_CUT, UNDECIDED, split_info)
 
 
 @subkernel

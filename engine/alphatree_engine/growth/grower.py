@@ -13,14 +13,16 @@ import numpy as np
 
 from alphatree_engine.columns.data import Data
 from alphatree_engine.compute.arrays import Floats, Ints, Records
+from alphatree_engine.compute.entries import RANK, Entries
 from alphatree_engine.compute.kernel import kernel
 from alphatree_engine.compute.threads import run_jobs
-from alphatree_engine.growth.loop import PENDING, Context, Scratch, Space, grow_nodes
-from alphatree_engine.growth.order import RANK, Entries
-from alphatree_engine.growth.recipe import ROW, Recipe, make_rows
+from alphatree_engine.growth.loop import KINSHIP, PENDING, Agenda, Piece, Space, grow_nodes
+from alphatree_engine.growth.recipe import Recipe, goal_of
 from alphatree_engine.growth.search import Features
+from alphatree_engine.growth.splitting import Context, Scratch
 from alphatree_engine.growth.surrogates import MAX_SURROGATES
-from alphatree_engine.settings.params import Params, weigh
+from alphatree_engine.objectives.sample import ROW
+from alphatree_engine.settings.params import Params
 from alphatree_engine.tree.routing import Matrix
 from alphatree_engine.tree.structure import GROWN, Arrays, Tree, arrange
 
@@ -33,23 +35,6 @@ _NODES_PER_SPELL = 1 << 14
 class _Task(NamedTuple):
     space: Space
     pending: Records
-
-
-class _Piece(NamedTuple):
-    parents: Ints
-    arrays: Arrays
-
-
-def weighted_rows(data: Data, params: Params, sources: Ints | None = None) -> Records:
-    """The rows to grow on, by default all, weighted as if they were the whole table. Weightless ones are left out."""
-    y, weights = data.y, data.weights
-    if sources is None:
-        sources = np.arange(len(y))
-    else:
-        y, weights = y[sources], None if weights is None else weights[sources]
-    weights = weigh(params.class_factors(data.target, y, weights), y, weights)
-    rows = make_rows(sources, y, weights)
-    return rows if weights is None or weights.all() else rows[weights > 0]
 
 
 def grow(
@@ -68,14 +53,14 @@ def grow(
     training = rows if training is None else training
     n_features, n_rows = order.shape
     n_values = len(data.target.levels or (0,))
-    n_classes = 0 if data.target.levels is None else int(np.count_nonzero(np.bincount(training["y"].astype(np.intp))))
-    recipe = Recipe.of(params, n_classes)
-    table = _table(data, params, order)
+    n_classes = int(np.count_nonzero(np.bincount(training["y"].astype(np.intp)))) if params.classifies else 0
+    goal, features = goal_of(params, data.target, n_rows), _features(data, params, order)
+    context = Context(Recipe.of(params, n_classes), goal, Matrix.of(data.values), features)
     most_levels = 2 + min(n_rows, max(len(feature.levels or ()) for feature in data.features))
     sources = training["source"].copy() if params.thresholds == "observed" else None
 
     idle = np.zeros(1, np.int64)
-    pieces: dict[int, _Piece] = {}
+    pieces: dict[int, Piece] = {}
     numbers, per_thread = itertools.count(), threading.local()
     settled = [0.0]
 
@@ -86,24 +71,14 @@ def grow(
         out = Arrays.empty(room, room + MAX_SURROGATES, 2 * room + (1 + MAX_SURROGATES) * most_levels, n_values)
         stack = np.empty(len(task.pending) + 4 * most_levels + 256, PENDING)
         stack[: len(task.pending)] = task.pending
-        number, parents = next(numbers), np.empty(room, np.int64)
-        pause = grow_nodes(
-            recipe,
-            table,
-            task.space,
-            stack,
-            len(task.pending),
-            idle,
-            per_thread.scratch,
-            number << _KEY_BITS,
-            parents,
-            out,
-        )
+        number, kinship = next(numbers), np.empty(room, KINSHIP)
+        piece = Piece(out, kinship, number << _KEY_BITS)
+        pause = grow_nodes(context, Agenda(task.space, stack, len(task.pending)), per_thread.scratch, piece, idle)
         nodes = out.nodes[: pause.n_nodes]
         written = Arrays(nodes, out.splits[: pause.n_splits], out.levels[: pause.n_levels], out.values[: len(nodes)])
         if len(nodes) < room // 2:  # A view would keep all of the room alive.
-            written, parents = Arrays(*(array.copy() for array in written)), parents[: len(nodes)].copy()
-        pieces[number] = _Piece(parents[: len(nodes)], written)
+            written, kinship = Arrays(*(array.copy() for array in written)), kinship[: len(nodes)].copy()
+        pieces[number] = Piece(written, kinship[: len(nodes)], piece.first_key)
         if progress:
             settled[0] += nodes["n_rows"][nodes["n_children"] == 0].sum()
             progress(min(1.0, settled[0] / n_rows))
@@ -120,16 +95,17 @@ def grow(
     del rows, training, order, entries  # Putting a large tree in order needs their room.
     arrays = _joined([pieces.pop(number) for number in range(len(pieces))])
     if sources is not None:
-        thresholds, features = arrays.splits["threshold"], arrays.splits["feature"]
+        thresholds, tested = arrays.splits["threshold"], arrays.splits["feature"]
         numeric = np.flatnonzero(np.isfinite(thresholds))
-        for feature in np.unique(features[numeric]).tolist():
-            chosen = numeric[features[numeric] == feature]
+        for feature in np.unique(tested[numeric]).tolist():
+            chosen = numeric[tested[numeric] == feature]
             thresholds[chosen] = lower_thresholds(thresholds[chosen], data.values[sources, feature])
-    return Tree(arrays, data.features, data.target, table.costs, params.categorical_splits == "multiway", data.spelling)
+    multiway = params.categorical_splits == "multiway"
+    return Tree(arrays, data.features, data.target, goal.costs, multiway, data.spelling, params.criterion)
 
 
-def _table(data: Data, params: Params, order: Entries) -> Context:
-    categorical = np.array([feature.levels is not None for feature in data.features])
+def _features(data: Data, params: Params, order: Entries) -> Features:
+    categorical = np.array([feature.is_categorical for feature in data.features])
     is_date = np.array([feature.type == "date" for feature in data.features])
     averaged = np.ones(len(categorical), np.bool_)
     n_rows = order.shape[1]
@@ -140,9 +116,7 @@ def _table(data: Data, params: Params, order: Entries) -> Context:
                 ranks = order[feature] & RANK
                 averaged[feature] = len(np.unique(ranks[ranks != RANK])) < 0.3 * n_rows
         averaged |= not averaged.any()
-    whole = np.arange(n_rows + 1.0 if params.criterion == "entropy" else 0.0)
-    xlogx = whole * np.log2(np.maximum(whole, 1))
-    return Context(Matrix.of(data.values), Features(categorical, is_date, averaged), params.costs(data.target), xlogx)
+    return Features(categorical, is_date, averaged)
 
 
 def _dealt(space: Space, pending: Records) -> list[_Task]:
@@ -177,45 +151,43 @@ def _enlarged(space: Space, pending: Records, n_rows: int) -> Space:
     return larger
 
 
-def _joined(pieces: list[_Piece]) -> Arrays:
+def _joined(pieces: list[Piece]) -> Arrays:
     """One tree from the pieces, which are let go as they are copied."""
     sizes = np.array([[len(array) for array in piece.arrays[:3]] for piece in pieces])
     starts = np.cumsum(sizes, axis=0) - sizes
     n_nodes, n_splits, n_levels = sizes.sum(axis=0).tolist()
     whole = Arrays.empty(n_nodes, n_splits, n_levels, pieces[0].arrays.values.shape[1])
-    children, n_listed = np.empty(n_nodes, np.int32), 0
+    places, n_placed = np.empty(n_nodes, np.int32), 1
     pieces.reverse()
-    for number in range(len(pieces)):
-        parents, arrays = pieces.pop()
-        n_listed = _append(arrays, parents, starts, number, whole, children, n_listed)
-    arranged = arrange(whole, GROWN, children)
+    while pieces:
+        n_placed = _append(pieces.pop(), starts, whole, places, n_placed)
+    arranged = arrange(whole, GROWN)[0]
     arranged.nodes["id"] = np.arange(n_nodes)
     return arranged
 
 
 @kernel
-def _append(
-    piece: Arrays, parents: Ints, starts: Ints, number: int, whole: Arrays, children: Ints, n_listed: int
-) -> int:
-    """Copy a piece in, and list each node among its parent's children. A parent's spell always began earlier."""
+def _append(piece: Piece, starts: Ints, whole: Arrays, places: Ints, n_placed: int) -> int:
+    """Copy a piece in, each node to the place that its parent, whose spell began earlier, has kept for it."""
+    own, number = piece.arrays, piece.first_key >> _KEY_BITS
     first_node, first_split, first_level = starts[number, 0], starts[number, 1], starts[number, 2]
-    for i in range(len(piece.nodes)):
-        whole.nodes[first_node + i] = piece.nodes[i]
-        for k in range(piece.values.shape[1]):
-            whole.values[first_node + i, k] = piece.values[i, k]
-        node = whole.nodes[first_node + i]
-        node["first_split"] += first_split
-        node["first_child"] = n_listed
-        n_listed += node["n_children"]
-        if parents[i] >= 0:
-            parent = whole.nodes[starts[parents[i] >> _KEY_BITS, 0] + (parents[i] & (1 << _KEY_BITS) - 1)]
-            children[parent["first_child"] + node["id"]] = first_node + i
-    for i in range(len(piece.splits)):
-        whole.splits[first_split + i] = piece.splits[i]
+    for i in range(len(own.nodes)):
+        place, key = 0, piece.kinship[i]["parent"]
+        if key >= 0:
+            parent = places[starts[key >> _KEY_BITS, 0] + (key & (1 << _KEY_BITS) - 1)]
+            place = whole.nodes[parent]["first_child"] + piece.kinship[i]["branch"]
+        places[first_node + i], whole.nodes[place] = place, own.nodes[i]
+        for k in range(own.values.shape[1]):
+            whole.values[place, k] = own.values[i, k]
+        whole.nodes[place]["first_split"] += first_split
+        whole.nodes[place]["first_child"] = n_placed
+        n_placed += own.nodes[i]["n_children"]
+    for i in range(len(own.splits)):
+        whole.splits[first_split + i] = own.splits[i]
         whole.splits[first_split + i]["first_level"] += first_level
-    for i in range(len(piece.levels)):
-        whole.levels[first_level + i] = piece.levels[i]
-    return n_listed
+    for i in range(len(own.levels)):
+        whole.levels[first_level + i] = own.levels[i]
+    return n_placed
 
 
 def lower_thresholds(thresholds: Floats, observed: Floats) -> Floats:

@@ -1,53 +1,20 @@
-"""Each column, sorted once.
-
-A column is held as entries in the order of its values, missing ones last. An entry is one uint64:
-
-    | rank, 32 bits: equal for equal values | row, 32 bits: its place among the node's rows |
-
-Splitting a node keeps that order in its children and a fold filters it, so nothing is ever sorted again.
-"""
+"""Each column, sorted once. A split keeps that order in its children and a fold filters it."""
 
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from alphatree_engine.columns.data import Data
 from alphatree_engine.compute.arrays import Floats, Ints
-from alphatree_engine.compute.kernel import inline, kernel
+from alphatree_engine.compute.entries import HALF, RANK, Entries, row_of
+from alphatree_engine.compute.kernel import kernel
 from alphatree_engine.compute.threads import run_jobs
 from alphatree_engine.errors import InputError
-from alphatree_engine.tree.routing import Matrix, cell
+from alphatree_engine.tree.routing import Matrix, copy_column
 
-Entries = NDArray[np.uint64]
-
-HALF = np.uint64(32)
-RANK = np.uint64(0xFFFF_FFFF_0000_0000)
-"""The bits of the rank. All are set in the entry of a missing value."""
 _SIGN = np.uint64(1 << 63)
 _ALL = np.uint64(2**64 - 1)
 _GROUP = 16
-
-
-@inline
-def row_of(entry: np.uint64) -> np.uint32:
-    return np.uint32(entry)
-
-
-@inline
-def is_missing(entry: np.uint64) -> bool:
-    return bool(entry >= RANK)
-
-
-@inline
-def differ(entry: np.uint64, other: np.uint64) -> bool:
-    return bool((entry ^ other) >> HALF)
-
-
-@inline
-def is_constant(column: Entries) -> bool:
-    """A constant column stays so in every node below, where only its first and last entries are kept up."""
-    return not differ(column[0], column[-1])
 
 
 def sort_columns(data: Data, threads: int) -> Entries:
@@ -104,9 +71,7 @@ def _copy_columns(cells: Matrix, first: int, out: Floats) -> None:
     width, n_rows = out.shape
     for start in range(0, n_rows, 256):
         for j in range(width):
-            block = out[j, start : start + 256]
-            for i in range(len(block)):
-                block[i] = cell(cells, start + i, first + j) + 0.0  # Adding 0.0 turns -0.0 into 0.0.
+            copy_column(cells, start, first + j, out[j, start : start + 256])
 
 
 @kernel

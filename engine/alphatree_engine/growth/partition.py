@@ -9,9 +9,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from alphatree_engine.compute.arrays import Floats, Ints, Records
+from alphatree_engine.compute.entries import RANK, Entries, column_of, is_constant, row_of
 from alphatree_engine.compute.kernel import inline, subkernel
-from alphatree_engine.growth.order import RANK, Entries, is_constant, row_of
-from alphatree_engine.growth.search import column_of
 from alphatree_engine.tree.structure import SPREAD
 
 _ONE = np.uint64(1)

@@ -4,46 +4,61 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from alphatree_engine.columns.data import UNSEEN, Column, Data
 from alphatree_engine.compute.arrays import Floats, Ints, Records
 from alphatree_engine.compute.kernel import inline, kernel
+from alphatree_engine.errors import InputError
+from alphatree_engine.objectives.sample import ROW, Goal
 from alphatree_engine.settings.params import Params
+from alphatree_engine.settings.weighting import class_factors, cost_matrix, weigh
 
-GINI, ENTROPY, SQUARED_ERROR = range(3)
 LEARN, SURROGATE, FRACTIONAL = range(3)
 SUBSET, ONE_VS_REST, MULTIWAY = range(3)
 
 SLACK = 1e-6
 """Fractions of rows add up with rounding, so a count this close to a minimum reaches it."""
 
-ROW = np.dtype(
-    [
-        ("source", "<i8"),  # the row's number in the table
-        ("y", "<f8"),
-        ("weight", "<f8"),  # already multiplied by the fraction
-        ("fraction", "<f8"),
-    ],
-    align=True,
-)
+GUARDED_TIE = 1e-6
+"""C4.5's guards take gains within a millionth of a bit as tied."""
 
 
-def make_rows(sources: Ints, y: Floats, weights: Floats | None) -> Records:
-    """Whole rows, with the target and weight of each source."""
+def check_trainable(data: Data) -> None:
+    """Rows encoded like another tree's can hold levels and classes that have no code."""
+    if not data.features:
+        raise InputError("A tree needs at least one feature.")
+    for column, cells in (*zip(data.features, data.values.T, strict=True), (data.target, data.y)):
+        if column.is_categorical and (cells == UNSEEN).any():
+            raise InputError(f"{column.name!r} has levels that its encoding lacks. Train on as_data without like.")
+
+
+def weighted_rows(data: Data, params: Params, sources: Ints | None = None, factors: Floats | None = None) -> Records:
+    """Some rows, by default all, without the weightless. Classes get these factors, or else those of the rows alone."""
+    y, weights = data.y, data.weights
+    if sources is None:
+        sources = np.arange(len(y))
+    else:
+        y, weights = y[sources], None if weights is None else weights[sources]
+    weights = weigh(class_factors(params, data.target, y, weights) if factors is None else factors, y, weights)
     rows = np.empty(len(sources), ROW)
-    weights = np.empty(0) if weights is None else np.array(weights, np.float64)
-    _fill_rows(rows, sources.astype(np.int64), np.array(y, np.float64), weights)
-    return rows
+    _fill_rows(rows, sources.astype(np.int64), np.array(y, float), np.array(() if weights is None else weights, float))
+    return rows if weights is None or weights.all() else rows[weights > 0]
+
+
+def goal_of(params: Params, target: Column, n_rows: int = 0) -> Goal:
+    """`n_rows` is the size of the largest node that will be searched."""
+    whole = np.arange(n_rows + 1.0 if params.objective.tabulates else 0.0)
+    rounding, xlogx = GUARDED_TIE if params.guards else 1e-12, whole * np.log2(np.maximum(whole, 1))
+    return Goal(params.objective.code, params.risk == "error", cost_matrix(params, target), rounding, xlogx)
 
 
 class Recipe(NamedTuple):
-    """Integer codes stand for the choices, because Numba cannot cache a kernel that takes a function."""
+    """How splits are chosen, and where growth stops."""
 
-    criterion: int
     missing: int
     categories: int
     needs_gain: bool
     by_ratio: bool
     guards: bool
-    error_risk: bool
     max_depth: int
     min_split: float
     min_leaf: float
@@ -54,13 +69,11 @@ class Recipe(NamedTuple):
     @classmethod
     def of(cls, params: Params, n_classes: int) -> Self:
         return cls(
-            criterion={"gini": GINI, "entropy": ENTROPY, "squared_error": SQUARED_ERROR}[params.criterion],
             missing={"learn": LEARN, "surrogate": SURROGATE, "fractional": FRACTIONAL}[params.missing],
             categories={"subset": SUBSET, "one_vs_rest": ONE_VS_REST, "multiway": MULTIWAY}[params.categorical_splits],
             needs_gain=params.algorithm != "cart",
             by_ratio=params.algorithm == "c45",
             guards=bool(params.guards),
-            error_risk=params.risk == "error",
             max_depth=2**31 if params.max_depth is None else params.max_depth,
             min_split=float(max(params.min_samples_split, 2 * params.min_samples_leaf)),
             min_leaf=float(params.min_samples_leaf),

@@ -6,12 +6,10 @@ A row *votes* with its weight: positive if the node's split sends it left, negat
 import numpy as np
 
 from alphatree_engine.compute.arrays import Floats, Ints, Records
+from alphatree_engine.compute.entries import Entries, column_of, count_known, differ, end_of_run, is_constant, row_of
 from alphatree_engine.compute.kernel import inline, subkernel
-from alphatree_engine.growth.categories import end_of_run
-from alphatree_engine.growth.criteria import TIE
-from alphatree_engine.growth.order import Entries, differ, is_constant, row_of
-from alphatree_engine.growth.search import Features, column_of
-from alphatree_engine.growth.thresholds import NO_CUT, count_known
+from alphatree_engine.growth.search import Features
+from alphatree_engine.objectives.sample import NO_CUT, TIE
 
 MAX_SURROGATES = 5
 
@@ -37,7 +35,7 @@ def best_surrogates(features: Features, entries: Entries, own: int, votes: Float
         if feature == own or is_constant(column):
             continue
         if features.categorical[feature]:
-            agreed, cut, low = mimic_by_levels(column, votes, branches), 2, 0
+            agreed, cut, low = mimic_by_levels(column, votes, branches), NO_CUT, 0
         else:
             agreed, cut, low = _mimic_by_threshold(column[: count_known(column)], votes, tolerance)
         if agreed <= max(left, right) + tolerance:

@@ -10,9 +10,11 @@ import numpy as np
 from alphatree_engine.columns.data import Column, Spelling
 from alphatree_engine.compute.arrays import Records
 from alphatree_engine.errors import InputError
+from alphatree_engine.objectives import default_objective
 from alphatree_engine.tree.structure import LEVEL, NODE, SPLIT, Arrays, Tree
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Fields are held by name, so one can be added without raising this, unless an earlier release would misread it."""
 
 
 def pack(tree: Tree, facts: dict[str, Any], arrays: dict[str, Records]) -> bytes:
@@ -23,6 +25,7 @@ def pack(tree: Tree, facts: dict[str, Any], arrays: dict[str, Records]) -> bytes
         "target": asdict(tree.target),
         "multiway": tree.multiway,
         "spelling": asdict(tree.spelling),
+        "criterion": tree.criterion,
         "facts": facts,
     }
     archive = io.BytesIO()
@@ -38,20 +41,31 @@ def unpack(content: bytes) -> tuple[Tree, dict[str, Any], dict[str, Records]]:
     header = json.loads(arrays.pop("header").tobytes())
     if header["format_version"] > FORMAT_VERSION:
         raise InputError(f"This tree is stored in format {header['format_version']}. Upgrade alphatree to open it.")
-    nodes, splits, levels = (
-        arrays.pop("nodes").view(NODE),
-        arrays.pop("splits").view(SPLIT),
-        arrays.pop("levels").view(LEVEL),
+    records = (
+        _by_name(arrays.pop(name), kind) for name, kind in (("nodes", NODE), ("splits", SPLIT), ("levels", LEVEL))
     )
+    target = _column(header["target"])
+    usual = default_objective("classification" if target.is_categorical else "regression").name
     tree = Tree(
-        Arrays(nodes, splits, levels, arrays.pop("values")),
+        Arrays._make([*records, arrays.pop("values")]),
         tuple(map(_column, header["features"])),
-        _column(header["target"]),
+        target,
         arrays.pop("costs"),
         header["multiway"],
         Spelling(**_frozen(header.get("spelling", {}))),
+        header.get("criterion") or header["facts"].get("criterion", usual),
     )
     return tree, header["facts"], arrays
+
+
+def _by_name(stored: Records, kind: np.dtype[Any]) -> Records:
+    """Stored records as today's. A field that they lack is 0, so give 0 the meaning that such trees had."""
+    if stored.dtype == kind:
+        return stored.view(kind)
+    records = np.zeros(len(stored), kind)
+    for name in set(kind.names or ()).intersection(stored.dtype.names or ()):
+        records[name] = stored[name]
+    return records
 
 
 def _column(fields: dict[str, Any]) -> Column:

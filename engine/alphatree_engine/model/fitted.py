@@ -2,7 +2,6 @@
 
 import bisect
 import itertools
-import math
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from typing import Any, Self
@@ -11,18 +10,19 @@ import numpy as np
 
 from alphatree_engine.columns.data import Column, Data
 from alphatree_engine.compute.arrays import Floats, Records
-from alphatree_engine.errors import InputError, suggest
-from alphatree_engine.growth.grower import weighted_rows
+from alphatree_engine.errors import InputError
+from alphatree_engine.growth.recipe import check_trainable, weighted_rows
 from alphatree_engine.model import archive
 from alphatree_engine.model.prediction import Predictor, node_predictions
 from alphatree_engine.model.pruned import Model, Origin
 from alphatree_engine.pruning.weakest_link import Sequence
 from alphatree_engine.selection.choice import chosen_steps
+from alphatree_engine.settings.choosing import Selector
+from alphatree_engine.settings.declaring import checked
 from alphatree_engine.settings.params import Params
 from alphatree_engine.tree.structure import Tree
 
 _SCALES = ("alpha", "ccp_alpha", "cp")
-_SELECTORS = (*_SCALES, "step", "max_leaves", "select")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +34,9 @@ class Fit:
     params: Params
     class_factors: Floats
     """What `class_weights` came to for each class; held-out rows are weighted by it too."""
+    ignored: list[dict[str, str]]
+    """The `column` and the `reason` of each that the default features left out."""
+    table_warnings: list[str]
 
     def __repr__(self) -> str:
         return f"Fit(algorithm={self.params.algorithm!r}, n_rows={self.n_rows}, n_steps={self.n_steps})"
@@ -89,24 +92,16 @@ class Fit:
             return self.chosen.get(self.params.select, 0)
         if len(given) > 1:
             raise InputError(f"{' and '.join(name for name, _ in given)} each pick a model. Give only one.")
-        name, value = given[0]
+        name, value = given[0][0], checked(Selector, *given[0])
         if name in _SCALES:
-            if not 0 <= value < math.inf:
-                raise InputError(f"{name} must be a finite number from 0 up, not {value!r}.")
             return int(getattr(self.sequence, name).searchsorted(value, "right")) - 1
         if name == "step":
-            if not 0 <= value < self.n_steps or value != int(value):
+            if value >= self.n_steps:
                 raise InputError(f"There is no step {value!r}. This tree has steps 0 to {self.n_steps - 1}.")
             return int(value)
         if name == "max_leaves":
-            if not value >= 1:
-                raise InputError(f"max_leaves must be 1 or more, not {value!r}.")
             n_leaves = self.sequence.n_leaves
             return bisect.bisect_left(range(self.n_steps), True, key=lambda step: n_leaves.item(step) <= value)
-        if name != "select":
-            raise InputError(f"{name!r} is not a selector. {suggest(name, _SELECTORS)}")
-        if value not in ("best", "one_se", "grown"):
-            raise InputError(f"select is 'best', 'one_se' or 'grown', not {value!r}.")
         if value != "grown" and not self.chosen:
             raise InputError(
                 f"select={value} needs held-out scores, and this tree has none. "
@@ -129,7 +124,10 @@ class Fit:
 
     @property
     def warnings(self) -> list[str]:
-        """What is likely to surprise in the chosen model, with the remedy."""
+        """What is likely to surprise in the table or the chosen model, with the remedy."""
+        return self.table_warnings + self._model_warnings()
+
+    def _model_warnings(self) -> list[str]:
         model = self.model()
         if model.n_leaves == 1:
             if self.sequence.n_leaves[0] > 1:
@@ -137,8 +135,8 @@ class Fit:
             else:
                 cause, remedy = "no split lowers the risk within the limits", "relax the minimums, depth or min_gain"
             return [f"The chosen model is the bare root: {cause}. Add rows or better features, or {remedy}."]
-        classes, tree = self.target.levels, model.tree
-        if classes is None:
+        classes, tree = self.target.levels or (), model.tree
+        if not tree.classifies:
             return []
         unused = np.setdiff1d(np.flatnonzero(tree.arrays.values[0]), node_predictions(tree)[tree.is_leaf])
         if not len(unused):
@@ -153,18 +151,22 @@ class Fit:
     def to_bytes(self) -> bytes:
         held = {field.name: getattr(self.sequence, field.name) for field in fields(Sequence)}
         arrays = {name: value for name, value in held.items() if isinstance(value, np.ndarray)}
-        return archive.pack(self.tree, asdict(self.params), {**arrays, "class_factors": self.class_factors})
+        facts = {**asdict(self.params), "ignored": self.ignored, "table_warnings": self.table_warnings}
+        return archive.pack(self.tree, facts, {**arrays, "class_factors": self.class_factors})
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
-        tree, params, arrays = archive.unpack(content)
-        factors = arrays.pop("class_factors")
-        return cls(tree, Sequence(total_weight=float(tree.nodes["weight"][0]), **arrays), Params(**params), factors)
+        tree, facts, arrays = archive.unpack(content)
+        factors, notes = arrays.pop("class_factors"), [facts.pop(name, []) for name in ("ignored", "table_warnings")]
+        return cls(
+            tree, Sequence(total_weight=float(tree.nodes["weight"][0]), **arrays), Params(**facts), factors, *notes
+        )
 
 
 def training_rows(grown: Fit, data: Data) -> Records:
     """The rows that a tree was grown on, from the same data. Recounting any others could leave a branch empty."""
     data.check_encoded_as(grown.features, grown.target)
+    check_trainable(data)
     rows = weighted_rows(data, grown.params)
     if data.target.levels != grown.target.levels or len(rows) != grown.n_rows:
         raise InputError(

@@ -1,13 +1,14 @@
 """Answering rows with T(α), straight from the grown tree."""
 
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from alphatree_engine.compute.arrays import Floats, Ints, Records
 from alphatree_engine.compute.kernel import allocating_kernel, kernel, subkernel
 from alphatree_engine.compute.threads import run_jobs, usable_threads
-from alphatree_engine.tree.routing import Matrix, Visit, branch_of, cell, decide, follow
+from alphatree_engine.tree.routing import Matrix, Visit, branch_of, copy_column, decide, follow
 from alphatree_engine.tree.structure import SPREAD, Arrays, Tree
 
 _ROUTE = np.dtype(
@@ -43,6 +44,18 @@ class Prediction:
         return ids
 
 
+class _Guide(NamedTuple):
+    """T(α), as the kernels read it."""
+
+    tree: Arrays
+    routes: Records
+    tested_until: Floats
+    """For each feature, the α from which no node tests it."""
+    costs: Floats
+    multiway: bool
+    alpha: float
+
+
 class Predictor:
     """A tree, with the few fields that a row needs on its way down packed close together."""
 
@@ -61,23 +74,24 @@ class Predictor:
         places, labels = np.empty(n_rows, np.int32), np.empty(n_rows, np.int32)
         answers = np.empty((n_rows, tree.arrays.values.shape[1]))
 
+        # Plain tuples, because Numba takes microseconds to find the type of a named one.
+        arguments = (*tree.arrays,), (self._routes, self._tested_until, tree.costs, tree.multiway, alpha), (*cells,)
+
         def answer(start: int) -> None:
-            # Spelled out, because Numba takes microseconds to find the type of a named tuple.
-            arguments = (*tree.arrays, self._routes, self._tested_until, tree.costs, tree.multiway, alpha, *cells)
-            _answer(*arguments, start, min(start + _ROWS_PER_JOB, n_rows), places, answers, labels)
+            _answer(*arguments, start, min(start + _ROWS_PER_JOB, n_rows), (places, answers, labels))
 
         if n_rows <= _ROWS_PER_JOB:
             answer(0)
         else:
             run_jobs(answer, range(0, n_rows, _ROWS_PER_JOB), usable_threads(threads, n_rows))
-        if tree.target.levels is None:
+        if not tree.classifies:
             return Prediction(answers[:, 0], None, places, tree)
         return Prediction(labels, answers, places, tree)
 
 
 def node_predictions(tree: Tree) -> Ints | Floats:
     """What each node answers as a leaf: the code of a class, or its mean."""
-    if tree.target.levels is None:
+    if not tree.classifies:
         return tree.arrays.values[:, 0]
     labels = np.empty(len(tree.nodes), np.int32)
     _decide_all(tree.arrays.values, tree.costs, labels)
@@ -104,58 +118,38 @@ def _pack_routes(tree: Arrays, routes: Records, tested_until: Floats) -> None:
 
 
 @allocating_kernel
-def _answer(
-    nodes: Records,
-    splits: Records,
-    levels: Records,
-    values: Floats,
-    routes: Records,
-    tested_until: Floats,
-    costs: Floats,
-    multiway: bool,
-    alpha: float,
-    flat: Floats,
-    row_step: int,
-    column_step: int,
-    start: int,
-    end: int,
-    places: Ints,
-    answers: Floats,
-    labels: Ints,
-) -> None:
-    tree, cells = Arrays(nodes, splits, levels, values), Matrix(flat, row_step, column_step)
-    width = max(1, len(tested_until))
+def _answer(arrays: Any, rest: Any, matrix: Any, start: int, end: int, out: tuple[Ints, Floats, Ints]) -> None:
+    tree, cells, (places, answers, labels) = Arrays(*arrays), Matrix(*matrix), out
+    guide = _Guide(tree, *rest)
+    width, n_nodes = max(1, len(guide.tested_until)), len(tree.nodes)
     height = min(end - start, _BLOCK_ROWS, 24 + _BLOCK_CELLS // width)
     block = Matrix(np.empty(height * width), 1, height)
     moving, spread = np.empty(height, np.uint32), np.empty(height, np.uint32)
     visit = Visit(places[:0], np.empty(0), np.empty(0, np.int8))
     for first in range(start, end, max(height, 1)):
         rows = slice(first, min(first + height, end))
-        _fill_block(cells, first, rows.stop - first, tested_until, alpha, block)
-        n_spread = _descend(tree, routes, multiway, alpha, block, moving, places[rows], spread)
-        _look_up(values, places[rows], answers[rows])
+        _fill_block(guide, cells, first, rows.stop - first, block)
+        n_spread = _descend(guide, block, moving, places[rows], spread)
+        _look_up(tree.values, places[rows], answers[rows])
         if n_spread and not len(visit.nodes):
-            visit = Visit(np.empty(len(nodes), np.int32), np.empty(len(nodes)), np.empty(len(nodes), np.int8))
+            visit = Visit(np.empty(n_nodes, np.int32), np.empty(n_nodes), np.empty(n_nodes, np.int8))
         for row in spread[:n_spread]:
-            _mix(tree, multiway, alpha, cells, first + row, visit, answers[first + row])
-        _decide_all(answers[rows], costs, labels[rows])
+            _mix(guide, cells, first + row, visit, answers[first + row])
+        _decide_all(answers[rows], guide.costs, labels[rows])
 
 
 @subkernel
-def _fill_block(cells: Matrix, first: int, n_rows: int, tested_until: Floats, alpha: float, block: Matrix) -> None:
+def _fill_block(guide: _Guide, cells: Matrix, first: int, n_rows: int, block: Matrix) -> None:
     """Copy the columns that are tested. Reading them in order is far quicker than reading them as the tree asks."""
-    for feature in range(len(tested_until)):
-        if alpha < tested_until[feature]:
-            column = block.flat[feature * block.column_step :]
-            for row in range(np.uint64(n_rows)):
-                column[row] = cell(cells, first + int(row), feature)
+    for feature in range(len(guide.tested_until)):
+        if guide.alpha < guide.tested_until[feature]:
+            copy_column(cells, first, feature, block.flat[feature * block.column_step :][:n_rows])
 
 
 @subkernel
-def _descend(
-    tree: Arrays, routes: Records, multiway: bool, alpha: float, block: Matrix, moving: Ints, places: Ints, spread: Ints
-) -> int:
+def _descend(guide: _Guide, block: Matrix, moving: Ints, places: Ints, spread: Ints) -> int:
     """Move all rows down one level at a time, so that their waits for memory overlap. List those that are spread."""
+    tree, routes, _, _, multiway, alpha = guide
     for row in range(len(places)):
         moving[row], places[row] = row, 0
     n_moving, n_spread = np.uint64(len(places)), 0
@@ -190,10 +184,10 @@ def _look_up(values: Floats, places: Ints, answers: Floats) -> None:
 
 
 @subkernel
-def _mix(tree: Arrays, multiway: bool, alpha: float, cells: Matrix, row: int, visit: Visit, answer: Floats) -> None:
+def _mix(guide: _Guide, cells: Matrix, row: int, visit: Visit, answer: Floats) -> None:
     for k in range(len(answer)):
         answer[k] = 0.0
-    for j in range(follow(tree, multiway, alpha, cells, row, visit)):
+    for j in range(follow(guide.tree, guide.multiway, guide.alpha, cells, row, visit)):
         if visit.ends[j]:
             for k in range(len(answer)):
-                answer[k] += visit.shares[j] * tree.values[visit.nodes[j], k]
+                answer[k] += visit.shares[j] * guide.tree.values[visit.nodes[j], k]

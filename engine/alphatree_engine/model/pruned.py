@@ -14,6 +14,7 @@ from alphatree_engine.errors import InputError
 from alphatree_engine.model import archive
 from alphatree_engine.model.listing import list_nodes, list_path
 from alphatree_engine.model.prediction import Prediction, Predictor
+from alphatree_engine.objectives import OBJECTIVES
 from alphatree_engine.tree.structure import GROWN, Tree
 
 
@@ -85,7 +86,7 @@ class Model:
     def predict(self, table: Any) -> NDArray[Any]:
         """The class or number for each row of a matrix, a data frame or a dict of columns."""
         answers = self.answer(encode_features(table, self.features, self.required)).values
-        return answers if self.target.levels is None else np.array(self.target.levels)[answers.astype(np.intp)]
+        return np.array(self.target.levels)[answers.astype(np.intp)] if self.target.is_categorical else answers
 
     def predict_proba(self, table: Any) -> Floats:
         """Each row's probability of each class, in the order of `target.levels`."""
@@ -102,8 +103,8 @@ class Model:
             "n_leaves": self.n_leaves,
             "depth": int(nodes["depth"][-1]),
             "risk": float(nodes["risk"][self.tree.is_leaf].sum()),
-            "task": "regression" if classes is None else "classification",
-            "classes": None if classes is None else list(classes),
+            "task": OBJECTIVES[self.tree.criterion].task,
+            "classes": classes and list(classes),
             "required_features": [self.features[i].name for i in self.required],
             "importance": self.importance,
         }

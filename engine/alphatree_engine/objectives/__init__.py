@@ -1,1 +1,58 @@
-"""What a tree minimises, one objective to a file."""
+"""What a tree minimises. Each objective is one file and its entry in `OBJECTIVES`; `sample` says what it must have."""
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+from alphatree_engine.compute.arrays import Floats, Records
+from alphatree_engine.compute.kernel import inline
+from alphatree_engine.objectives.classes import cost_of_mistake
+from alphatree_engine.objectives.entropy import ENTROPY
+from alphatree_engine.objectives.gini import GINI
+from alphatree_engine.objectives.sample import Goal, Objective
+from alphatree_engine.objectives.squared_error import SQUARED_ERROR
+
+OBJECTIVES = {each.name: each for each in (GINI, ENTROPY, SQUARED_ERROR)}
+"""The first of each task is its default."""
+
+MISTAKES = -1
+"""In place of the code of an objective's loss: a wrong label costs 1, or what the loss matrix says."""
+
+
+def default_objective(task: str) -> Objective:
+    return next(each for each in OBJECTIVES.values() if each.task == task)
+
+
+def scored_as(objective: Objective, metric: str) -> Objective | None:
+    """The objective whose loss a metric names, for a tree of this one. None where mistakes are counted."""
+    alike = (objective, *(each for each in OBJECTIVES.values() if each.task == objective.task))
+    return next((each for each in alike if each.metric == metric), None)
+
+
+def _by_code(part: str) -> Callable[..., Any]:
+    """One kernel that takes the code of an objective, and hands its other arguments to that one's `part`."""
+
+    def before(others: Callable[..., Any], objective: Objective) -> Callable[..., Any]:
+        own, own_code = getattr(objective, part), objective.code
+        return inline(lambda code, *arguments: own(*arguments) if code == own_code else others(code, *arguments))
+
+    first, *rest = OBJECTIVES.values()
+    otherwise = getattr(first, part)
+    return reduce(before, rest, inline(lambda code, *arguments: otherwise(*arguments)))
+
+
+_describe, prepare, add, purity, scan, _loss = map(_by_code, ("describe", "prepare", "add", "purity", "scan", "loss"))
+
+
+@inline
+def describe(goal: Goal, rows: Records, node: Records, value: Floats) -> None:
+    """Make `node` a leaf with these rows."""
+    _describe(goal.code, goal, rows, node, value)
+    node["n_children"] = node["n_splits"] = 0
+    node["collapse_alpha"] = -math.inf
+
+
+@inline
+def loss(code: int, value: Floats, y: float, costs: Floats) -> float:
+    return cost_of_mistake(value, y, costs) if code == MISTAKES else float(_loss(code, value, y))

@@ -15,9 +15,10 @@ import numpy as np
 from alphatree_engine.compute.arrays import Floats, Ints, Records
 from alphatree_engine.compute.kernel import allocating_kernel, subkernel
 from alphatree_engine.compute.sorting import argsort
-from alphatree_engine.growth.criteria import describe
 from alphatree_engine.growth.partition import Division, divide_rows, measure
-from alphatree_engine.growth.recipe import ROW, SLACK, Recipe
+from alphatree_engine.growth.recipe import SLACK
+from alphatree_engine.objectives import describe
+from alphatree_engine.objectives.sample import ROW, Goal
 from alphatree_engine.tree.routing import Matrix, branch_of, cell
 from alphatree_engine.tree.structure import GROWN, STOP, Arrays, Tree, arrange
 
@@ -37,7 +38,7 @@ class Raising(NamedTuple):
 
     rows: Records
     cells: Matrix
-    recipe: Recipe
+    goal: Goal
 
 
 class _Work(NamedTuple):
@@ -47,7 +48,6 @@ class _Work(NamedTuple):
     used: Ints
     charges: Floats
     multiway: bool
-    costs: Floats
     cases_per_weight: float
     confidence: float
     z: float
@@ -72,7 +72,6 @@ def error_based(tree: Tree, confidence: float, raising: Raising) -> Tree:
             sizes.copy(),
             np.empty(room[0]),
             tree.multiway,
-            tree.costs,
             tree.cases_per_weight,
             confidence,
             -NormalDist().inv_cdf(confidence),
@@ -83,7 +82,7 @@ def error_based(tree: Tree, confidence: float, raising: Raising) -> Tree:
         if _prune(work, raising):
             break
         room *= 4
-    pruned = replace(tree, arrays=arrange(arrays, GROWN))
+    pruned = replace(tree, arrays=arrange(arrays, GROWN)[0])
     if work.used[_N_NODES] > sizes[_N_NODES]:
         _mark_as_recounted(pruned, n_grown)
     return pruned
@@ -170,7 +169,7 @@ def _recount(work: _Work, raising: Raising, original: int, rows: Records) -> flo
     while stack:
         t, rows = stack.pop()
         n_children, n_splits = nodes[t]["n_children"], nodes[t]["n_splits"]
-        describe(raising.recipe, work.costs, rows, nodes[t], work.tree.values[t])
+        describe(raising.goal, rows, nodes[t], work.tree.values[t])
         if n_children == 0:
             charge += _charge(work, t)
             continue

@@ -7,7 +7,8 @@ import numpy as np
 
 from alphatree_engine.compute.arrays import Floats, Mask, Records
 from alphatree_engine.compute.kernel import kernel
-from alphatree_engine.objectives.losses import HeldOut, loss_of
+from alphatree_engine.objectives import loss
+from alphatree_engine.objectives.sample import HeldOut
 from alphatree_engine.tree.routing import Visit, follow
 from alphatree_engine.tree.structure import GROWN, Arrays, Tree
 
@@ -29,9 +30,9 @@ def _add_losses(tree: Arrays, multiway: bool, held: HeldOut, visit: Visit, enter
         row = held.rows[i]
         for j in range(follow(tree, multiway, GROWN, held.cells, row["source"], visit)):
             node = visit.nodes[j]
-            loss = row["weight"] * visit.shares[j] * loss_of(held, tree.values[node], row["y"])
-            entering[node] += loss
-            ending[node] += loss * visit.ends[j]
+            cost = row["weight"] * visit.shares[j] * loss(held.loss, tree.values[node], row["y"], held.costs)
+            entering[node] += cost
+            ending[node] += cost * visit.ends[j]
 
 
 @kernel

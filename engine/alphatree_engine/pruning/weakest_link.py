@@ -72,7 +72,7 @@ def weakest_link_sequence(tree: Tree) -> tuple[Sequence, Ints]:
     alpha = alpha[: _group_links(links, weakest, steps, alpha)].copy()
     risk, n_leaves = np.zeros(len(alpha)), np.zeros(len(alpha), np.int64)
     first_pruned, pruned = np.zeros(len(alpha) + 2, np.int64), np.empty(n_links, np.int32)
-    _sum_steps(nodes, gains, steps, alpha, risk, n_leaves, first_pruned, pruned)
+    _sum_steps(nodes, gains, steps, (alpha, n_leaves, risk, pruned, first_pruned))
     pruned, first_pruned = pruned[: first_pruned[-1]], first_pruned[:-1]
     return Sequence(alpha, n_leaves, risk, pruned, first_pruned, float(nodes["weight"][0])), steps
 
@@ -140,17 +140,9 @@ def _group_links(links: Records, weakest: Ints, steps: Ints, alpha: Floats) -> i
 
 
 @kernel
-def _sum_steps(
-    nodes: Records,
-    gains: Floats,
-    steps: Ints,
-    alpha: Floats,
-    risk: Floats,
-    n_leaves: Ints,
-    first_pruned: Ints,
-    pruned: Ints,
-) -> None:
+def _sum_steps(nodes: Records, gains: Floats, steps: Ints, out: tuple[Floats, Ints, Floats, Ints, Ints]) -> None:
     """Cut each node no later than its parent, and add up what every step gives away."""
+    alpha, n_leaves, risk, pruned, first_pruned = out
     for t in range(len(nodes)):
         node = nodes[t]
         if node["n_children"] == 0:

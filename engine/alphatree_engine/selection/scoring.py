@@ -1,41 +1,48 @@
 """The held-out loss of every step of a tree's sequence, in one pass over the rows."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from alphatree_engine.compute.arrays import Floats, Ints
 from alphatree_engine.compute.kernel import inline, kernel
 from alphatree_engine.compute.sorting import argsort
-from alphatree_engine.objectives.losses import HeldOut, loss_of
+from alphatree_engine.objectives import loss
+from alphatree_engine.objectives.sample import HeldOut
 from alphatree_engine.tree.routing import Visit, follow
 from alphatree_engine.tree.structure import Arrays, Tree
 
 
+class _Walk(NamedTuple):
+    """Scratch space for one row: the nodes that it enters, their order from the last cut to the first, its answer."""
+
+    visit: Visit
+    keys: Floats
+    order: Ints
+    mixed: Floats
+
+
 def loss_sums(tree: Tree, steps: Ints, n_steps: int, held: HeldOut, unit: float) -> Floats:
-    """For each step, Σw·l, Σw²·l and Σw²·l², with the loss l counted in `unit`s so that its square cannot overflow."""
+    """For each step, Σw·l, Σw²·l and Σw²·l², with the loss l counted in `unit`s so that its square cannot overflow.
+
+    `steps` has the step at which each inner node is cut.
+    """
     changes = np.zeros((n_steps, 3))
     n_nodes, n_values = tree.arrays.values.shape
-    scratch = np.empty(n_nodes), np.empty(n_nodes, np.int32), np.empty(n_values)
-    _add_changes(tree.arrays, tree.multiway, steps, held, 1 / unit, Visit.room_for(tree.arrays), *scratch, changes)
+    walk = _Walk(Visit.room_for(tree.arrays), np.empty(n_nodes), np.empty(n_nodes, np.int32), np.empty(n_values))
+    _add_changes(tree.arrays, tree.multiway, steps, held, 1 / unit, walk, changes)
     return np.cumsum(changes, axis=0, out=changes)
 
 
 @kernel
 def _add_changes(
-    tree: Arrays,
-    multiway: bool,
-    steps: Ints,
-    held: HeldOut,
-    scale: float,
-    visit: Visit,
-    keys: Floats,
-    order: Ints,
-    mixed: Floats,
-    changes: Floats,
+    tree: Arrays, multiway: bool, steps: Ints, held: HeldOut, scale: float, walk: _Walk, changes: Floats
 ) -> None:
-    """Unfold each row's answer from the root's to step 0's, and book each change of loss at the step that undoes it.
+    """Follow each row's answer from the root's to step 0's, and book each change of loss at the step that undoes it.
 
     A spread row is scored on its mixed answer, which is why losses cannot simply be summed node by node.
     """
+    visit, keys, order, mixed = walk
     for i in range(len(held.rows)):
         row = held.rows[i]
         size = follow(tree, multiway, 0.0, held.cells, row["source"], visit)
@@ -46,7 +53,7 @@ def _add_changes(
             in_order &= j == 0 or keys[j] >= keys[j - 1]
         if not in_order:
             argsort(keys[:size], order)
-        loss = 0.0
+        cost = 0.0
         for place in range(size):
             j = order[place]
             node, share = visit.nodes[j], visit.shares[j]
@@ -56,10 +63,10 @@ def _add_changes(
                 else:
                     mixed[k] += share * (tree.values[node, k] - tree.values[tree.nodes[node]["parent"], k])
             if place + 1 == size or keys[order[place + 1]] != keys[j]:
-                pruned, loss = loss, scale * loss_of(held, mixed, row["y"])
-                if place and loss != pruned:
-                    _book(changes[int(-keys[j])], row["weight"], pruned, loss)
-        _book(changes[0], row["weight"], loss, 0.0)
+                pruned, cost = cost, scale * loss(held.loss, mixed, row["y"], held.costs)
+                if place and cost != pruned:
+                    _book(changes[int(-keys[j])], row["weight"], pruned, cost)
+        _book(changes[0], row["weight"], cost, 0.0)
 
 
 @inline

@@ -4,7 +4,10 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from alphatree_engine.growth.recipe import ROW
+import numpy as np
+
+from alphatree_engine.columns.data import Data
+from alphatree_engine.objectives.sample import ROW
 from alphatree_engine.settings.params import Params
 from alphatree_engine.tree.structure import NODE, SPLIT
 
@@ -25,6 +28,12 @@ class Size(NamedTuple):
     n_classes: int
     n_spread: int = 0
     """What `count_spread` gives. It matters only where missing values are `fractional`."""
+
+
+def size_of(data: Data, params: Params) -> Size:
+    columns = zip(data.features, data.values.T, strict=True) if params.missing == "fractional" else ()
+    n_spread = count_spread((len(feature.levels or ()), int(np.isnan(cells).sum())) for feature, cells in columns)
+    return Size(len(data.y), len(data.features), len(data.target.levels or ()), n_spread)
 
 
 def count_spread(features: Iterable[tuple[int, int]]) -> int:

@@ -7,9 +7,9 @@ import numpy as np
 from alphatree_engine.columns.frames import as_data
 from alphatree_engine.compute.kernel import CACHE
 from alphatree_engine.explain.splits import split_table
-from alphatree_engine.settings.params import resolve
+from alphatree_engine.settings.defaults import resolve
 from alphatree_engine.training.job import train
-from alphatree_engine.training.prune import METHODS, prune
+from alphatree_engine.training.prune import prune
 
 _MARK = CACHE / "complete"
 
@@ -23,9 +23,9 @@ def warm_up() -> None:
     """Run every kernel once. Each has one signature, so a tiny table serves for all later ones."""
     x = np.arange(12.0)
     data = as_data(x[:, None], x > 5)
-    fit = train(data, resolve(data.target, data.y, folds=2))
-    for method in METHODS[1:]:
-        model = prune(fit, method, alpha=1.0, validation=data, data=data)
+    fit = train(data, resolve(data, folds=2))
+    prune(fit, "reduced_error", validation=data)
+    model = prune(fit, "error_based", data=data)
     model.answer(data.values)
     model.nodes()
     split_table(fit, data, 0, "x0")

@@ -36,6 +36,12 @@ def cell(cells: Matrix, row: int, column: int) -> float:
 
 
 @inline
+def copy_column(cells: Matrix, first_row: int, column: int, out: Floats) -> None:
+    for i in range(len(out)):
+        out[i] = cell(cells, first_row + i, column) + 0.0  # -0.0 becomes 0.0.
+
+
+@inline
 def verdict(split: Records, levels: Records, value: float) -> int:
     """The branch that one split gives a known value, or STOP for a level that it does not list."""
     if split["n_levels"] == 0:

@@ -85,11 +85,17 @@ class Tree:
     """The cost of each mistake, true class × predicted class; empty when every mistake costs 1."""
     multiway: bool
     """Whether a category has a branch for each level. If so, a level without a branch stops at the node."""
-    spelling: Spelling = Spelling()
+    spelling: Spelling
+    criterion: str
+    """The name of its objective."""
 
     @property
     def nodes(self) -> Records:
         return self.arrays.nodes
+
+    @property
+    def classifies(self) -> bool:
+        return self.target.is_categorical
 
     @property
     def is_leaf(self) -> Mask:
@@ -118,13 +124,13 @@ class Tree:
 
     def at(self, alpha: float) -> Self:
         """T(α) as a tree of its own, in time proportional to its size."""
-        return replace(self, arrays=arrange(self.arrays, alpha))
+        return replace(self, arrays=arrange(self.arrays, alpha)[0])
 
     def without(self, collapsed: Mask) -> Self:
         """The tree that is left when the marked nodes become leaves."""
         nodes = self.nodes.copy()
         nodes["collapse_alpha"][collapsed] = -np.inf
-        return replace(self, arrays=arrange(self.arrays._replace(nodes=nodes), GROWN))
+        return replace(self, arrays=arrange(self.arrays._replace(nodes=nodes), GROWN)[0])
 
     def subtree_sums(self, amounts: Floats | Mask) -> Floats:
         """For each node, the sum of `amounts` over itself and all below it."""
@@ -141,44 +147,43 @@ class Tree:
         return np.bincount(self.nodes["parent"][1:], amounts[1:], len(self.nodes)).astype(np.float64)
 
 
-def arrange(source: Arrays, alpha: float, children: Ints | None = None) -> Arrays:
-    """Copy the nodes of T(α) out in breadth-first order.
-
-    Where siblings are not adjacent in `source`, `first_child` points into `children`, which lists them.
-    """
-    order = np.empty(len(source.nodes), np.int32)
-    listed = np.empty(0, np.int32) if children is None else children
-    n_nodes, n_splits, n_levels = _breadth_first(source, alpha, listed, order)
+def arrange(source: Arrays, alpha: float) -> tuple[Arrays, Ints]:
+    """The nodes of T(α), copied out in breadth-first order, and the place that each had."""
+    nodes, splits = np.empty(len(source.nodes), np.int32), np.empty(len(source.splits), np.int32)
+    n_nodes, n_splits, n_levels = _breadth_first(source, alpha, nodes, splits)
     arranged = Arrays.empty(n_nodes, n_splits, n_levels, source.values.shape[1])
-    _copy_nodes(source, alpha, order, arranged)
-    return arranged
+    _gather(source, alpha, nodes, splits, arranged)
+    return arranged, nodes[:n_nodes]
 
 
 @kernel
-def _breadth_first(source: Arrays, alpha: float, children: Ints, order: Ints) -> tuple[int, int, int]:
-    order[0] = 0
+def _breadth_first(source: Arrays, alpha: float, nodes: Ints, splits: Ints) -> tuple[int, int, int]:
+    nodes[0] = 0
     n_nodes, n_splits, n_levels = 1, 0, 0
     done = 0
     while done < n_nodes:
-        node = source.nodes[order[done]]
+        node = source.nodes[nodes[done]]
         done += 1
         if alpha < node["collapse_alpha"]:
             for child in range(node["first_child"], node["first_child"] + node["n_children"]):
-                order[n_nodes] = children[child] if len(children) else child
+                nodes[n_nodes] = child
                 n_nodes += 1
             for split in range(node["first_split"], node["first_split"] + node["n_splits"]):
+                splits[n_splits] = split
                 n_splits += 1
                 n_levels += source.splits[split]["n_levels"]
     return n_nodes, n_splits, n_levels
 
 
 @kernel
-def _copy_nodes(source: Arrays, alpha: float, order: Ints, out: Arrays) -> None:
+def _gather(source: Arrays, alpha: float, nodes: Ints, splits: Ints, out: Arrays) -> None:
     """Each gathering has a loop of its own, with no branch to keep its waits for memory from overlapping."""
     for i in range(len(out.nodes)):
-        out.nodes[i] = source.nodes[order[i]]
+        out.nodes[i] = source.nodes[nodes[i]]
         for k in range(out.values.shape[1]):
-            out.values[i, k] = source.values[order[i], k]
+            out.values[i, k] = source.values[nodes[i], k]
+    for i in range(len(out.splits)):
+        out.splits[i] = source.splits[splits[i]]
     n_nodes, n_splits, n_levels = 1, 0, 0
     out.nodes[0]["parent"], out.nodes[0]["depth"] = -1, 0
     for i in range(len(out.nodes)):
@@ -186,18 +191,14 @@ def _copy_nodes(source: Arrays, alpha: float, order: Ints, out: Arrays) -> None:
         if not alpha < node["collapse_alpha"]:
             node["n_children"] = node["n_splits"] = node["missing"] = 0
             node["collapse_alpha"] = -np.inf
-        first_split, node["first_split"], node["first_child"] = node["first_split"], n_splits, n_nodes
+        node["first_split"], node["first_child"] = n_splits, n_nodes
+        n_splits += node["n_splits"]
         for _ in range(node["n_children"]):
             out.nodes[n_nodes]["parent"], out.nodes[n_nodes]["depth"] = i, node["depth"] + 1
             n_nodes += 1
-        for split in range(first_split, first_split + node["n_splits"]):
-            out.splits[n_splits]["feature"] = split  # Where to gather it from.
-            n_splits += 1
-    for i in range(n_splits):
-        out.splits[i] = source.splits[out.splits[i]["feature"]]
-    for i in range(n_splits):
-        first_level, out.splits[i]["first_level"] = out.splits[i]["first_level"], n_levels
-        for level in range(first_level, first_level + out.splits[i]["n_levels"]):
+    for split in out.splits:
+        first_level, split["first_level"] = split["first_level"], n_levels
+        for level in range(first_level, first_level + split["n_levels"]):
             out.levels[n_levels] = source.levels[level]
             n_levels += 1
 

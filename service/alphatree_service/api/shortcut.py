@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from alphatree_service.errors import Problem
 from alphatree_service.logic import predictions
 from alphatree_service.logic.catalog import Catalog, NotCached, Served
-from alphatree_service.schemas.models import Selector
+from alphatree_service.schemas.models import SelectorQuery
 
 PATH = re.compile(r"/v1/(trees|models)/([^/]+)/predict")
 ROUTES = {
@@ -71,7 +71,7 @@ def _selector(query: bytes) -> dict[str, Any]:
     pairs = parse_qsl(query.decode(), keep_blank_values=True)
     if len(pairs) > 1:
         raise ValueError("more than a selector")
-    return Selector.model_validate(dict(pairs), extra="forbid").selector()
+    return dict(SelectorQuery.model_validate(dict(pairs), extra="forbid").selector())
 
 
 def _replaying(first: Message, receive: Receive) -> Receive:

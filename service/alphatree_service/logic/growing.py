@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from sqlalchemy import Update, exc, update
 
@@ -32,13 +32,12 @@ def grow(store: Store, tree_id: str) -> None:
 
 def _train(store: Store, tree: TreeRow) -> Fit:
     encoded, validation = training_data(store, tree, "growing"), None
-    data = encoded.data
+    data = replace(encoded.data, fold_keys=None if encoded.folds is None else encoded.folds.astype(float))
     if tree.validation_dataset_id is not None:
         validation, _ = validation_data(store, tree, tree.validation_dataset_id, data.features, data.target)
     return train(
         data,
         Params(**tree.params),
-        fold_of=encoded.folds,
         validation=validation,
         memory=store.config.job_memory,
         progress=_reporter(store, tree.id),

@@ -1,6 +1,7 @@
 """Prune, list, import, export and delete models."""
 
 from bisect import bisect_right
+from dataclasses import asdict
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,9 @@ from sqlalchemy.orm import Session
 from alphatree_engine import prune as prune_fit
 from alphatree_engine.export import FORMATS, from_json
 from alphatree_engine.export import export as export_model
-from alphatree_engine.training.prune import CONFIDENCE, default_ties
+from alphatree_engine.settings.choosing import SELECTORS, Pruning
+from alphatree_engine.settings.declaring import declared
+from alphatree_engine.training.prune import resolve_pruning
 from alphatree_service.database import blobs
 from alphatree_service.database.rows import AliasRow, ModelRow, TreeRow, fetch, new_id, now
 from alphatree_service.errors import Problem
@@ -36,17 +39,17 @@ def prune(store: Store, tree_id: str, request: PruneRequest) -> str:
     """Store the pruned model, unless the same request already has, and return its id."""
     tree = store.catalog.tree(tree_id)
     if request.method == "cost_complexity" and request.validation_dataset_id is None:
-        return _save(store, tree.select(**request.selector()))
+        return _save(store, tree.select(**request.given(*SELECTORS)))
 
     # With its defaults spelled out, it is still the same request.
-    usual = {"ties": default_ties(tree.fit), "confidence": CONFIDENCE, "subtree_raising": True}
-    fields = usual | request.given() | {"method": request.method}
+    options = request.given(*declared(Pruning))
+    usual = asdict(resolve_pruning(tree.fit, **options))
+    fields = {name: value for name, value in usual.items() if value is not None} | request.given()
     model_id = "model_" + sha256(orjson.dumps([tree_id, fields], option=orjson.OPT_SORT_KEYS)).hexdigest()[:20]
     with store.database.read() as session:
         if session.get(ModelRow, model_id):
             return model_id
         row = fetch(session, TreeRow, tree_id)
-    options = request.given("alpha", "ties", "confidence", "subtree_raising")
     if request.validation_dataset_id is not None:
         fit = tree.fit
         options["validation"], _ = tree_data.validation_data(
@@ -54,7 +57,7 @@ def prune(store: Store, tree_id: str, request: PruneRequest) -> str:
         )
     if request.method == "error_based" and request.subtree_raising is not False:
         options["data"] = tree_data.training_data(store, row, "subtree_raising").data
-    model = prune_fit(tree.fit, request.method, **options)
+    model = prune_fit(tree.fit, **options)
     if request.method == "cost_complexity":
         return _save(store, tree.serve(model))
     return _save(store, Served(model_id, tree_id, now(), model, tree.binders))

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pydantic import ByteSize
 
 from alphatree_engine import Params, Size, estimate_memory, resolve
+from alphatree_engine.settings.defaults import check_settings
 from alphatree_engine.training.memory import count_spread
 from alphatree_service.config import Config
 from alphatree_service.database.rows import TreeRow, new_id
@@ -45,7 +46,8 @@ def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
     elif request.validation_dataset_id is not None:
         given["folds"] = 0
     target, n_rows = targets.data.target, len(targets.data.y)
-    params = resolve(target, targets.data.y, targets.data.weights, **given)
+    params = resolve(targets.data, **given)
+    check_settings(params, targets.data)
     if params.folds > config.max_folds:
         raise Problem(422, f"{params.folds:,} folds are more than the limit of {config.max_folds:,}. Use fewer.")
     info, categorical = {column.name: column for column in table.info.columns}, set(plan.categorical)

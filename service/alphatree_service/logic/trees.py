@@ -6,6 +6,8 @@ from sqlalchemy import delete as delete_rows
 from sqlalchemy import func, select
 
 from alphatree_engine import split_table
+from alphatree_engine.settings.declaring import declared
+from alphatree_engine.settings.params import Roles
 from alphatree_service.database import blobs
 from alphatree_service.database.queue import Queue
 from alphatree_service.database.rows import AliasRow, DatasetRow, ModelRow, TreeRow, fetch
@@ -17,12 +19,12 @@ from alphatree_service.logic.store import Store
 from alphatree_service.logic.tree_data import training_data
 from alphatree_service.schemas.trees import Tree
 
-PLAN_PARAMS = ("target", "features", "categorical", "weight", "fold_column")
+PLAN_PARAMS = ("target", *(name for name in declared(Roles) if name != "exclude"))
 
 
 def show(row: TreeRow) -> Tree:
     datasets = {"dataset_id": row.dataset_id, "validation_dataset_id": row.validation_dataset_id}
-    params = {**datasets, **{name: row.plan[name] for name in PLAN_PARAMS}, **row.params}
+    params = {**datasets, **{name: row.plan.get(name) for name in PLAN_PARAMS}, **row.params}
     derived = {"params": params, "features": row.plan["features"], "ignored": row.plan["ignored"]}
     return Tree(**{name: getattr(row, name) for name in Tree.model_fields.keys() - derived.keys()}, **derived)
 

@@ -2,7 +2,9 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, create_model
+
+from alphatree_engine.settings.declaring import declared
 
 MAX_INT = 2**31 - 1
 
@@ -21,6 +23,15 @@ class Fields(BaseModel):
     def given(self, *names: str) -> dict[str, Any]:
         """The fields that have a value, among `names` if there are any."""
         return self.model_dump(include=set(names) or None, exclude_none=True)
+
+
+def schema_of(holder: type, base: type[BaseModel] = Fields) -> Any:
+    """The engine's declaration of some settings, as a request in which each is optional."""
+    fields: dict[str, Any] = {
+        name: (kind | None, Field(None, title=about.title, description=about.meaning))
+        for name, (kind, about) in declared(holder).items()
+    }
+    return create_model(holder.__name__, __base__=base, __doc__=holder.__doc__, **fields)
 
 
 class Page(BaseModel):

@@ -1,63 +1,33 @@
 """What users send to, and see of, a model."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from alphatree_service.schemas.common import Count, Fields, Label, NonNegative, Page, Pixels, PositiveCount
+from alphatree_engine.objectives.sample import Task
+from alphatree_engine.settings.choosing import Pruning, Selector, check_options
+from alphatree_service.schemas.common import Count, Label, Page, Pixels, schema_of
 
-Method = Literal["cost_complexity", "bottom_up", "reduced_error", "pessimistic", "error_based"]
 ExportFormat = Literal["rules", "json", "python", "sql", "onnx", "dot", "svg"]
-Task = Literal["classification", "regression"]
 
 
-class Selector(BaseModel):
-    """Picks one model of a tree. Give one of these, or none for the model that the tree chose."""
-
-    alpha: NonNegative | None = Field(None, description="The price of a leaf, in the units of `risk`.")
-    ccp_alpha: NonNegative | None = Field(None, description="α over the total weight, as in scikit-learn.")
-    cp: NonNegative | None = Field(None, description="α over the risk of the root, as in rpart.")
-    step: Count | None = Field(None, description="A step of the sequence, from 0.")
-    max_leaves: PositiveCount | None = Field(None, description="The largest subtree with no more leaves than this.")
-    select: Literal["best", "one_se", "grown"] | None = Field(None, description="`grown` is the unpruned tree.")
-
+class SelectorQuery(schema_of(Selector, BaseModel)):  # type: ignore[misc]
     def selector(self) -> dict[str, Any]:
-        return {name: value for name in SELECTORS if (value := getattr(self, name)) is not None}
+        return {name: value for name, value in self if value is not None}
 
 
-SELECTORS = tuple(Selector.model_fields)
-METHOD_FIELDS: dict[Method, tuple[str, ...]] = {
-    "cost_complexity": (*SELECTORS, "validation_dataset_id"),
-    "bottom_up": ("alpha",),
-    "reduced_error": ("validation_dataset_id", "ties"),
-    "pessimistic": (),
-    "error_based": ("confidence", "subtree_raising"),
-}
-METHOD_NEEDS: dict[Method, str] = {"bottom_up": "alpha", "reduced_error": "validation_dataset_id"}
-
-
-class PruneRequest(Fields, Selector):
+class PruneRequest(schema_of(Pruning)):  # type: ignore[misc]
     """A way to prune the grown tree. Each field belongs to certain methods."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"method": "cost_complexity", "alpha": 2.5}]})
 
-    method: Method = "cost_complexity"
     validation_dataset_id: str | None = Field(None, description="For `reduced_error`, or to choose a step.")
-    ties: Literal["prune", "keep"] | None = Field(None, description="What `reduced_error` does at equal error.")
-    confidence: Annotated[float, Field(gt=0, le=0.5)] | None = Field(None, description="For `error_based`: 0.25.")
-    subtree_raising: bool | None = Field(None, description="For `error_based`: true.")
 
     @model_validator(mode="after")
     def _fields_suit_method(self) -> Self:
-        given, allowed = [name for name in self.given() if name != "method"], METHOD_FIELDS[self.method]
-        if foreign := [name for name in given if name not in allowed]:
-            takes = ", ".join(allowed) or "no other field"
-            raise ValueError(f"{foreign[0]} does not apply to the method {self.method}, which takes {takes}")
-        if self.method in METHOD_NEEDS and METHOD_NEEDS[self.method] not in given:
-            raise ValueError(f"The method {self.method} needs {METHOD_NEEDS[self.method]}")
-        if self.method == "cost_complexity" and len(given) > 1:
-            raise ValueError(f"{' and '.join(given)} each pick a model. Give one of them")
+        self.method: str = self.method or Pruning.method
+        check_options(self.method, [name for name in self.given() if name != "method"], "validation_dataset_id")
         return self
 
 

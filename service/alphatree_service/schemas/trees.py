@@ -1,49 +1,21 @@
 """What users send to, and see of, a tree."""
 
 from datetime import datetime
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from alphatree_engine.settings.defaults import check_one_way_to_score
+from alphatree_engine.settings.params import Params, Roles
 from alphatree_service.database.rows import Status
-from alphatree_service.schemas.common import MAX_INT, Count, Fields, Label, NonNegative, Page, PositiveCount
-from alphatree_service.schemas.models import Condition, ModelSummary, Task
+from alphatree_service.schemas.common import Label, Page, schema_of
+from alphatree_service.schemas.models import Condition, ModelSummary
 from alphatree_service.tables import Ignored
 
-
-class TreeSettings(Fields):
-    """What the engine is told. It fills in the rest by the algorithm, the task and the preset."""
-
-    algorithm: Literal["cart", "id3", "c45"] | None = Field(None, description="By default `cart`.")
-    task: Task | None = Field(None, description="By default, told from the target.")
-    criterion: Literal["gini", "entropy", "squared_error"] | None = None
-    max_depth: Count | None = Field(None, description="The root has depth 0.")
-    min_samples_split: Annotated[int, Field(ge=2, le=MAX_INT)] | None = Field(
-        None, description="The fewest rows that a node needs to split."
-    )
-    min_samples_leaf: PositiveCount | None = Field(None, description="The fewest rows in a leaf.")
-    min_gain: NonNegative | None = Field(None, description="The least score for which a node is split: ε in the books.")
-    risk: Literal["impurity", "error"] | None = Field(None, description="What pruning counts as the cost of a leaf.")
-    folds: Count | None = Field(None, description="For cross-validation; by default 10. With 0, no step is scored.")
-    seed: Annotated[int, Field(ge=0, le=2**32 - 1)] | None = Field(None, description="Decides each row's fold.")
-    metric: Literal["error", "brier"] | None = Field(None, description="The loss on held-out rows.")
-    select: Literal["best", "one_se"] | None = Field(None, description="How the tree chooses its model.")
-    class_weights: dict[str, NonNegative] | Literal["balanced"] | None = None
-    loss_matrix: dict[str, dict[str, NonNegative]] | None = Field(
-        None, description="Costs by true class, then by predicted class. Other mistakes cost 1."
-    )
-    missing: Literal["learn", "fractional", "surrogate"] | None = Field(
-        None, description="The rule for missing values."
-    )
-    categorical_splits: Literal["subset", "one_vs_rest", "multiway"] | None = Field(
-        None, description="`multiway` is ID3's and C4.5's only way."
-    )
-    thresholds: Literal["midpoint", "observed"] | None = None
-    guards: bool | None = Field(None, description="For C4.5: false takes the plain highest gain ratio.")
-    preset: Literal["textbook", "rpart"] | None = Field(None, description="Another set of defaults.")
+TreeSettings = schema_of(Params)
 
 
-class TreeRequest(TreeSettings):
+class TreeRequest(schema_of(Roles, TreeSettings)):  # type: ignore[misc]
     """Only `dataset_id` and `target` are needed."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"dataset_id": "dataset_…", "target": "species"}]})
@@ -56,22 +28,11 @@ class TreeRequest(TreeSettings):
 
     dataset_id: str
     target: str
-    features: list[str] | None = Field(
-        None, description="By default, all columns but identifiers and sparse text. Their order breaks ties."
-    )
-    exclude: list[str] | None = Field(None, description="More columns to leave out of the default features.")
-    categorical: list[str] | None = Field(None, description="Columns of numbers or dates to treat as categories.")
-    weight: str | None = Field(None, description="A column of row weights.")
-    fold_column: str | None = Field(None, description="A column that gives each row's fold.")
     validation_dataset_id: str | None = Field(None, description="A dataset on which to score the steps.")
 
     @model_validator(mode="after")
     def _one_way_to_score(self) -> Self:
-        ways = [
-            name for name, value in self.given("folds", "fold_column", "validation_dataset_id").items() if value != 0
-        ]
-        if len(ways) > 1:
-            raise ValueError(f"{' and '.join(ways)} each say how to score the steps. Give one of them")
+        check_one_way_to_score(self.given())
         return self
 
 

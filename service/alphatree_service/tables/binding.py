@@ -13,7 +13,7 @@ import polars as pl
 from alphatree_engine.columns.cells import by_simple_form, other_spellings, simplify
 from alphatree_engine.columns.data import DAY, EPOCH, UNSEEN, Column, Data
 from alphatree_engine.compute.arrays import Floats
-from alphatree_engine.settings.params import class_key
+from alphatree_engine.settings.declaring import class_key
 from alphatree_service.tables.columns import on_threads, type_columns
 from alphatree_service.tables.options import Limits, ReadOptions, Source, Spelling, TableError, quote
 from alphatree_service.tables.pieces import StoredTable

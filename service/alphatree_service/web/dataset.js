@@ -3,20 +3,21 @@
 import { link, rememberAddress } from "./address.js";
 import { get, path, send } from "./api.js";
 import { field, filledFields, form, h, problemLine, select, table } from "./dom.js";
-import { ALGORITHMS, count, number, tableName } from "./format.js";
+import { count, number, tableName } from "./format.js";
+import { settingFields, typed } from "./settings.js";
 
 const SAMPLE_ROWS = 20;
 const MOST_CLASSES_GUESSED = 20;
-const DEFAULT = ["", "default"];
 
 export async function datasetView({ id, query, show }) {
-  const [dataset, sample] = await Promise.all([
+  const [dataset, sample, api] = await Promise.all([
     get(path`datasets/${id}`),
     get(path`datasets/${id}/rows`, { limit: SAMPLE_ROWS }),
+    get("openapi.json"),
   ]);
   const names = dataset.columns.map((column) => column.name);
   const problem = problemLine();
-  const settings = form("form.card.stack.settings", problem.guard(grow), settingFields(names, problem));
+  const settings = form("form.card.stack.settings", problem.guard(grow), formFields(api, names, problem));
   const { target } = settings.elements;
   target.value = likelyTarget(dataset.columns).name;
   for (const [name, value] of query) if (settings.elements.namedItem(name)) settings.elements[name].value = value;
@@ -26,9 +27,10 @@ export async function datasetView({ id, query, show }) {
   const categorical = () =>
     rows.filter((row) => row.kind?.value === "category" && row.use.checked).map((row) => row.name);
 
-  async function grow({ keep_all: keepAll, ...fields }) {
-    for (const input of settings.querySelectorAll("[type=number]")) if (input.value) fields[input.name] = +input.value;
-    const features = rows.filter((row) => row.use.checked && ![fields.target, fields.weight].includes(row.name));
+  async function grow({ keep_all: keepAll, ...texts }) {
+    const fields = typed(settings, texts);
+    const roles = Object.keys(fields).filter((name) => /^(target|weight|.*_column)$/.test(name));
+    const features = rows.filter((row) => row.use.checked && !roles.some((role) => fields[role] === row.name));
     const columns = keepAll ? { features: features.map((row) => row.name) } : { exclude: excluded() };
     const body = { dataset_id: dataset.id, ...fields, ...columns, categorical: categorical() };
     history.replaceState(null, "", address());
@@ -103,30 +105,14 @@ function columnRow({ name, type, n_missing: nMissing, n_distinct: nDistinct }, s
   return { name, use, kind, element };
 }
 
-function settingFields(names, problem) {
+function formFields(api, names, problem) {
+  const { usual, more } = settingFields(api, names);
   const columns = names.map((name) => [name, name]);
-  const whole = (name, min, placeholder) => h("input", { name, type: "number", min, placeholder });
-  const choice = (name, ...options) => select({ name }, options);
-  const more = [
-    field("Preset", choice("preset", ["", "none"], ["textbook", "textbook"], ["rpart", "rpart"])),
-    field("Criterion", choice("criterion", DEFAULT, ["gini", "Gini"], ["entropy", "entropy"])),
-    field("Greatest depth", whole("max_depth", 0, "no limit")),
-    field("Fewest rows in a leaf", whole("min_samples_leaf", 1, "default")),
-    field("Folds", whole("folds", 0, "default")),
-    field("Choose the step", choice("select", ["", "best"], ["one_se", "one SE"])),
-    field("Class weights", choice("class_weights", ["", "none"], ["balanced", "balanced"])),
-    field("Row weights", select({ name: "weight" }, [["", "none"], ...columns])),
-    field("Pruning risk", choice("risk", DEFAULT, ["impurity", "impurity"], ["error", "error"])),
-    field("Identifiers, sparse text", choice("keep_all", ["", "leave out"], ["yes", "use"])),
-  ];
+  const keepAll = select({ name: "keep_all" }, Object.entries({ "": "leave out", yes: "use" }));
   return [
     field("Target", select({ name: "target" }, columns)),
-    field(
-      "Task",
-      choice("task", ["", "tell from the target"], ["classification", "classification"], ["regression", "regression"]),
-    ),
-    field("Algorithm", select({ name: "algorithm" }, Object.entries(ALGORITHMS))),
-    h("details", h("summary", "More settings"), h("div.fields", more)),
+    usual,
+    h("details", h("summary", "More settings"), h("div.fields", more, field("Identifiers, sparse text", keepAll))),
     problem,
     h("button.primary", "Grow the tree"),
   ];

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from pytest import approx  # noqa: PT013
 
-from alphatree_engine import InputError, fit, split_table
+from alphatree_engine import InputError, as_data, fit, resolve, split_table, train
 from tests.engine.cases import FAMILIES, Case, add_costs, random_case, seeded
 from tests.engine.naive_growth import Twin
 from tests.engine.naive_trees import every_node, nested
@@ -105,6 +105,24 @@ def test_split_tables(family, rng):
         due = [split.gain for split in twin.admissible(rows, best["feature"]) if split.due]
         if due and not grown.params.guards:
             assert best["gain"] >= max(due) - 1e-9
+
+
+def test_a_page_of_a_split_table_is_a_slice_of_the_whole():
+    x = np.arange(3000) // 2
+    data = as_data({"a": x, "b": x}, np.sin(x) + x / 500, categorical=["b"])
+    grown = train(data, resolve(data, max_depth=1, folds=0, categorical_splits="one_vs_rest"))
+    whole, size = split_table(grown, data, 0, "a")
+    page = split_table(grown, data, 0, "a", 700, 3)[0]
+    assert [line["gain"] for line in page] == approx([line["gain"] for line in whole[700:703]])
+    (line,), n_levels = split_table(grown, data, 0, "b", 1400, 1)
+    assert (size, n_levels, line["condition"]["values"], line["branches"][0]["n"]) == (1499, 1500, [1400], 2)
+
+
+def test_a_page_that_would_name_millions_of_levels_is_refused():
+    data = as_data({"x": np.arange(5000)}, np.arange(5000) % 2, categorical=["x"])
+    grown = train(data, resolve(data, max_depth=1, folds=0, categorical_splits="one_vs_rest"))
+    with pytest.raises(InputError, match="limit=999 or less"):
+        split_table(grown, data, 0, "x")
 
 
 @pytest.mark.parametrize(("node", "feature", "cause"), [(9, None, "no node 9"), (0, "z", "no feature 'z'")])

@@ -50,7 +50,7 @@ def check_consistent(grown, data):
 )
 def test_threads_change_nothing(shape, settings):
     data = mixed(**shape)
-    params = resolve(data.target, data.y, data.weights, **{"folds": 0, **settings})
+    params = resolve(data, **{"folds": 0, **settings})
     one, *others = (train(data, params, threads=threads) for threads in (1, 2, 5))
     check_consistent(one, data)
     model = one.model(select="grown")
@@ -113,7 +113,7 @@ def test_a_long_scan_finds_the_best_cut(rng):
 def test_a_subtree_is_the_tree_of_its_own_rows():
     """The small tree never leaves one thread or one spell, as those that the naive twin checks."""
     data = mixed(40_000, n_classes=2)
-    params = resolve(data.target, data.y, folds=0)
+    params = resolve(data, folds=0)
     grown = train(data, params, threads=4)
     coarse = grown.model(max_leaves=200)
     arrivals, answers = coarse.answer(data.values).leaves, grown.model(select="grown").answer(data.values)
@@ -136,14 +136,15 @@ def test_nothing_recurses_on_depth(settings):
     assert model.nodes() == other.model(select="grown").nodes()
     assert model.predict(table).tolist() == y.tolist()
     data = as_data(table, y, like=one)
-    for method in ("bottom_up", "reduced_error", "pessimistic", "error_based"):
-        pruned = prune(one, method, alpha=0.1, validation=data, data=data)
+    methods = {"bottom_up": {"alpha": 0.1}, "reduced_error": {"validation": data}, "pessimistic": {}, "error_based": {}}
+    for method, options in methods.items():
+        pruned = prune(one, method, data=data, **options)
         assert sum(node["n"] for node in pruned.nodes() if node["is_leaf"]) == 1500
 
 
 def test_raising_keeps_every_row():
     data = mixed(12_000, n_levels=20, gaps=0.15)
-    grown = train(data, resolve(data.target, data.y, algorithm="c45", folds=0))
+    grown = train(data, resolve(data, algorithm="c45", folds=0))
     raised, kept = (prune(grown, "error_based", data=data, subtree_raising=each) for each in (True, False))
     assert raised.n_leaves != kept.n_leaves
     assert sum(node["n"] for node in raised.nodes() if node["is_leaf"]) == approx(12_000)
@@ -165,7 +166,7 @@ def test_neighbouring_doubles_are_sorted_and_split(centre, order):
 
 def test_progress_reaches_one():
     data, seen = mixed(12_000), []
-    train(data, resolve(data.target, data.y, folds=3), progress=seen.append, threads=1)
+    train(data, resolve(data, folds=3), progress=seen.append, threads=1)
     assert seen == sorted(seen)
     assert seen[-1] == approx(1)
 
@@ -173,7 +174,7 @@ def test_progress_reaches_one():
 @pytest.mark.parametrize(("algorithm", "n_levels"), [("cart", 6), ("c45", 300)])
 def test_training_stays_within_its_memory_estimate(algorithm, n_levels):
     data = mixed(20_000, n_levels)
-    params = resolve(data.target, data.y, algorithm=algorithm, folds=0, max_depth=None if algorithm == "cart" else 2)
+    params = resolve(data, algorithm=algorithm, folds=0, max_depth=None if algorithm == "cart" else 2)
     n_spread = n_levels * int(np.isnan(data.values[:, 4:6]).sum(axis=0).max())
     warm_up()
     tracemalloc.start()

@@ -9,7 +9,8 @@ from pytest import approx  # noqa: PT013
 from sklearn import metrics
 
 from alphatree_engine import as_data, evaluate, fit, prune, train
-from alphatree_engine.selection.choice import chosen_steps, stratified_folds
+from alphatree_engine.selection.choice import chosen_steps
+from alphatree_engine.selection.folds import stratified
 from tests.engine import naive_trees
 from tests.engine.cases import FAMILIES, add_costs, random_case, seeded
 from tests.engine.naive_trees import nested
@@ -73,9 +74,9 @@ def test_prediction_is_a_walk_down_the_listed_nodes(family, rng):
 def test_cross_validation_is_refitting(family, rng):
     case = scored_case(rng, family)
     fold_of = np.array([0, 7] + [rng.choice([0, 7, 9]) for _ in case.y[2:]])
-    if isinstance(case.y[0], str) and rng.random() < 0.4:
+    if isinstance(case.y[0], str) and case.y.count(case.y[1]) > 1 and rng.random() < 0.4:
         case.y[1] = "a class of one fold"
-    grown = case.fit(fold_of=fold_of)
+    grown = case.fit(folds=[(fold_of != fold, fold_of == fold) for fold in set(fold_of)])
     params, classes = grown.params, grown.target.levels
     ccp_alphas = [step["ccp_alpha"] for step in grown.steps()]
     middles = [*np.sqrt(np.multiply(ccp_alphas[:-1], ccp_alphas[1:])), 1e300]
@@ -110,13 +111,12 @@ def test_exactly_one_standard_error_is_within_it():
 @pytest.mark.parametrize("task", ["classification", "regression"])
 def test_folds_are_stratified_and_follow_the_seed(task):
     y = np.random.default_rng(0).permutation(np.repeat([0, 1, 2], [70, 23, 10]))
-    data = as_data(np.zeros((len(y), 1)), y, task=task)
-    fold_of = stratified_folds(data, 10, 0)
+    fold_of = stratified(y, 10, 0, task == "classification")
     assert np.ptp(np.bincount(fold_of)) == 1
     for each in range(3):
         assert np.ptp(np.bincount(fold_of[y == each], minlength=10)) <= (1 if task == "classification" else 2)
-    assert (fold_of == stratified_folds(data, 10, 0)).all()
-    assert (fold_of != stratified_folds(data, 10, 1)).any()
+    assert (fold_of == stratified(y, 10, 0, task == "classification")).all()
+    assert (fold_of != stratified(y, 10, 1, task == "classification")).any()
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 4])

@@ -20,7 +20,8 @@ from alphatree_engine.columns.data import Column, Label
 from alphatree_engine.errors import InputError, suggest
 from alphatree_engine.export.code.json import FORMAT, VERSION, Document, Node, Split, Variable
 from alphatree_engine.model.pruned import Model
-from alphatree_engine.training.prune import METHODS
+from alphatree_engine.objectives import default_objective
+from alphatree_engine.settings.choosing import METHODS
 from alphatree_engine.tree.structure import LEVEL, NODE, SPLIT, SPREAD, Arrays, Tree
 
 _ROUNDING = 1e-6
@@ -54,7 +55,8 @@ def from_json(content: bytes | str) -> Model:
     costs = np.array(document.costs) if document.costs else np.empty((0, 0))
     # msgspec leaves the absent fields of a dataclass unset, and would not write them again.
     spelling, origin = replace(document.spelling), replace(document.origin)
-    return Model.of(Tree(arrays, features, target, costs, multiway, spelling), origin)
+    criterion = default_objective("classification" if target.is_categorical else "regression").name
+    return Model.of(Tree(arrays, features, target, costs, multiway, spelling, criterion), origin)
 
 
 class _Builder:

@@ -36,14 +36,14 @@ from alphatree_service.schemas.models import (
     NodePage,
     Predictions,
     PruneRequest,
-    Selector,
+    SelectorQuery,
 )
 from alphatree_service.tables import ReadOptions
 
 router = new_router("models", "/v1")
 
 ModelId = Annotated[str, Path(description="A model's id, or an alias.")]
-Selecting = Annotated[Selector, Query()]
+Selecting = Annotated[SelectorQuery, Query()]
 MaxDepth = Annotated[int | None, Query(ge=0, le=MAX_INT, description="List no nodes deeper than this.")]
 Explain = Annotated[bool, Query(description="Add each row's leaf, and the rule that leads there.")]
 

@@ -1,0 +1,161 @@
+"""What an objective is, and what it works on.
+
+A set of rows is summed up in a *tally*: its count, its weight, and then one sum for each *slot*, such as the weight
+of a class. Weight × impurity is a sum over the rows less the tally's *purity*, so a split gains
+purity(left) + purity(right) − purity(both).
+"""
+
+import math
+from collections.abc import Callable
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+
+from alphatree_engine.compute.arrays import Floats, Ints, Records
+from alphatree_engine.compute.entries import Entries
+from alphatree_engine.compute.kernel import inline
+from alphatree_engine.tree.routing import Matrix
+
+Task = Literal["classification", "regression"]
+
+ROW = np.dtype(
+    [
+        ("source", "<i8"),  # the row's number in the table
+        ("y", "<f8"),
+        ("weight", "<f8"),  # already multiplied by the fraction
+        ("fraction", "<f8"),
+    ],
+    align=True,
+)
+
+COUNT, WEIGHT, SUMS = range(3)
+
+NO_CUT = 0
+"""A *cut* is the number of a column's entries that go left."""
+
+TIE = 1e-10
+"""Gains that differ by less than this share of the node's weight × impurity are tied."""
+
+
+class Goal(NamedTuple):
+    """What an objective is told for a whole tree."""
+
+    code: int
+    error_risk: bool
+    costs: Floats
+    rounding: float
+    """Where sums are as large as the node's weight, gains within this share of it are tied too."""
+    xlogx: Floats
+    """A table of x·log2(x) for whole x, which serves when no row is weighted."""
+
+
+class Ledger(NamedTuple):
+    """Scratch space. `amounts` and `slots` say what each row adds to a tally, and where."""
+
+    amounts: Floats
+    slots: Ints
+    slot_of_class: Ints
+    total: Floats
+    terms: Floats
+
+    @classmethod
+    def room_for(cls, n_rows: int, n_values: int) -> Self:
+        by_row, tallies = (np.empty(n_rows), np.empty(n_rows, np.uint32)), np.empty((2, SUMS + n_values))
+        return cls(*by_row, np.empty(n_values, np.uint32), *tallies)
+
+
+class Sample(NamedTuple):
+    """The rows of one node, ready for a search by the objective with this `code`."""
+
+    code: int
+    rows: Records
+    ledger: Ledger
+    total: Floats
+    weighted: bool
+    xlogx: Floats
+    reach: float
+    """The largest size of an amount."""
+    unit: float
+    """What a gain in purity is worth in weight × impurity."""
+    perfect: float
+    """The gain of a split into pure children."""
+    tolerance: float
+
+
+class Cuts(NamedTuple):
+    """The cuts of a column from `first` to `last`. `left` tallies what is left of all of them but for one entry."""
+
+    column: Entries
+    first: int
+    last: int
+    left: Floats
+    total: Floats
+
+
+class HeldOut(NamedTuple):
+    """Rows that a tree was not grown on, and the code of the loss that its answers for them are charged."""
+
+    cells: Matrix
+    rows: Records
+    loss: int
+    costs: Floats
+
+
+class Objective(NamedTuple):
+    name: str
+    code: int
+    """Kernels are told this, since Numba cannot cache one that takes a function."""
+    task: Task
+    value_word: str
+    """What a node's value is called."""
+    metric: str
+    """The name of `loss` as a setting."""
+    loss_title: str
+    describe: Callable[[Goal, Records, Records, Floats], None]
+    """Give a node the weight, count, impurity and risk of some rows, and fill in its value."""
+    prepare: Callable[[Goal, Records, Records, Floats, Ledger], Sample]
+    """The sample of a node that has been described."""
+    add: Callable[[Sample, Entries, Floats], None]
+    """Add some rows to a tally."""
+    purity: Callable[[Sample, Floats], float]
+    scan: Callable[[Sample, Cuts, float], tuple[float, int]]
+    """The first of the cuts that gain most, with its gain, if that is above a bar; else the bar and NO_CUT."""
+    loss: Callable[[Floats, float], float]
+    """What answering with a value costs when the truth is y."""
+    tabulates: bool = False
+    """Whether it reads `Goal.xlogx`."""
+
+
+@inline
+def clear(tally: Floats) -> None:
+    for k in range(len(tally)):
+        tally[k] = 0.0
+
+
+@inline
+def combine(out: Floats, tally: Floats, sign: float, other: Floats) -> None:
+    """out = tally + sign × other."""
+    for k in range(len(out)):
+        out[k] = tally[k] + sign * other[k]
+
+
+@inline
+def is_weighted(row: Records) -> bool:
+    return bool((row["weight"] != 1) | (row["fraction"] != 1))
+
+
+@inline
+def weight_of(sample: Sample, row: np.uint32) -> float:
+    return float(sample.rows[row]["weight"]) if sample.weighted else 1.0
+
+
+@inline
+def count_of(sample: Sample, row: np.uint32) -> float:
+    return float(sample.rows[row]["fraction"]) if sample.weighted else 1.0
+
+
+@inline
+def xlogx(sample: Sample, x: float) -> float:
+    if sample.weighted:
+        return x * math.log2(x) if x > 0 else 0.0
+    return float(sample.xlogx[np.uint32(x)])

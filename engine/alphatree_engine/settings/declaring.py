@@ -1,0 +1,117 @@
+"""How a setting is declared, and how a value is checked against that.
+
+A setting is a field of a dataclass. The request schemas, the estimators and the page's form are made from its type and
+its `About`.
+"""
+
+import json
+import math
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import field, fields
+from functools import cache
+from numbers import Real
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
+
+import numpy as np
+from annotated_types import Interval
+
+from alphatree_engine.errors import InputError, suggest
+
+LARGEST = 2**63 - 1
+Count = Annotated[int, Interval(ge=0, le=LARGEST)]
+PositiveCount = Annotated[int, Interval(ge=1, le=LARGEST)]
+Amount = Annotated[float, Interval(ge=0, le=1e30)]
+Price = Annotated[float, Interval(ge=0, le=sys.float_info.max)]
+
+
+class About(NamedTuple):
+    title: str
+    meaning: str
+    task: str | None
+    """The only task that it goes with."""
+
+
+def setting(default: Any, title: str, meaning: str, task: str | None = None) -> Any:
+    return field(default=default, metadata={"about": About(title, meaning, task)})
+
+
+@cache
+def declared(holder: Any) -> dict[str, tuple[Any, About]]:
+    """The type and the description of each setting of a dataclass."""
+    return {each.name: (each.type, each.metadata["about"]) for each in fields(holder)}
+
+
+def checked(holder: Any, name: str, value: Any) -> Any:
+    """A setting's value as a plain one of its type."""
+    checks = _checks(holder)
+    if name not in checks:
+        raise InputError(f"There is no setting {name!r}. {suggest(name, checks)}")
+    try:
+        return checks[name].convert(value)
+    except (ValueError, TypeError, OverflowError):
+        _, words, choices = checks[name]
+        hint = f" {suggest(value, choices)}" if choices and isinstance(value, str) else ""
+        raise InputError(f"{name} must be {words}, not {repr(value)[:100]}.{hint}") from None
+
+
+def class_key(label: object) -> str:
+    """A class as the key of a JSON object."""
+    return label if isinstance(label, str) else json.dumps(label.item() if isinstance(label, np.generic) else label)
+
+
+class _Check(NamedTuple):
+    convert: Callable[[Any], Any]
+    """Raises ValueError if the value does not fit."""
+    words: str
+    choices: tuple[Any, ...] = ()
+
+
+@cache
+def _checks(holder: Any) -> dict[str, _Check]:
+    return {name: _check(kind) for name, (kind, _) in declared(holder).items()}
+
+
+def _check(kind: Any) -> _Check:
+    origin, parts = get_origin(kind), get_args(kind)
+    if origin in (Union, UnionType):
+        return _either([_check(part) for part in parts])
+    if origin is Annotated:
+        return _number(*parts)
+    if origin is dict:
+        convert, words, _ = _check(parts[1])
+        return _Check(
+            lambda given: {class_key(k): convert(v) for k, v in dict(given).items()}, f"for each class {words}"
+        )
+    if kind is str:
+        return _Check(str, "text")
+    choices = parts if origin is Literal else {bool: (True, False), NoneType: (None,)}[kind]
+    words = " or ".join(repr(each) for each in choices if each is not None)
+    return _Check(lambda given: choices[choices.index(given)], words, choices * (origin is Literal))
+
+
+def _either(checks: list[_Check]) -> _Check:
+    def convert(given: Any) -> Any:
+        for check in checks[:-1]:
+            with suppress(ValueError, TypeError):
+                return check.convert(given)
+        return checks[-1].convert(given)
+
+    words = " or ".join(check.words for check in checks if check.words)
+    return _Check(convert, words, tuple(choice for check in checks for choice in check.choices))
+
+
+def _number(kind: type[float], bounds: Any) -> _Check:
+    least, most = bounds.gt if bounds.ge is None else bounds.ge, bounds.le or math.inf
+
+    def convert(given: Any) -> float:
+        number = kind(given)
+        if not (isinstance(given, Real) and number == given and least <= number <= most and number != bounds.gt):
+            raise ValueError
+        return number
+
+    end = " up" if most in (LARGEST, sys.float_info.max, math.inf) else f" and at most {most:g}"
+    start = "above" if bounds.ge is None else "from"
+    return _Check(convert, f"a {'whole' if kind is int else 'finite'} number {start} {least:g}{end}")

@@ -1,0 +1,71 @@
+"""Training on a user's own table."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from numbers import Number
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from alphatree_engine.columns.data import Data
+from alphatree_engine.columns.frames import as_data
+from alphatree_engine.errors import InputError
+from alphatree_engine.model.fitted import Fit
+from alphatree_engine.settings.declaring import declared
+from alphatree_engine.settings.defaults import check_one_way_to_score, must_classify, resolve
+from alphatree_engine.settings.params import Params, Roles
+from alphatree_engine.training.job import train
+
+
+class Job(NamedTuple):
+    """What `train` is to be given."""
+
+    data: Data
+    params: Params
+    folds: Iterable[Any] | None
+    validation: Data | None
+
+    def run(self, threads: int | None) -> Fit:
+        return train(self.data, self.params, folds=self.folds, validation=self.validation, threads=threads)
+
+
+def fit(table: Any, y: Any, *, threads: int | None = None, **options: Any) -> Fit:
+    """Train on a matrix, a data frame or a dict of columns. The options are those of `plan_job`."""
+    return plan_job(table, y, **options).run(threads)
+
+
+def plan_job(
+    table: Any,
+    y: Any,
+    *,
+    names: Iterable[str] | None = None,
+    weights: Any = None,
+    groups: Any = None,
+    validation: Any = None,
+    **settings: Any,
+) -> Job:
+    """Encode a table and resolve its settings, which are the fields of `Params` and `Roles`.
+
+    `folds` may also be pairs of training and held-out rows. `groups` has a label for each row, and keeps those of one
+    label in one fold. `validation` is a pair of a table and its target, or a triple with its weights.
+    """
+    check_one_way_to_score({**settings, "validation": validation})
+    roles = {name: value for name in declared(Roles) if (value := settings.pop(name, None)) is not None}
+    own = None if isinstance(settings.get("folds"), Number | str | None) else settings.pop("folds")
+    task = settings.get("task") or ("classification" if must_classify(settings) else None)
+    data = as_data(table, y, task=task, names=names, weights=weights, **roles)
+    if groups is not None:
+        data = replace(data, fold_keys=_group_keys(groups, data), fold_role="group_column", fold_name=None)
+    if isinstance(validation, tuple | list) and len(validation) in (2, 3):
+        validation = as_data(*validation[:2], weights=(*validation, None)[2], like=data)
+    elif not isinstance(validation, Data | None):
+        raise InputError("Give validation as a pair of a table and its target.")
+    return Job(data, resolve(data, **settings), own, validation)
+
+
+def _group_keys(groups: Any, data: Data) -> Any:
+    n_rows = len(data.y if data.kept is None else data.kept)
+    if np.shape(groups) != (n_rows,):
+        raise InputError(f"Expected one group for each of {n_rows} rows, but the shape is {np.shape(groups)}.")
+    keys = as_data({"groups": groups}, np.zeros(n_rows), task="regression", categorical=["groups"]).values[:, 0]
+    return keys if data.kept is None else keys[data.kept]
