@@ -3,7 +3,7 @@
 import numpy as np
 
 from alphatree_engine.explain.rules import ALWAYS, RuleBook
-from alphatree_engine.explain.wording import count, percent, plain, term
+from alphatree_engine.explain.wording import count, percent, term
 from alphatree_engine.model.prediction import node_predictions
 from alphatree_engine.model.pruned import Model
 from alphatree_engine.tree.structure import SPREAD, Tree
@@ -15,7 +15,7 @@ def write(model: Model) -> bytes:
     nodes = tree.nodes[["id", "first_child", "n_children", "n_rows", "weight"]].tolist()
     answers, total = node_predictions(tree).tolist(), nodes[0][-1]
     shares: dict[int, list[str]] = {}
-    if classes:
+    if tree.classifies:
         places, codes = np.nonzero(tree.arrays.values * tree.is_leaf[:, None])
         for place, code, share in zip(
             *(a.tolist() for a in (places, codes, tree.arrays.values[places, codes])), strict=True
@@ -34,9 +34,9 @@ def write(model: Model) -> bytes:
             rules.words(feature, clause, "missing" if clause.missing else None)
             for feature, clause in rules.rule(place).items()
         ]
-        answer = classes[answers[place]] if classes else plain(answers[place])
+        answer = term(tree.target.show(answers[place]))
         support = f"leaf {leaf}: {count(n_rows, 'row')}, support {percent(weight / total)}"
-        facts = f"{support}; {', '.join(shares[place])}" if classes else support
+        facts = f"{support}; {', '.join(shares[place])}" if tree.classifies else support
         lines.append(f"\nIF {' AND '.join(clauses) or ALWAYS}\nTHEN {target} = {answer}  [{facts}]")
     return ("\n".join(lines) + "\n").encode()
 

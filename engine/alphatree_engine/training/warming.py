@@ -7,6 +7,7 @@ import numpy as np
 from alphatree_engine.columns.frames import as_data
 from alphatree_engine.compute.kernel import CACHE
 from alphatree_engine.explain.splits import split_table
+from alphatree_engine.explain.training_errors import training_errors
 from alphatree_engine.settings.defaults import resolve
 from alphatree_engine.training.job import train
 from alphatree_engine.training.prune import prune
@@ -28,6 +29,7 @@ def warm_up() -> None:
     model = prune(fit, "error_based", data=data)
     model.answer(data.values)
     model.nodes()
+    training_errors(fit)
     split_table(fit, data, 0, "x0")
     with contextlib.suppress(OSError):
         _MARK.touch()

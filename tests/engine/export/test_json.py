@@ -23,6 +23,7 @@ def test_a_model_comes_back_the_same(name):
     assert served(back, rows) == served(model, rows)
     assert explanations(back, encoded(model, rows)) == explanations(model, encoded(model, rows))
     assert (back.summary(), back.features) == (model.summary(), model.features)
+    assert back.tree.criterion == model.tree.criterion
     assert export(back, "json").content == content
 
 
@@ -63,6 +64,7 @@ def small():
         (["format"], "other", "not an exported model"),
         (["version"], 3, "Upgrade"),
         (["surprise"], 1, "unknown field `surprise`"),
+        (["criterion"], "squared_error", "criterion cannot be"),
         (["costs"], [[0, 1], [1, 0]], "for each class"),
         (["target", "levels"], ["b", "a", "c"], "sorted"),
         (["features", 0, "name"], "c", "different names"),

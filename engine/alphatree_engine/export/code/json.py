@@ -59,6 +59,7 @@ class Document(_Part, kw_only=True):
     version: Annotated[int, Meta(ge=1)]
     origin: Origin
     target: Variable
+    criterion: str | None = None
     unseen_levels: Literal["missing", "stop"]
     costs: list[list[Amount]] | None
     spelling: Spelling = Spelling()
@@ -73,6 +74,7 @@ def write(model: Model) -> bytes:
         version=VERSION,
         origin=model.origin,
         target=Variable(**vars(tree.target)),
+        criterion=tree.criterion,
         unseen_levels="stop" if tree.multiway else "missing",
         costs=tree.costs.tolist() or None,
         spelling=tree.spelling,
@@ -94,7 +96,7 @@ def nodes_of(tree: Tree) -> list[Node]:
         figures, tree.arrays.values.tolist(), forks(tree), strict=True
     ):
         node = Node(id=node_id, n=weight, n_rows=n_rows if n_rows % 1 else int(n_rows), impurity=impurity, risk=risk)
-        node.mean, node.probabilities = (values[0], None) if tree.target.levels is None else (None, values)
+        node.mean, node.probabilities = (None, values) if tree.classifies else (values[0], None)
         if fork:
             node.splits = [_split(tree, question) for question in fork.splits]
             node.children = ids[fork.children.start : fork.children.stop]

@@ -20,7 +20,7 @@ from alphatree_engine.columns.data import Column, Label
 from alphatree_engine.errors import InputError, suggest
 from alphatree_engine.export.code.json import FORMAT, VERSION, Document, Node, Split, Variable
 from alphatree_engine.model.pruned import Model
-from alphatree_engine.objectives import default_objective
+from alphatree_engine.objectives import OBJECTIVES
 from alphatree_engine.settings.choosing import METHODS
 from alphatree_engine.tree.structure import LEVEL, NODE, SPLIT, SPREAD, Arrays, Tree
 
@@ -55,7 +55,8 @@ def from_json(content: bytes | str) -> Model:
     costs = np.array(document.costs) if document.costs else np.empty((0, 0))
     # msgspec leaves the absent fields of a dataclass unset, and would not write them again.
     spelling, origin = replace(document.spelling), replace(document.origin)
-    criterion = default_objective("classification" if target.is_categorical else "regression").name
+    fitting = [name for name, each in OBJECTIVES.items() if (each.task == "classification") == target.is_categorical]
+    criterion = _choice(document.criterion or fitting[0], "criterion", fitting)
     return Model.of(Tree(arrays, features, target, costs, multiway, spelling, criterion), origin)
 
 
@@ -110,7 +111,7 @@ class _Builder:
     def _split(self, split: Split, where: str, n_children: int) -> None:
         index = self.index[_choice(split.feature, f"{where}.feature", self.index)]
         feature, codes, first_level, threshold = self.features[index], self.codes[index], len(self.levels), math.nan
-        if feature.levels is None:
+        if not feature.is_categorical:
             if split.levels is not None or split.threshold is None or n_children != 2:
                 _refuse(f"{where} cannot have 'levels', and needs a threshold and two children")
             threshold = math.inf if split.threshold == "known" else _cell(split.threshold, feature, where)
@@ -130,8 +131,8 @@ class _Builder:
         )
 
     def _values(self, node: Node, where: str) -> list[float]:
-        classes, shares = self.target.levels, node.probabilities or []
-        if classes is None:
+        classes, shares = self.target.levels or (), node.probabilities or []
+        if not self.target.is_categorical:
             return [node.mean] if node.mean is not None and not shares else _refuse(f"{where} needs a mean alone")
         if len(shares) != len(classes) or abs(sum(shares) - 1) > _ROUNDING:
             _refuse(f"{where}: probabilities must be {len(classes)} shares, one for each class, that add up to 1")
@@ -169,7 +170,7 @@ def _check_sums(arrays: Arrays) -> None:
 def _column(variable: Variable) -> Column:
     column = Column(**msgspec.structs.asdict(variable))
     where, levels = f"the column {column.name[:60]!r}", column.levels or ()
-    if column.levels is None and column.type in ("text", "boolean"):
+    if not column.is_categorical and column.type in ("text", "boolean"):
         _refuse(f"{where} is {column.type}, so it needs levels")
     if any("\0" in text for text in (column.name, *levels) if isinstance(text, str)):
         _refuse(f"{where} cannot hold a NUL")

@@ -71,7 +71,7 @@ class _Graph:
 
 
 def write(model: Model) -> bytes:
-    tree, classes = model.tree, model.target.levels
+    tree, classes = model.tree, model.target.levels or ()
     if 2 * tree.nbytes > _MAX_BYTES:
         raise InputError("An ONNX file cannot hold more than 2 GB. Pick a smaller model.")
     # A bare root tests nothing, but still has to learn the number of rows.
@@ -87,20 +87,20 @@ def write(model: Model) -> bytes:
 
     places = _walk(graph, tree, list(tested), graph("Concat", *cells, axis=1))
     kind, answers = _DOUBLE, graph("Gather", node_predictions(tree), places)
-    if classes is not None:
+    if tree.classifies:
         labels = np.array(classes, object if isinstance(classes[0], str) else None)
         kind, answers = helper.np_dtype_to_tensor_dtype(labels.dtype), graph("Gather", labels, answers)
     graph("Identity", answers, output="prediction")
     graph("Gather", tree.nodes["id"].astype(np.int64), places, output="leaf")
     outputs = [_tensor("prediction", kind), _tensor("leaf", _INT)]
-    if classes is not None:
+    if tree.classifies:
         graph("Gather", tree.arrays.values, places, output="probabilities")
         outputs.append(_tensor("probabilities", _DOUBLE, ["rows", len(classes)]))
     opsets = [helper.make_opsetid(*each) for each in _OPSETS.items()]
     written = helper.make_model_gen_version(
         graph.finish("tree", inputs, outputs), opset_imports=opsets, producer_name="alphatree"
     )
-    if classes is not None:
+    if tree.classifies:
         helper.set_model_props(written, {"classes": json.dumps(classes)})
     content: bytes = written.SerializeToString()
     return content
@@ -149,11 +149,11 @@ def _walk(graph: _Graph, tree: Tree, tested: list[int], cells: str) -> str:
 
 def _read(graph: _Graph, name: str, feature: Column) -> str:
     """An input as splits test it: a number or the code of a level, and NaN if it is missing."""
-    if feature.levels is None:
+    if not feature.is_categorical:
         return name
     if feature.type != "text":
         # Bisection finds the last level that is not above the value; NaN pads the levels so that it stays in range.
-        known = [microseconds(each) if isinstance(each, str) else float(each) for each in feature.levels]
+        known = [microseconds(each) if isinstance(each, str) else float(each) for each in feature.levels or ()]
         order = np.argsort(known)
         padded = np.append(np.array(known)[order], np.full(len(known) + 1, np.nan))
         at = graph("Expand", 0, graph("Shape", name))
@@ -163,7 +163,7 @@ def _read(graph: _Graph, name: str, feature: Column) -> str:
         is_seen = graph("Equal", graph("Gather", padded, at), name)
         code = graph("Where", is_seen, graph("Gather", np.append(order, 0.0), at), float(UNSEEN))
         return graph("Where", graph("IsNaN", name), np.nan, code)
-    levels = [str(level) for level in feature.levels]
+    levels = [str(level) for level in feature.levels or ()]
     exact = graph.look_up(name, np.array(levels, object), range(len(levels)), UNSEEN)
     loose = graph("Cast", _match_loosely(graph, name, levels), to=_DOUBLE)
     loose = graph("Where", graph("RegexFullMatch", name, pattern=f"{_SPACE}*"), np.nan, loose)

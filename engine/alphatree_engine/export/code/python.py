@@ -35,7 +35,7 @@ def write(model: Model) -> bytes:
     lines = [
         f'"""A decision tree of {count(model.n_leaves, "leaf", "leaves")}, from alphatree. Call predict(row)."""',
         code.removeprefix("\n"),
-        _REGRESSOR if classes is None else _CLASSIFIER,
+        _CLASSIFIER if tree.classifies else _REGRESSOR,
         "",
         "TREE = Tree(",
         "    features={",

@@ -137,11 +137,12 @@ def _answers(sql: Dialect, tree: Tree, ends: list[int], shares: list[str]) -> li
         spelled = {value: sql.number(value) for value in set(values)}
         return f"CAST({_look_up(ids, [spelled[value] for value in values])} AS {sql.double})"
 
-    if tree.target.levels is None:
+    if not tree.classifies:
         return [f"{numbers(predictions)} AS prediction", "leaf"]
-    labels = [sql.literal(label) for label in tree.target.levels]
+    classes = tree.target.levels or ()
+    labels = list(map(sql.literal, classes))
     prediction = _look_up(ids, [labels[code] for code in predictions])
-    if any(isinstance(label, float) for label in tree.target.levels):
+    if any(isinstance(label, float) for label in classes):
         prediction = f"CAST({prediction} AS {sql.double})"
     columns = zip(shares, tree.arrays.values[ends].T, strict=True)
     return [

@@ -66,10 +66,9 @@ class Dialect(ABC):
             value += f" WHEN {cell} IS NOT NULL THEN {self.refuse(text)} END"
         else:
             value = self.as_date(cell, text) if column.type == "date" else self.as_number(cell, text)
-        if column.levels is not None:
-            levels = [
-                self.moment(each) if isinstance(each, str) else self.number(float(each)) for each in column.levels
-            ]
+        if column.is_categorical:
+            known = column.levels or ()
+            levels = [self.moment(each) if isinstance(each, str) else self.number(float(each)) for each in known]
             value = _case(value, {level: code for code, level in enumerate(levels)}, str(UNSEEN))
         return f"CASE WHEN LOWER({text}) NOT IN {_MISSING} THEN {value} END"
 

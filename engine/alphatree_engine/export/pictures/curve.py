@@ -15,10 +15,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from alphatree_engine.compute.arrays import Floats, Ints
+from alphatree_engine.explain.training_errors import training_errors
 from alphatree_engine.explain.wording import brief, count
 from alphatree_engine.export.pictures.drawing import frame, label, text_width
 from alphatree_engine.model.fitted import Fit
-from alphatree_engine.model.prediction import node_predictions
+from alphatree_engine.objectives import OBJECTIVES, scored_as
 
 _MARGIN, _LINE_HEIGHT = 12, 18
 _STYLE = """
@@ -98,28 +99,9 @@ def plot(fit: Fit, width: int = 880, height: int = 340) -> str:
     return frame("plot", width, height, title, _STYLE, body, **rim, alpha_min=alpha_min, alpha_max=alpha_max)
 
 
-def training_errors(fit: Fit) -> Floats:
-    """Each step's mean loss on its training rows, in the metric of its held-out error, from the nodes' counts."""
-    tree, nodes, shares = fit.tree, fit.tree.nodes, fit.tree.arrays.values
-    if tree.target.levels is None:
-        losses = nodes["impurity"]
-    elif fit.params.metric == "brier":
-        losses = 1 - np.einsum("tk,tk->t", shares, shares)
-    elif len(tree.costs):
-        losses = np.einsum("tk,tk->t", shares, tree.costs.T[node_predictions(tree).astype(np.intp)])
-    else:
-        losses = 1 - shares.max(axis=1)
-    totals, inner = losses * nodes["weight"], ~tree.is_leaf
-    cut_at = fit.sequence.alpha.searchsorted(nodes["collapse_alpha"][inner])
-    rises = np.bincount(cut_at, (totals - tree.child_sums(totals))[inner], fit.n_steps)
-    errors: Floats = np.maximum(totals[~inner].sum() + rises.cumsum(), 0) / nodes["weight"][0]
-    return errors
-
-
 def _metric(fit: Fit) -> str:
-    if fit.target.levels is None:
-        return "Mean squared error"
-    return "Brier score" if fit.params.metric == "brier" else "Mean cost" if len(fit.tree.costs) else "Error rate"
+    scored = scored_as(OBJECTIVES[fit.tree.criterion], fit.params.metric)
+    return scored.loss_title if scored else "Mean cost" if len(fit.tree.costs) else "Error rate"
 
 
 def _stairs(edges: Floats, heights: Floats) -> list[str]:

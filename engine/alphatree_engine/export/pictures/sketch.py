@@ -27,7 +27,6 @@ class Box:
     id: int
     heading: str
     """The feature that an inner node tests, or a leaf's answer."""
-    answer: str
     colour: int
     """The code of the class that it predicts; 0 in regression."""
     values: list[float]
@@ -113,15 +112,14 @@ def _places(tree: Tree, max_depth: int | None, root: int, max_nodes: int, abreas
 
 
 def _box(tree: Tree, place: int, prediction: float) -> Box:
-    node, values, classes = tree.nodes[place], tree.arrays.values[place], tree.target.levels
+    node, values, in_full = tree.nodes[place], tree.arrays.values[place], plain(tree.target.show(prediction))
     rows = count(node["n_rows"], "row")
-    answer = brief(prediction) if classes is None else plain(classes[int(prediction)])
-    lines = [f"Node {node['id']}: {rows}", f"Predicts {plain(prediction) if classes is None else answer}"]
-    if classes is not None:
+    answer, colour = (in_full, int(prediction)) if tree.classifies else (brief(prediction), 0)
+    lines = [f"Node {node['id']}: {rows}", f"Predicts {in_full}"]
+    if tree.classifies:
         largest = np.argsort(-values, kind="stable")[:10].tolist()
-        lines.append(", ".join(f"{plain(classes[k])} {percent(values[k])}" for k in largest if values[k]))
-    colour = 0 if classes is None else int(prediction)
-    return Box(int(node["id"]), answer, answer, colour, values.tolist(), rows, "\n".join(lines), not node["n_children"])
+        lines.append(", ".join(f"{plain(tree.target.show(k))} {percent(values[k])}" for k in largest if values[k]))
+    return Box(int(node["id"]), answer, colour, values.tolist(), rows, "\n".join(lines), not node["n_children"])
 
 
 def _label_branch(box: Box, feature: Column, fork: Fork, branch: int) -> None:

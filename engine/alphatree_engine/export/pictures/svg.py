@@ -14,6 +14,7 @@ from alphatree_engine.export.pictures.drawing import CLASS_COLOURS, escape, fram
 from alphatree_engine.export.pictures.sketch import TEXT_ROOM, Box, cropped, sketch
 from alphatree_engine.export.pictures.tidy import tidy
 from alphatree_engine.model.pruned import Model
+from alphatree_engine.objectives import OBJECTIVES
 
 _MARGIN, _GAP, _PADDING = 10, 8, 7
 _CARD_HEIGHT, _LEVEL_HEIGHT, _LEAST_WIDTH = 44, 86, 62
@@ -48,7 +49,7 @@ def _lay_out(boxes: list[Box]) -> tuple[list[float], float]:
 
 def _draw(model: Model, boxes: list[Box], legend_room: float) -> bytes:
     values = model.tree.arrays.values
-    span = None if model.target.levels else (float(values.min()), float(values.max()))
+    span = None if model.tree.classifies else (float(values.min()), float(values.max()))
     centres, tree_width = _lay_out(boxes)
     legend, legend_width, legend_height = _legend(model, boxes, span, legend_room)
     width = max(tree_width, legend_width)
@@ -102,7 +103,7 @@ def _node(box: Box, x: float, y: float, width: float, parent: str, span: tuple[f
 
 
 def _bar(box: Box, width: float, span: tuple[float, float] | None) -> str:
-    """The shares of the classes, or how far the mean is from the tree's lowest to its highest."""
+    """The shares of the classes, or how far the value is from the tree's lowest to its highest."""
     if span:
         shares = [(0, (box.values[0] / 2 - span[0] / 2) / (span[1] / 2 - span[0] / 2) if span[0] < span[1] else 1.0)]
     else:
@@ -142,7 +143,7 @@ def _legend(
     if len(classes) > _LEGEND_CLASSES:
         entries.append(("muted", f"and {len(classes) - _LEGEND_CLASSES:,} more"))
     if span:
-        entries.append(("c0", f"mean, {brief(span[0])} to {brief(span[1])}"))
+        entries.append(("c0", f"{OBJECTIVES[model.tree.criterion].value_word}, {brief(span[0])} to {brief(span[1])}"))
     if any(box.takes_missing for box in boxes):
         entries.append(("gap-mark", "missing values"))
     parts, x, y, width = [], 0.0, 0, 0.0
