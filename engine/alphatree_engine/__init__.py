@@ -5,7 +5,7 @@
 ['a', 'b']
 """
 
-from alphatree_engine.columns.data import UNSEEN, Column, Data
+from alphatree_engine.columns.data import UNSEEN, Column, Data, Spelling
 from alphatree_engine.columns.frames import as_data
 from alphatree_engine.errors import InputError
 from alphatree_engine.explain.evaluation import evaluate
@@ -31,6 +31,7 @@ __all__ = [
     "Params",
     "Prediction",
     "Size",
+    "Spelling",
     "as_data",
     "estimate_memory",
     "evaluate",

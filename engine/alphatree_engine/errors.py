@@ -14,3 +14,9 @@ def suggest(name: object, known: Iterable[object]) -> str:
     if close := difflib.get_close_matches(str(name), names, n=1):
         return f"Did you mean {close[0]!r}?"
     return f"Choose from {', '.join(map(repr, names[:12]))}{', …' if len(names) > 12 else ''}."
+
+
+def quote(cell: object) -> str:
+    """A user's cell, short enough for a message."""
+    text = str(cell)
+    return repr(text if len(text) <= 60 else text[:60] + "…")

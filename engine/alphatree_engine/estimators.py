@@ -13,7 +13,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_clas
 from sklearn.model_selection import check_cv
 from sklearn.utils.validation import check_array, check_is_fitted, check_random_state, column_or_1d, validate_data
 
-from alphatree_engine.columns.frames import encode_features
 from alphatree_engine.compute.arrays import Floats, Ints
 from alphatree_engine.compute.threads import usable_threads
 from alphatree_engine.errors import InputError
@@ -85,9 +84,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
     def feature_importances_(self) -> Floats:
         check_is_fitted(self)
         importance = self.model_.importance
-        names = getattr(self, "feature_names_in_", None)
-        names = [feature.name for feature in self.model_.features] if names is None else names
-        return np.array([importance.get(name, 0.0) for name in names])
+        return np.array([importance.get(name, 0.0) for name in self.model_.binder.header])
 
     def _settings(self, n_rows: int) -> dict[str, Any]:
         names = (declared(Params).keys() - SELECTORS) | declared(Roles).keys()
@@ -157,8 +154,8 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         table, model = self._table(X, reset=False), self.model_
         if hasattr(table, "columns") and not hasattr(self, "feature_names_in_"):
-            table = {feature.name: table[name] for feature, name in zip(model.features, table.columns, strict=True)}
-        return model.answer(encode_features(table, model.features, model.required), self._threads())
+            table = {own: table[name] for own, name in zip(model.binder.header, table.columns, strict=True)}
+        return model.answer(model.binder.encode(table), self._threads())
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "tree_")

@@ -29,6 +29,8 @@ class Spelling:
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     missing: tuple[str, ...] = ()
     """Further cells that are missing, in every column."""
+    header: tuple[str, ...] = ()
+    """The columns of a table from Python, where they are not just the features. A matrix may have all of them."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,14 @@ class Column:
     @property
     def is_categorical(self) -> bool:
         return self.levels is not None
+
+    def check_codes(self, cells: Floats) -> None:
+        """Kernels index arrays by a level's code, and test no bounds."""
+        if (
+            self.levels is not None
+            and ((cells < UNSEEN) | (cells >= len(self.levels)) | (np.floor(cells) < cells)).any()
+        ):
+            raise InputError(f"{self.name!r} holds a code that none of its levels has. Encode rows with as_data.")
 
     def show(self, cell: float) -> Label:
         """The user's value that an encoded cell, or a threshold, stands for."""
@@ -92,6 +102,12 @@ class Data:
             self.weights.shape == self.y.shape and (self.weights > 0).all() and np.isfinite(self.weights).all()
         ):
             raise InputError("Give each row one finite weight above zero. Leave out the rows that have none.")
+        if self.values.dtype != np.float64 or self.y.dtype != np.float64:
+            raise InputError("Encoded rows and their target are arrays of float64. Encode rows with as_data.")
+        self.target.check_codes(self.y)
+        for j, feature in enumerate(self.features):
+            if feature.is_categorical:
+                feature.check_codes(self.values[:, j])
 
     def check_encoded_as(self, features: tuple[Column, ...], target: Column) -> None:
         """Codes mean nothing to a tree that gave them to other levels. Further classes may follow the tree's own."""

@@ -1,135 +1,105 @@
-"""Encoding users' tables: a matrix, a data frame, or a dict of columns."""
+"""Encode a table from Python: a matrix, a data frame, a dict of columns, or a list of rows as dicts."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from alphatree_engine.columns.data import Column, Data
-from alphatree_engine.columns.series import Series, as_array
-from alphatree_engine.compute.arrays import Floats, Records
-from alphatree_engine.compute.threads import run_jobs, usable_threads
-from alphatree_engine.errors import InputError, suggest
+from alphatree_engine.columns.binding import Binder
+from alphatree_engine.columns.data import Column, Data, Spelling
+from alphatree_engine.columns.encoding import encode
+from alphatree_engine.columns.plan import find_column, plan_training
+from alphatree_engine.columns.raw import RawTable, as_table
+from alphatree_engine.columns.series import Series, to_series
+from alphatree_engine.columns.summary import Summary
+from alphatree_engine.columns.survey import read_columns
+from alphatree_engine.errors import InputError
+
+Names = Iterable[str | int]
 
 
 def as_data(
     table: Any,
     y: Any,
     *,
-    task: str | None = None,
     names: Iterable[str] | None = None,
-    categorical: Iterable[str | int] = (),
     weights: Any = None,
+    weight: str | None = None,
+    features: Names | None = None,
+    exclude: Names | None = None,
+    categorical: Names | None = None,
+    spelling: Spelling = Spelling(),
     like: Any = None,
+    **request: Any,
 ) -> Data:
     """Encode a table with its target, leaving out rows that have no target or no weight.
 
-    To encode validation rows, give the fit or model whose columns they must match as `like`.
+    `y` has a value for each row or names a column; so do `weights` and `weight`. `spelling` overrides what the cells
+    show, and `request` is the rest of what `plan_training` takes. To encode validation rows, give the fit or model
+    whose columns they must match as `like`.
     """
-    labels = Series(str(getattr(y, "name", None) or "y"), y)
-    if like is not None:
-        features, target = like.features, like.target
-        values = encode_features(table, features, range(len(features)))
-    else:
-        table = _named_columns(table) or _matrix(table)
-        columns = _series(table, names)
-        features, target = _describe_features(columns, categorical), _describe_target(labels, task)
-        values = _encode(table, dict(enumerate(columns)), features)
-    codes = labels.encode(target)
-    if len(codes) != len(values):
-        raise InputError(f"Expected one target value for each of {len(values)} rows, but there are {len(codes)}.")
-    kept = ~np.isnan(codes)
+    binder = like and Binder(like.features, getattr(like, "tree", like).spelling)
+    raw = binder.as_table(table) if binder else as_table(table, *([] if names is None else [list(names)]))
+    raw, header = replace(raw, columns=dict(raw.columns), given=spelling), list(raw.columns)
+    name = y if isinstance(y, str) else str(getattr(y, "name", None) or "y")
+    target = find_column(header, y, "y") if isinstance(y, str) else _add(raw, name, y)
     if weights is not None:
-        weights = np.asarray(weights, np.float64)
-        if weights.shape != codes.shape or (weights < 0).any():
-            raise InputError("Give one weight for each row, none of them negative.")
-        kept &= weights > 0
-    if kept.all():
-        return Data(values, features, codes, target, weights)
-    return Data(values[kept], features, codes[kept], target, None if weights is None else weights[kept], kept=kept)
+        if weight is not None:
+            raise InputError("Give weights or weight, not both.")
+        weight = _add(raw, "weights", np.full(raw.n_rows, weights) if np.isscalar(weights) else weights)
+    if binder:
+        return binder.labelled(raw, like.target, target, weight and find_column(raw.columns, weight, "weight"))
+
+    labels = raw.columns[target] = to_series(target, raw.columns[target])
+    features, exclude, categorical = (_named(header, each) for each in (features, exclude, categorical))
+    columns, spelling = read_columns(raw, dict.fromkeys(raw.columns))
+    summaries = {name: Summary.of(series) for name, series in columns.items()}
+    plan = plan_training(
+        summaries, target, weight=weight, features=features, exclude=exclude, categorical=categorical, **request
+    )
+    matrix = None
+    if plan.features != header:
+        spelling = replace(spelling, header=tuple(each for each in header if each != target))
+    elif raw.matrix is not None and raw.matrix.dtype.kind in "fiu" and not (plan.categorical or spelling.missing):
+        matrix = np.asarray(raw.matrix, np.float64)
+    data = encode(plan, lambda some: map(columns.__getitem__, some), spelling, matrix)
+    return _as_given(data, target if isinstance(y, str) else name, labels)
 
 
-def encode_features(table: Any, features: tuple[Column, ...], required: Collection[int]) -> Floats:
-    """Rows × features. Named columns bind by name, and only the required ones need be there."""
-    if named := _named_columns(table):
-        for index in required:
-            if (name := features[index].name) not in named:
-                raise InputError(f"The model needs a column {name!r}. {suggest(name, named)}")
-        return _encode(named, {i: Series(features[i].name, named[features[i].name]) for i in required}, features)
-    matrix = _matrix(table)
-    if matrix.shape[1] != len(features):
-        raise InputError(f"Expected {len(features)} features, but the rows have {matrix.shape[1]}.")
-    if _is_encoded(matrix, features):
-        return np.asarray(matrix, np.float64)
-    return _encode(matrix, {i: Series(features[i].name, matrix[:, i]) for i in required}, features)
+def _add(table: RawTable, name: str, column: Any) -> str:
+    """Put a column that was given apart among the others, under a name that none of them has."""
+    while name in table.columns:
+        name += "_"
+    series = table.columns[name] = to_series(name, column)
+    if len(series.values) != table.n_rows:
+        raise InputError(f"Expected one value of {name!r} for each of {table.n_rows} rows, not {len(series.values)}.")
+    return name
 
 
-def _is_encoded(matrix: Records, features: tuple[Column, ...]) -> bool:
-    return matrix.dtype.kind in "fiu" and all(each.levels is None and each.type == "number" for each in features)
+def _named(header: Sequence[str], chosen: Any) -> list[str] | None:
+    """Columns that are given by name, by position or as a mask."""
+    if chosen is None:
+        return None
+    chosen = [chosen] if isinstance(chosen, str) else list(chosen)
+    if len(chosen) == len(header) and all(isinstance(each, bool | np.bool_) for each in chosen):
+        chosen = np.flatnonzero(chosen).tolist()
+    positions = range(len(header))
+    return [
+        header[each] if each in positions and not isinstance(each, bool | np.bool_) else str(each) for each in chosen
+    ]
 
 
-def _encode(table: dict[str, Any] | Records, columns: dict[int, Series], features: tuple[Column, ...]) -> Floats:
-    if not isinstance(table, dict) and _is_encoded(table, features):
-        return np.asarray(table, np.float64)
-    lengths = {len(column) for column in table.values()} if isinstance(table, dict) else {len(table)}
-    if len(lengths) > 1:
-        raise InputError(f"The columns must all be of one length, not of lengths {sorted(lengths)}.")
-    values = np.empty((lengths.pop(), len(features)), order="F")
-
-    def fill(index: int) -> None:
-        values[:, index] = columns[index].encode(features[index]) if index in columns else np.nan
-
-    run_jobs(fill, range(len(features)), usable_threads(None, values.size // 10))
-    return values
-
-
-def _named_columns(table: Any) -> dict[str, Any]:
-    names = table if isinstance(table, Mapping) else getattr(table, "columns", ())
-    named = {str(name): table[name] for name in names}
-    if len(named) < len(names):
-        raise InputError("Two columns have the same name. Rename one.")
-    return named
-
-
-def _matrix(table: Any) -> Records:
-    matrix = as_array(table)
-    if matrix.ndim != 2:
-        raise InputError(
-            f"Expected a table of rows × features, but the shape is {matrix.shape}. "
-            "Give a dense matrix, a data frame, or a dict with a list for each column."
-        )
-    return matrix
-
-
-def _series(table: dict[str, Any] | Records, names: Iterable[str] | None) -> list[Series]:
-    if isinstance(table, dict):
-        return [Series(name, column) for name, column in table.items()]
-    names = [f"x{i}" for i in range(table.shape[1])] if names is None else list(names)
-    if not len(names) == len(set(names)) == table.shape[1]:
-        raise InputError(f"Give {table.shape[1]} different names, one for each column.")
-    return [Series(name, column) for name, column in zip(names, table.T, strict=True)]
-
-
-def _describe_features(columns: list[Series], categorical: Iterable[str | int]) -> tuple[Column, ...]:
-    categorical = [categorical] if isinstance(categorical, str) else list(categorical)
-    names = [column.name for column in columns]
-    if len(categorical) == len(names) and all(isinstance(each, bool | np.bool_) for each in categorical):
-        categorical = np.flatnonzero(np.array(categorical)).tolist()
-    for each in categorical:
-        if isinstance(each, bool | np.bool_) or (each not in range(len(names)) and each not in names):
-            raise InputError(f"categorical names {each!r}, which is not a column. {suggest(each, names)}")
-    chosen = set(categorical)
-    return tuple(column.describe(i in chosen or column.name in chosen) for i, column in enumerate(columns))
-
-
-def _describe_target(labels: Series, task: str | None) -> Column:
-    if task == "regression":
-        return Column(labels.name)
-    target = labels.describe(task == "classification")
-    if target.levels is not None:
-        return target
-    known = labels.encode(target)
-    distinct = np.unique(known[~np.isnan(known)])
-    if 3 <= len(distinct) <= 20 and len(distinct) < len(known) and (distinct % 1 == 0).all():
-        raise InputError(f"The {len(distinct)} whole numbers in {labels.name!r} could be classes or amounts. Set task.")
-    return labels.describe(len(distinct) == 2)
+def _as_given(data: Data, name: str, labels: Series) -> Data:
+    """Classes as the caller's own objects, so that predictions compare equal with them: ' a', '1.50', 2.0 or 2**62."""
+    target, y = replace(data.target, name=name), data.y
+    if target.levels is not None and labels.cells is not None:
+        places = np.empty(len(target.levels), np.intp)
+        places[y.astype(np.intp)] = labels.values if data.kept is None else labels.values[data.kept]
+        given = [cell.item() if isinstance(cell, np.generic) else cell for cell in labels.cells[places]]
+        if (kinds := set(map(type, given))) in ({str}, {int}) and given != list(target.levels):
+            target = Column(name, "text" if str in kinds else "number", tuple(sorted(given)))
+            y = np.argsort(np.argsort(np.array(given, object))).astype(np.float64)[y.astype(np.intp)]
+    elif target.levels is not None and target.type == "number" and labels.pointed:
+        return replace(data, target=replace(target, levels=tuple(map(float, target.levels))))
+    return data if target == data.target else replace(data, target=target, y=y)

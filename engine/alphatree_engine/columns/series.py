@@ -1,140 +1,192 @@
-"""One column of a user's table: what type it is, and its cells as float64.
+"""One column in bulk: an array of numbers, or its distinct cells with each row's place among them."""
 
-Numbers and dates are ordered; text, booleans and pandas categories are categorical. NaN, NaT, None and pandas' NA
-are missing. A NumPy duration is its number of seconds.
-"""
-
-from datetime import UTC, date
+from dataclasses import dataclass, replace
+from datetime import UTC, date, timedelta
 from decimal import Decimal
-from functools import cached_property
-from numbers import Real
-from typing import Any
+from numbers import Integral, Real
+from types import NoneType
+from typing import Any, Self
 
 import numpy as np
 
-from alphatree_engine.columns.data import UNSEEN, Column, ColumnType, Label
-from alphatree_engine.compute.arrays import Floats, Ints, Records
-from alphatree_engine.errors import InputError
+from alphatree_engine.columns.cells import FIRST_DATE, LAST_DATE, LONGEST_EXACT, missing_cells, spell
+from alphatree_engine.columns.data import Column, ColumnType, Label
+from alphatree_engine.compute.arrays import Floats, Ints, Mask, Records
+from alphatree_engine.errors import InputError, quote
 
-_TYPES: dict[str, ColumnType] = {"f": "number", "i": "number", "u": "number", "b": "boolean", "M": "date"}
+PLAIN_NUMBERS = frozenset([float, int, NoneType])
+
+
+@dataclass(slots=True)
+class Series:
+    """Without `cells`, `values` are numbers, booleans or microseconds since 1970, and NaN is missing.
+
+    With them, `values` are places in `cells`, and -1 is missing. Such a column is text, or has no `type` until a
+    survey has decided it.
+    """
+
+    name: str
+    type: ColumnType | None
+    values: Records
+    cells: Any = None
+    """An array of the distinct cells. One of another library will do, so that prose need not become objects."""
+    is_tidy: bool = False
+    """Whether the cells are already as `spell` would give them."""
+    pointed: bool = False
+    """Whether true floats are among the cells, so that their decimal mark is a point."""
+    categorical: bool = False
+    """Whether its table declares it so."""
+    mark: str | None = None
+    """The decimal mark that its text showed, if it was read in bulk."""
+    quoted: bool = False
+    """Whether whole numbers came as strings, in a format that could have held them as numbers."""
+    flaw: str | None = None
+    """Why a column that looks like numbers or dates had to stay text."""
+
+    @property
+    def known(self) -> Mask:
+        return np.asarray(~np.isnan(self.values) if self.cells is None else self.values >= 0)
+
+    def counts(self) -> Ints:
+        """The number of rows that hold each cell."""
+        return np.bincount(self.values + 1, minlength=len(self.cells) + 1)[1:]
+
+    def spread(self, by_cell: Any, missing: float = np.nan) -> Records:
+        """For each row, the entry of its cell."""
+        return np.concatenate([by_cell, [missing]]).take(self.values)
+
+    def take(self, rows: Mask | None) -> Self:
+        return self if rows is None else replace(self, values=self.values[rows]).compact()
+
+    def compact(self) -> Self:
+        """Without the cells that no row holds."""
+        if self.cells is None or (used := self.counts() > 0).all():
+            return self
+        return replace(self, values=self.spread(np.cumsum(used) - 1, -1), cells=self.cells[np.flatnonzero(used)])
+
+    def factored(self) -> Self:
+        """With numbers, booleans and dates too as their distinct cells, in rising order."""
+        if self.cells is not None:
+            return self
+        distinct, places = _factor(self.values)
+        cells = [to_label(value, self.type) for value in distinct.tolist()]
+        return replace(self, values=places, cells=_objects(cells), pointed=self.type == "number")
+
+    def tidied(self, missing: tuple[str, ...] = ()) -> Self:
+        """As text, in which cells that look alike are one, and those that are empty or listed are missing."""
+        if self.is_tidy and not missing:
+            return self
+        series, gaps = self.factored(), {"", *missing_cells("text", missing)}
+        cells, places = list(series.cells), dict[str, int]()
+        merged = [-1 if text in gaps else places.setdefault(text, len(places)) for text in map(spell, cells)]
+        values = series.values if len(places) == len(cells) else series.spread(merged, -1)
+        return replace(series, values=values, cells=_objects(list(places)), is_tidy=True)
+
+
+def to_label(value: float, kind: ColumnType | None) -> Label:
+    """A number, a boolean or a date as users see it."""
+    if kind == "number":
+        return int(value) if value % 1 == 0 and abs(value) <= LONGEST_EXACT else value
+    return bool(value) if kind == "boolean" else Column("", "date").show(value)
 
 
 def as_array(cells: Any) -> Records:
     if np.ma.is_masked(cells):
         cells = cells.astype(np.float64).filled(np.nan) if cells.dtype.kind in "fiu" else cells.tolist()
     try:
-        array = np.asarray(cells)
+        # NumPy would turn the numbers of a list into text if any item is text, and round long ones beside a fraction.
+        return np.asarray(cells, object if isinstance(cells, list | tuple) else None)
     except ValueError as error:
         raise InputError("The rows must all be of one length.") from error
-    # NumPy turns the numbers of a list into text if any item is text.
-    return np.asarray(cells, object) if array.dtype.kind in "US" and not isinstance(cells, np.ndarray) else array
 
 
-class Series:
-    """Anything but a plain array of numbers is read through its distinct values, each of which is looked at once."""
-
-    def __init__(self, name: str, column: Any) -> None:
-        self.name = name
-        self._categories = getattr(column, "cat", None) if hasattr(column, "iloc") else None
-        if self._categories is not None:
-            column = self._categories.codes
-        elif getattr(getattr(column, "dtype", None), "kind", "") in ("i", "u") and getattr(column, "hasnans", False):
-            column = column.astype(object)  # NumPy would turn pandas' whole numbers with gaps into fractions.
-        self._cells = as_array(column)
-        if self._cells.dtype.kind == "m":
-            self._cells = self._cells / np.timedelta64(1, "s")
-        if self._cells.ndim != 1:
-            raise InputError(f"Expected one value of {name!r} for each row, but the shape is {self._cells.shape}.")
-
-    def describe(self, categorical: bool) -> Column:
-        kind = self._type()
-        if kind in ("number", "date") and not categorical and self._categories is None:
-            return Column(self.name, kind)
-        if kind == "text" and not categorical and self._categories is None:
-            cells = self._factored[0].tolist()
-            words = [cell for cell in cells if isinstance(cell, str)]
-            if words and any(isinstance(cell, Real) for cell in cells):
-                raise InputError(
-                    f"{self.name!r} holds numbers, and text such as {words[0]!r}. "
-                    "Make such cells None, or name the column in categorical."
-                )
-        return Column(self.name, kind, tuple(sorted(set(_labels(self._factored[0], kind)))))
-
-    def encode(self, column: Column) -> Floats:
-        if column.levels is None and self._categories is None:
-            if column.type == "number" and self._cells.dtype.kind in "fiub":
-                return np.asarray(self._cells, np.float64)
-            if column.type == "date" and self._cells.dtype.kind == "M":
-                return _microseconds(self._cells)
-        distinct, places = self._factored
-        if len(distinct) and (column.type, self._type()) in (("number", "date"), ("date", "number")):
-            raise InputError(f"{column.name!r} must hold {column.type}s, as it did in training, not {self._type()}s.")
-        try:
-            if column.levels is None:
-                encoded = _microseconds(distinct) if column.type == "date" else distinct.astype(np.float64)
-            else:
-                codes = {level: code for code, level in enumerate(column.levels)}
-                encoded = np.array([codes.get(label, UNSEEN) for label in _labels(distinct, column.type)], np.float64)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"{column.name!r} must hold {column.type}s: {error}.") from error
-        return np.append(encoded, np.nan).take(places)
-
-    def _type(self) -> ColumnType:
-        cells = self._cells if self._categories is None and self._cells.dtype.kind != "O" else self._factored[0]
-        if cells.dtype.kind != "O":
-            return _TYPES.get(cells.dtype.kind, "text")
-        held = set(map(type, cells.tolist()))
-        if held and all(issubclass(each, bool | np.bool_) for each in held):
-            return "boolean"
-        if all(issubclass(each, Real | Decimal) for each in held):
-            return "number"
-        return "date" if all(issubclass(each, date) for each in held) else "text"
-
-    @cached_property
-    def _factored(self) -> tuple[Records, Ints]:
-        """The distinct known values, and the place of each cell among them; -1 if it is missing."""
-        distinct, places = _factor(self._cells)
-        if self._categories is not None:
-            known, distinct = distinct >= 0, np.asarray(self._categories.categories)[distinct[distinct >= 0]]
-        else:
-            # Only a missing value differs from itself; pandas' NA compares as NA, which is not True either.
-            is_known = (cell is not None and (cell == cell) in {True} for cell in distinct)
-            known = np.fromiter(is_known, np.bool_, len(distinct))
-            distinct = distinct[known]
-        return distinct, places if known.all() else np.where(known, np.cumsum(known) - 1, -1).take(places)
+def to_series(name: str, column: Any) -> Series:
+    """A list, an array, or a column of pandas or polars. A duration is its number of seconds."""
+    if isinstance(column, Series):
+        return column
+    if isinstance(column, list | tuple):
+        return _from_objects(name, column)
+    dtype = None if isinstance(column, np.ndarray) else getattr(column, "dtype", None)
+    if hasattr(dtype, "ordered"):
+        levels, codes = to_series(name, dtype.categories).factored(), column.array.codes  # type: ignore[union-attr]
+        series = replace(levels, values=np.append(levels.values, -1)[codes], type=levels.type or "text").compact()
+        return replace(series if series.type == "text" else to_series(name, np.asarray(column)), categorical=True)
+    array = as_array(column)
+    if array.ndim != 1:
+        raise InputError(f"Expected one value of {name!r} for each row, but the shape is {array.shape}.")
+    kind = array.dtype.kind
+    if kind == "f" and dtype is not None and "int" in repr(dtype).lower():
+        return _from_objects(name, column.to_list())  # Whole numbers with gaps, which NumPy has rounded to floats.
+    if kind == "f" or (kind in "iu" and -LONGEST_EXACT < array.min(initial=0) <= array.max(initial=0) < LONGEST_EXACT):
+        return Series(name, "number", array, pointed=kind == "f")
+    if kind == "b":
+        return Series(name, "boolean", array)
+    if kind == "m":
+        return Series(name, "number", array / np.timedelta64(1, "s"))
+    if kind == "M":
+        moments = array.astype("datetime64[us]")
+        return date_series(name, np.where(np.isnat(moments), np.nan, moments.view(np.int64)))
+    series = _from_objects(name, array.tolist())
+    return replace(series, type="text") if type(dtype).__name__ in ("Categorical", "Enum") else series
 
 
-def _factor(cells: Records) -> tuple[Records, Ints]:
-    if cells.dtype.kind in "OUS":
-        listed = cells.tolist()
-        try:
-            numbers = {cell: place for place, cell in enumerate(dict.fromkeys(listed))}
-        except TypeError as error:
-            raise InputError(f"Each cell must be a number, a date, a boolean or text: {error}.") from error
-        return np.fromiter(numbers, object), np.fromiter(map(numbers.__getitem__, listed), np.intp, len(listed))
-    cells = np.ascontiguousarray(cells)
-    if cells.dtype.kind in "fiub" and len(cells) and -1 <= cells.min() <= cells.max() < 1 << 20:
+def date_series(name: str, microseconds: Floats) -> Series:
+    if ((microseconds < FIRST_DATE) | (microseconds > LAST_DATE + 32)).any():
+        raise InputError(f"The column {quote(name)} has a date outside the years 1 to 9999.")
+    return Series(name, "date", np.minimum(microseconds, LAST_DATE))
+
+
+def not_flat(name: str) -> InputError:
+    return InputError(f"The column {quote(name)} holds lists, objects or bytes. Give one plain value in each row.")
+
+
+def _from_objects(name: str, column: list[Any] | tuple[Any, ...]) -> Series:
+    try:
+        if column and type(column[0]) is not str and (kinds := set(map(type, column))) <= PLAIN_NUMBERS:
+            values = np.array(column, np.float64)
+            if not (np.abs(values) >= LONGEST_EXACT).any():
+                return Series(name, "number", values, pointed=float in kinds)
+        places = dict.fromkeys(column, -1)
+        # Only a missing value differs from itself; pandas' NA compares as NA, which is not True either.
+        cells = [cell for cell in places if cell is not None and (cell == cell) in {True}]
+        places.update(zip(cells, range(len(cells)), strict=True))
+        series = Series(name, None, np.fromiter(map(places.__getitem__, column), np.intp, len(column)), _objects(cells))
+        kinds = set(map(type, cells))
+        if all(issubclass(kind, str) for kind in kinds):
+            return series
+        if kinds & {bytes, tuple}:
+            raise not_flat(name)
+        series.pointed = any(issubclass(kind, float | np.floating | Decimal) for kind in kinds)
+        if all(issubclass(kind, Real | Decimal | np.bool_) for kind in kinds):
+            if all(issubclass(kind, Integral) for kind in kinds) and max(map(abs, cells)) >= LONGEST_EXACT:
+                return series
+            values = series.spread(np.array(cells, np.float64))
+            return Series(name, "boolean" if kinds <= {bool, np.bool_} else "number", values, pointed=series.pointed)
+    except TypeError:
+        raise not_flat(name) from None
+    except OverflowError:
+        raise InputError(f"The column {quote(name)} holds a number that is too long.") from None
+    for kind, unit in (date, "datetime64[us]"), (timedelta, "timedelta64[us]"):
+        if all(issubclass(each, kind) for each in kinds):
+            naive = [c.astimezone(UTC).replace(tzinfo=None) if getattr(c, "tzinfo", None) else c for c in cells]
+            distinct = to_series(name, np.array(naive, unit))
+            return replace(distinct, values=series.spread(distinct.values))
+    return series
+
+
+def _objects(cells: list[Any]) -> Records:
+    return np.fromiter(cells, object, len(cells))
+
+
+def _factor(values: Records) -> tuple[Records, Ints]:
+    """The distinct known values, and the place of each among them."""
+    values = np.ascontiguousarray(values)
+    if len(values) and 0 <= values.min() <= values.max() < 1 << 20:
         # Small whole numbers, the usual codes, are counted rather than sorted.
-        codes = cells.astype(np.intp)
-        if cells.dtype.kind != "f" or (codes == cells).all():
-            codes += 1
+        codes = values.astype(np.intp)
+        if values.dtype.kind != "f" or (codes == values).all():
             occurs = np.bincount(codes) > 0
-            return (np.flatnonzero(occurs) - 1).astype(cells.dtype), (np.cumsum(occurs) - 1).take(codes)
-    return np.unique(cells, return_inverse=True)
-
-
-def _labels(distinct: Records, kind: ColumnType) -> list[Label]:
-    if kind == "date":
-        return [Column("", "date").show(moment) for moment in _microseconds(distinct).tolist()]
-    cells = [cell.item() if isinstance(cell, np.generic) else cell for cell in distinct.tolist()]
-    return [str(cell) for cell in cells] if kind == "text" else cells
-
-
-def _microseconds(dates: Records) -> Floats:
-    if dates.dtype.kind == "O":
-        dates = np.array(
-            [each.astimezone(UTC).replace(tzinfo=None) if getattr(each, "tzinfo", None) else each for each in dates],
-            object,
-        )
-    moments = dates.astype("datetime64[us]")
-    return np.where(np.isnat(moments), np.nan, moments.astype(np.int64))
+            return np.flatnonzero(occurs), (np.cumsum(occurs) - 1).take(codes)
+    distinct, places = np.unique(values, return_inverse=True)
+    n_known = np.count_nonzero(distinct == distinct)
+    return distinct[:n_known], np.where(places < n_known, places, -1)

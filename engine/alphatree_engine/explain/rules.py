@@ -4,7 +4,6 @@ import math
 from typing import Any, NamedTuple
 
 from alphatree_engine.columns.data import UNSEEN, Column
-from alphatree_engine.columns.frames import encode_features
 from alphatree_engine.compute.arrays import Floats
 from alphatree_engine.explain.wording import term
 from alphatree_engine.model.pruned import Model
@@ -107,7 +106,7 @@ def _membership(name: str, column: Column, levels: frozenset[int], all_but: bool
 
 def explain(model: Model, table: Any) -> list[dict[str, Any]]:
     """`explanations` for the rows of a matrix, a data frame or a dict of columns."""
-    return explanations(model, encode_features(table, model.features, model.required))
+    return explanations(model, model.binder.encode(table))
 
 
 def explanations(model: Model, values: Floats) -> list[dict[str, Any]]:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from alphatree_engine.columns.binding import Binder
 from alphatree_engine.compute.arrays import Floats, Ints, Records
 from alphatree_engine.compute.kernel import allocating_kernel, kernel, subkernel
 from alphatree_engine.compute.threads import run_jobs, usable_threads
@@ -24,6 +25,7 @@ _ROUTE = np.dtype(
 _BLOCK_ROWS, _BLOCK_CELLS = 520, 1 << 15
 """Rows go down in blocks that fit in the cache. Not a power of two, whose columns would evict one another."""
 _ROWS_PER_JOB = 1 << 13
+_BINDERS_KEPT = 32
 
 
 @dataclass(slots=True)
@@ -64,6 +66,15 @@ class Predictor:
         self._routes = np.zeros(len(tree.nodes), _ROUTE)
         self._tested_until = np.full(len(tree.features), -np.inf)
         _pack_routes(tree.arrays, self._routes, self._tested_until)
+        self._binders: dict[tuple[int, ...] | None, Binder] = {}
+
+    def binder(self, required: tuple[int, ...]) -> Binder:
+        """Encodes rows as these features. Neighbouring steps of a tree mostly share one."""
+        if (binder := self._binders.get(required)) is None:
+            whole = self._binders.get(None) or Binder(self.tree.features, self.tree.spelling)
+            binder, others = whole.only(required), list(self._binders.items())[-_BINDERS_KEPT:]
+            self._binders = {**dict(others), None: whole, required: binder}
+        return binder
 
     def tested(self, alpha: float) -> tuple[int, ...]:
         """The features that T(α) tests."""

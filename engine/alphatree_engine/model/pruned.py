@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from alphatree_engine.columns.binding import Binder
 from alphatree_engine.columns.data import Column
-from alphatree_engine.columns.frames import encode_features
 from alphatree_engine.compute.arrays import Floats
 from alphatree_engine.errors import InputError
 from alphatree_engine.model import archive
@@ -61,6 +61,11 @@ class Model:
         """The indices of the features that it tests, in its own splits or in surrogates."""
         return self._predictor.tested(self.cut)
 
+    @cached_property
+    def binder(self) -> Binder:
+        """Encodes rows for `answer`."""
+        return self._predictor.binder(self.required)
+
     @property
     def n_leaves(self) -> int:
         return int(self.tree.is_leaf.sum())
@@ -85,12 +90,12 @@ class Model:
 
     def predict(self, table: Any) -> NDArray[Any]:
         """The class or number for each row of a matrix, a data frame or a dict of columns."""
-        answers = self.answer(encode_features(table, self.features, self.required)).values
+        answers = self.answer(self.binder.encode(table)).values
         return np.array(self.target.levels)[answers.astype(np.intp)] if self.target.is_categorical else answers
 
     def predict_proba(self, table: Any) -> Floats:
         """Each row's probability of each class, in the order of `target.levels`."""
-        probabilities = self.answer(encode_features(table, self.features, self.required)).probabilities
+        probabilities = self.answer(self.binder.encode(table)).probabilities
         if probabilities is None:
             raise InputError("A regression tree has no class probabilities. Use predict.")
         return probabilities

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from alphatree_engine.columns.data import Data
+from alphatree_engine.columns.data import Data, Spelling
 from alphatree_engine.columns.frames import as_data
 from alphatree_engine.errors import InputError
 from alphatree_engine.model.fitted import Fit
@@ -42,6 +42,7 @@ def plan_job(
     weights: Any = None,
     groups: Any = None,
     validation: Any = None,
+    spelling: Spelling = Spelling(),
     **settings: Any,
 ) -> Job:
     """Encode a table and resolve its settings, which are the fields of `Params` and `Roles`.
@@ -52,8 +53,8 @@ def plan_job(
     check_one_way_to_score({**settings, "validation": validation})
     roles = {name: value for name in declared(Roles) if (value := settings.pop(name, None)) is not None}
     own = None if isinstance(settings.get("folds"), Number | str | None) else settings.pop("folds")
-    task = settings.get("task") or ("classification" if must_classify(settings) else None)
-    data = as_data(table, y, task=task, names=names, weights=weights, **roles)
+    roles |= {"task": settings.get("task"), "must_classify": must_classify(settings)}
+    data = as_data(table, y, names=names, weights=weights, spelling=spelling, **roles)
     if groups is not None:
         data = replace(data, fold_keys=_group_keys(groups, data), fold_role="group_column", fold_name=None)
     if isinstance(validation, tuple | list) and len(validation) in (2, 3):

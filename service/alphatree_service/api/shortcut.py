@@ -4,6 +4,7 @@ This only ever succeeds. Whatever is unusual or wrong goes on, unchanged, to the
 """
 
 import re
+from contextlib import suppress
 from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any
@@ -11,10 +12,12 @@ from urllib.parse import parse_qsl
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from alphatree_engine import InputError
 from alphatree_service.errors import Problem
 from alphatree_service.logic import predictions
 from alphatree_service.logic.catalog import Catalog, NotCached, Served
 from alphatree_service.schemas.models import SelectorQuery
+from alphatree_service.tables import Limits, ReadOptions, read_rows
 
 PATH = re.compile(r"/v1/(trees|models)/([^/]+)/predict")
 ROUTES = {
@@ -22,6 +25,7 @@ ROUTES = {
     "models": SimpleNamespace(path="/v1/models/{model_id}/predict"),
 }
 MAX_ANSWER_CELLS = 20_000
+NO_OPTIONS, SMALL = ReadOptions(), Limits(rows=200)
 
 
 class Shortcut:
@@ -39,8 +43,11 @@ class Shortcut:
         while message.get("more_body"):
             message = await receive()
             content += message.get("body", b"")
-        values = served.binder.quick(predictions.parse_small_json(content))
-        if values is None or len(values) * len(served.model.target.levels or ()) > MAX_ANSWER_CELLS:
+        values, warnings = None, list[str]()
+        with suppress(Problem, InputError):
+            if content.lstrip().startswith((b"{", b"[")):
+                values, warnings = read_rows(served.model.binder, content, NO_OPTIONS, SMALL)
+        if values is None or warnings or len(values) * len(served.model.target.levels or ()) > MAX_ANSWER_CELLS:
             return await self._app(scope, _replaying({**message, "body": content}, receive), send)
 
         scope["route"] = ROUTES[path[1]]  # For the metrics.

@@ -14,6 +14,7 @@ from dbos import DBOS, DBOSPortableJSONSerializer
 from sqlalchemy import delete, exc, func, select
 
 from alphatree_engine import Params
+from alphatree_engine.columns.plan import Plan
 from alphatree_service.config import Config
 from alphatree_service.database import blobs
 from alphatree_service.database.connections import Database
@@ -24,7 +25,6 @@ from alphatree_service.jobs.children import Children
 from alphatree_service.jobs.repeat import repeat
 from alphatree_service.logic import growing
 from alphatree_service.logs import log, log_fault
-from alphatree_service.tables import Plan
 
 MAX_ATTEMPTS = 5
 
@@ -139,7 +139,7 @@ class Worker:
     def _knows(self, tree_id: str) -> bool:
         with self._database.read() as session, suppress(TypeError, ValueError):
             if tree := session.get(TreeRow, tree_id):
-                return bool(Params(**tree.params) and Plan.model_validate(tree.plan, extra="forbid"))
+                return bool(Params(**tree.params) and Plan(**tree.plan))
         return False
 
     def _watch(self, tree_id: str) -> None:

@@ -9,25 +9,23 @@ import re
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import lru_cache
 from typing import Any, TypeVar, cast
 
 from cachetools import LRUCache
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from alphatree_engine import Column, Fit, InputError, Model
+from alphatree_engine import Fit, InputError, Model
 from alphatree_service.database import blobs
 from alphatree_service.database.connections import Database
 from alphatree_service.database.rows import AliasRow, ModelRow, RevisionRow, TreeRow, fetch
 from alphatree_service.errors import Problem, not_found
-from alphatree_service.tables import Binder, Spelling
+from alphatree_service.tables import stored_spelling
 
 ID = re.compile(r"(dataset|tree|model)_[0-9a-f]{20}")
 STEP_ID = re.compile(r"(tree_[0-9a-f]{20})\.(grown|0|[1-9][0-9]{0,9})")
-BINDERS_KEPT = 32
 OVERHEAD_BYTES = 2**16
 
 
@@ -40,19 +38,6 @@ def advance_revision(session: Session) -> None:
     session.execute(update(RevisionRow).values(number=RevisionRow.number + 1))
 
 
-Binders = Callable[[tuple[int, ...]], Binder]
-
-
-def binders(features: tuple[Column, ...], spelling: Spelling) -> Binders:
-    """The reader of rows for each set of required features. Neighbouring steps of a tree mostly share one."""
-
-    @lru_cache(maxsize=BINDERS_KEPT)
-    def binder(required: tuple[int, ...]) -> Binder:
-        return Binder(features, [features[index].name for index in required], spelling)
-
-    return binder
-
-
 @dataclass(slots=True)
 class Served:
     """A model, ready for use."""
@@ -61,11 +46,6 @@ class Served:
     tree_id: str | None
     created_at: datetime
     model: Model
-    binders: Binders
-
-    @property
-    def binder(self) -> Binder:
-        return self.binders(self.model.required)
 
     def summary(self) -> dict[str, Any]:
         return {"id": self.id, "tree_id": self.tree_id, "created_at": self.created_at, **self.model.summary()}
@@ -76,14 +56,13 @@ class ServedTree:
 
     def __init__(self, row: TreeRow, fit: Fit) -> None:
         self.id, self.created_at, self.fit = row.id, row.created_at, fit
-        self.binders = binders(fit.features, Spelling(**row.spelling))
 
     def select(self, **selector: Any) -> Served:
         return self.serve(self.fit.model(**selector))
 
     def serve(self, model: Model) -> Served:
         """Name a model that is a step of this tree's sequence, or its grown tree."""
-        return Served(step_id(self.id, model.step), self.id, self.created_at, model, self.binders)
+        return Served(step_id(self.id, model.step), self.id, self.created_at, model)
 
 
 Entry = TypeVar("Entry", ServedTree, Served)
@@ -189,12 +168,16 @@ class Catalog:
         if row.blob_id is None:
             remedy = row.detail or f"GET /v1/trees/{tree_id}?wait=30 waits for it."
             raise Problem(409, f"The status of this tree is {row.status!r}, not 'ready'. {remedy}")
-        return ServedTree(row, Fit.from_bytes(blobs.read(self._database, row.blob_id)))
+        fit = Fit.from_bytes(blobs.read(self._database, row.blob_id))
+        # Release 0.1 kept a tree's spelling in its row alone.
+        return ServedTree(row, replace(fit, tree=replace(fit.tree, spelling=stored_spelling(row.spelling))))
 
     def _load_model(self, model_id: str) -> Served:
         with self._database.read() as session:
             row = fetch(session, ModelRow, model_id)
-            spelling = session.scalar(select(TreeRow.spelling).filter_by(id=row.tree_id)) or {}
+            spelling = session.scalar(select(TreeRow.spelling).filter_by(id=row.tree_id))
         assert row.blob_id is not None  # Only steps have none.
         model = Model.from_bytes(blobs.read(self._database, row.blob_id))
-        return Served(row.id, row.tree_id, row.created_at, model, binders(model.features, Spelling(**spelling)))
+        if spelling:
+            model = Model.of(replace(model.tree, spelling=stored_spelling(spelling)), model.origin)
+        return Served(row.id, row.tree_id, row.created_at, model)

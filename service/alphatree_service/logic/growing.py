@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 from sqlalchemy import Update, exc, update
 
@@ -31,10 +31,9 @@ def grow(store: Store, tree_id: str) -> None:
 
 
 def _train(store: Store, tree: TreeRow) -> Fit:
-    encoded, validation = training_data(store, tree, "growing"), None
-    data = replace(encoded.data, fold_keys=None if encoded.folds is None else encoded.folds.astype(float))
+    data, validation = training_data(store, tree, "growing"), None
     if tree.validation_dataset_id is not None:
-        validation, _ = validation_data(store, tree, tree.validation_dataset_id, data.features, data.target)
+        validation = validation_data(store, tree, tree.validation_dataset_id, data.features, data.target)
     return train(
         data,
         Params(**tree.params),
@@ -63,7 +62,7 @@ def _publish(store: Store, tree: TreeRow, fit: Fit) -> None:
         "progress": 1.0,
         "params": asdict(fit.params),
         "n_steps": fit.n_steps,
-        "warnings": [*tree.warnings, *fit.warnings],
+        "warnings": list(dict.fromkeys([*tree.warnings, *fit.warnings])),
         "model": ServedTree(tree, fit).select().summary(),
     }
     with blobs.draft(store.database) as blob:

@@ -20,10 +20,10 @@ from alphatree_service.database import blobs
 from alphatree_service.database.rows import AliasRow, ModelRow, TreeRow, fetch, new_id, now
 from alphatree_service.errors import Problem
 from alphatree_service.logic import tree_data
-from alphatree_service.logic.catalog import STEP_ID, Served, advance_revision, binders
+from alphatree_service.logic.catalog import STEP_ID, Served, advance_revision
 from alphatree_service.logic.store import Store
 from alphatree_service.schemas.models import ExportOptions, PruneRequest
-from alphatree_service.tables import Source, Spelling
+from alphatree_service.tables import Source
 
 
 def show(row: ModelRow) -> dict[str, Any]:
@@ -52,20 +52,20 @@ def prune(store: Store, tree_id: str, request: PruneRequest) -> str:
         row = fetch(session, TreeRow, tree_id)
     if request.validation_dataset_id is not None:
         fit = tree.fit
-        options["validation"], _ = tree_data.validation_data(
+        options["validation"] = tree_data.validation_data(
             store, row, request.validation_dataset_id, fit.features, fit.target
         )
     if request.method == "error_based" and request.subtree_raising is not False:
-        options["data"] = tree_data.training_data(store, row, "subtree_raising").data
+        options["data"] = tree_data.training_data(store, row, "subtree_raising")
     model = prune_fit(tree.fit, **options)
     if request.method == "cost_complexity":
         return _save(store, tree.serve(model))
-    return _save(store, Served(model_id, tree_id, now(), model, tree.binders))
+    return _save(store, Served(model_id, tree_id, now(), model))
 
 
 def import_json(store: Store, source: Source) -> dict[str, Any]:
     model = from_json(source.read_bytes() if isinstance(source, Path) else source)
-    served = Served(new_id("model"), None, now(), model, binders(model.features, Spelling()))
+    served = Served(new_id("model"), None, now(), model)
     _save(store, served)
     return served.summary()
 

@@ -1,11 +1,12 @@
 """Check a request for a tree and fill in its defaults, so that what is queued can be expected to succeed."""
 
 from bisect import bisect_right
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from pydantic import ByteSize
 
 from alphatree_engine import Params, Size, estimate_memory, resolve
+from alphatree_engine.columns.plan import plan_training
 from alphatree_engine.settings.defaults import check_settings
 from alphatree_engine.training.memory import count_spread
 from alphatree_service.config import Config
@@ -15,7 +16,6 @@ from alphatree_service.logic import datasets
 from alphatree_service.logic.store import Store
 from alphatree_service.logic.tree_data import validation_data
 from alphatree_service.schemas.trees import TreeRequest, TreeSettings
-from alphatree_service.tables import encode, plan_training
 
 LIGHT_ROWS = 200_000
 
@@ -31,7 +31,9 @@ def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
     """The tree's row, not yet stored."""
     config, table = store.config, datasets.open_table(store, request.dataset_id)
     columns = request.given("task", "features", "exclude", "categorical", "weight", "fold_column")
-    plan = plan_training(table.info, request.target, must_classify=request.algorithm in ("id3", "c45"), **columns)
+    plan = plan_training(
+        table.summaries(), request.target, must_classify=request.algorithm in ("id3", "c45"), **columns
+    )
     if plan.n_classes > config.max_classes:
         remedy = "Choose another target, merge its classes or, if it is a quantity, use regression."
         raise Problem(
@@ -39,15 +41,15 @@ def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
         )
 
     # The defaults depend on the target and the weights alone, so the features are not loaded.
-    targets = encode(table, plan.model_copy(update={"features": [], "categorical": []}))
+    targets = table.encode(replace(plan, features=[]))
     given = request.given(*TreeSettings.model_fields) | {"task": plan.task}
-    if targets.folds is not None:
-        given["folds"] = int(targets.folds.max()) + 1
+    if targets.fold_keys is not None:
+        given["folds"] = int(targets.fold_keys.max()) + 1
     elif request.validation_dataset_id is not None:
         given["folds"] = 0
-    target, n_rows = targets.data.target, len(targets.data.y)
-    params = resolve(targets.data, **given)
-    check_settings(params, targets.data)
+    target, n_rows = targets.target, len(targets.y)
+    params = resolve(targets, **given)
+    check_settings(params, targets)
     if params.folds > config.max_folds:
         raise Problem(422, f"{params.folds:,} folds are more than the limit of {config.max_folds:,}. Use fewer.")
     info, categorical = {column.name: column for column in table.info.columns}, set(plan.categorical)
@@ -60,20 +62,17 @@ def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
         id=new_id("tree"),
         dataset_id=request.dataset_id,
         validation_dataset_id=request.validation_dataset_id,
-        plan=plan.model_dump(mode="json"),
+        plan=asdict(plan),
         params=asdict(params),
-        spelling=table.info.spelling.model_dump(mode="json"),
+        spelling=asdict(table.info.spelling),
         classes=None if target.levels is None else list(target.levels),
         n_rows=n_rows,
-        n_rows_left_out=targets.n_left_out,
-        warnings=targets.warnings,
+        n_rows_left_out=table.info.n_rows - n_rows,
+        warnings=list(targets.warnings),
     )
-    if "NA" in (target.levels or ()):
-        hint = f"'NA' is a class of {target.name!r}. If it stands for unknown, as in R, upload with missing=NA."
-        tree.warnings = [*tree.warnings, hint]
     if request.validation_dataset_id is not None:
-        features = encode(table, plan).data.features
-        _, warnings = validation_data(store, tree, request.validation_dataset_id, features, target)
+        features = table.encode(plan).features
+        warnings = validation_data(store, tree, request.validation_dataset_id, features, target).warnings
         tree.warnings = [*tree.warnings, *(f"In the validation dataset: {warning}" for warning in warnings)]
     return tree
 

@@ -8,13 +8,15 @@ import numpy as np
 import orjson
 
 from alphatree_engine import evaluate as score
+from alphatree_engine.columns.binding import Rows
 from alphatree_engine.compute.arrays import Floats
 from alphatree_engine.export import explanations
+from alphatree_service import tables
 from alphatree_service.errors import Problem
 from alphatree_service.logic import datasets
 from alphatree_service.logic.catalog import Served
 from alphatree_service.logic.store import Store
-from alphatree_service.tables import ReadOptions, Rows, Source, StoredTable, write_arrow, write_csv
+from alphatree_service.tables import ReadOptions, Source, StoredTable, write_arrow, write_csv
 
 JSON = "application/json"
 CSV = "text/csv"
@@ -77,11 +79,7 @@ def to_json(body: dict[str, Any]) -> bytes:
 
 
 def read_rows(store: Store, served: Served, source: Input, options: ReadOptions) -> Rows:
-    config = store.config
-    values = None
-    if isinstance(source, bytes) and options == ReadOptions():
-        values = served.binder.quick(parse_small_json(source))
-    rows = served.binder.read(_open(store, source), options, config.limits) if values is None else Rows(values, [])
+    rows = tables.read_rows(served.model.binder, _open(store, source), options, store.config.limits)
     _check_answer_size(store, served, len(rows.values))
     return rows
 
@@ -105,9 +103,9 @@ def predict(
 def evaluate(store: Store, model_id: str, source: Input, options: ReadOptions) -> dict[str, Any]:
     served = store.catalog.model(model_id)
     table, model = _open(store, source), served.model
-    data, warnings = served.binder.read_labelled(table, options, store.config.limits, model.target)
+    data = tables.read_labelled(model.binder, table, options, store.config.limits, model.target)
     _check_answer_size(store, served, len(data.y))
-    return {"model_id": served.id, "warnings": warnings, **score(model, data)}
+    return {"model_id": served.id, "warnings": data.warnings, **score(model, data)}
 
 
 def _open(store: Store, source: Input) -> Source | StoredTable:

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 
-from alphatree_engine import Column, Data
+from alphatree_engine import Column, Data, InputError
+from alphatree_engine.columns.binding import Binder
+from alphatree_engine.columns.plan import Plan
 from alphatree_service.database.rows import TreeRow
 from alphatree_service.errors import Problem
 from alphatree_service.logic import datasets
 from alphatree_service.logic.store import Store
-from alphatree_service.tables import Binder, Encoded, Plan, ReadOptions, Spelling, TableError, encode
+from alphatree_service.tables import ReadOptions, TableError, read_labelled, stored_spelling
 
 
-def training_data(store: Store, tree: TreeRow, purpose: str) -> Encoded:
+def training_data(store: Store, tree: TreeRow, purpose: str) -> Data:
     try:
         table = datasets.open_table(store, tree.dataset_id)
     except Problem:
@@ -19,17 +21,16 @@ def training_data(store: Store, tree: TreeRow, purpose: str) -> Encoded:
             f"The dataset {tree.dataset_id!r} was deleted, and {purpose} needs its rows. "
             "Upload the table again and grow a new tree.",
         ) from None
-    return encode(table, Plan(**tree.plan))
+    return table.encode(Plan(**tree.plan))
 
 
-def validation_data(
-    store: Store, tree: TreeRow, dataset_id: str, features: Sequence[Column], target: Column
-) -> tuple[Data, list[str]]:
-    binder, table = Binder(features, None, Spelling(**tree.spelling)), datasets.open_table(store, dataset_id)
+def validation_data(store: Store, tree: TreeRow, dataset_id: str, features: Sequence[Column], target: Column) -> Data:
+    binder, table = Binder(features, stored_spelling(tree.spelling)), datasets.open_table(store, dataset_id)
     try:
-        data, warnings = binder.read_labelled(table, ReadOptions(), store.config.limits, target, tree.plan["weight"])
-    except TableError as error:
-        raise Problem(error.status, f"In the validation dataset: {error.detail}") from None
+        data = read_labelled(binder, table, ReadOptions(), store.config.limits, target, tree.plan["weight"])
+    except (TableError, InputError) as error:
+        raise Problem(getattr(error, "status", 422), f"In the validation dataset: {error}") from None
     if target.levels is not None and (data.y >= len(target.levels)).all():
-        raise Problem(422, f"The validation dataset has none of the tree's classes. {' '.join(warnings)} Respell them.")
-    return data, warnings
+        said = " ".join(data.warnings)
+        raise Problem(422, f"The validation dataset has none of the tree's classes. {said} Respell them.")
+    return data

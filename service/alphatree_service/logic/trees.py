@@ -78,6 +78,6 @@ def steps(store: Store, tree_id: str, offset: int, limit: int) -> dict[str, Any]
 
 def splits(store: Store, tree_id: str, node: int, feature: str | None, offset: int, limit: int) -> dict[str, Any]:
     row, fit = get(store, tree_id), store.catalog.tree(tree_id).fit
-    data = training_data(store, row, "the table of splits").data
+    data = training_data(store, row, "the table of splits")
     items, total = split_table(fit, data, node, feature, offset, limit)
     return {"items": items, "total": total}

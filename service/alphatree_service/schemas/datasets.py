@@ -17,6 +17,13 @@ class Dataset(BaseModel):
     notes: list[str] = Field(description="What reading did, such as the encoding it chose and the lines it skipped.")
 
 
+class Ignored(BaseModel):
+    """A column that is left out of the default features."""
+
+    column: str
+    reason: str
+
+
 class DatasetPage(Page):
     items: list[Dataset]
 

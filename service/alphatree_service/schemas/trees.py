@@ -9,8 +9,8 @@ from alphatree_engine.settings.defaults import check_one_way_to_score
 from alphatree_engine.settings.params import Params, Roles
 from alphatree_service.database.rows import Status
 from alphatree_service.schemas.common import Label, Page, schema_of
+from alphatree_service.schemas.datasets import Ignored
 from alphatree_service.schemas.models import Condition, ModelSummary
-from alphatree_service.tables import Ignored
 
 TreeSettings = schema_of(Params)
 

@@ -1,13 +1,15 @@
 """What a caller may say about a table, how large it may be, and the error for one that cannot be read."""
 
 import codecs
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, cast, get_args
+from typing import Any, Literal, cast, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from alphatree_engine.columns.data import ColumnType
+from alphatree_engine.columns.cells import spell
+from alphatree_engine.columns.data import ColumnType, Spelling
 from alphatree_service.errors import Problem
 
 Source = Path | bytes
@@ -55,20 +57,13 @@ class Limits:
             )
 
 
-def quote(cell: object) -> str:
-    """A user's cell, short enough for a message."""
-    text = str(cell)
-    return repr(text if len(text) <= 60 else text[:60] + "…")
+def stored_spelling(fields: Mapping[str, Any]) -> Spelling:
+    """Release 0.1 stored `missing` as it was sent, with several cells to an entry."""
+    return Spelling(**{**fields, "missing": _cells(fields.get("missing", ())), "header": ()})
 
 
-class Spelling(BaseModel, frozen=True):
-    """How a file wrote numbers and dates, where it showed. It settles the same doubts in rows sent for prediction."""
-
-    delimiter: str | None = None
-    decimal: DecimalMark | None = None
-    date_order: DateOrder | None = None
-    missing: tuple[str, ...] = ()
-    """The `missing` override, which holds for those rows too."""
+def _cells(entries: Iterable[str]) -> tuple[str, ...]:
+    return tuple(spell(cell) for entry in entries for cell in entry.split(","))
 
 
 class ReadOptions(BaseModel):
@@ -112,8 +107,8 @@ class ReadOptions(BaseModel):
             raise ValueError("give one character that is no quote or line break, or `tab` or `space`")
         return text
 
-    def missing_cells(self) -> list[str]:
-        return [cell.strip() for entry in self.missing for cell in entry.split(",")]
+    def spelling(self, delimiter: str | None = None) -> Spelling:
+        return Spelling(delimiter, self.decimal, self.date_order, _cells(self.missing))
 
     def column_types(self) -> dict[str, ColumnType]:
         """`types` by column name. A name may hold commas and colons, as a pair ends only at a type."""

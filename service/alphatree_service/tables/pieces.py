@@ -6,16 +6,21 @@ the columns, then down the rows. Stored tables depend on that order and on `_til
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
+from math import inf
 
 import polars as pl
 
-from alphatree_engine.columns.data import Label
-from alphatree_service.tables.columns import DTYPES, on_threads
+from alphatree_engine.columns.data import Data, Label
+from alphatree_engine.columns.encoding import encode
+from alphatree_engine.columns.plan import Plan
+from alphatree_engine.columns.series import Series
+from alphatree_engine.columns.summary import Summary
+from alphatree_service.tables.bulk import on_threads, to_polars, to_series
 from alphatree_service.tables.options import TableError
 from alphatree_service.tables.read import arrow
-from alphatree_service.tables.spellings import LONGEST_EXACT, as_text
 from alphatree_service.tables.table import ColumnInfo, Table, TableInfo
 
 _FETCH = 32
@@ -30,8 +35,9 @@ def _tile(info: TableInfo) -> tuple[int, int]:
 def to_pieces(table: Table) -> Iterator[bytes]:
     """The pieces to store, numbered from 0 in this order."""
     height, width = _tile(table.info)
-    columns = list(zip(table.frame, table.info.columns, strict=True))
-    frame = pl.DataFrame(on_threads(_narrow, columns)) if table.info.n_rows > 5000 else table.frame
+    pairs = list(zip(table.columns, table.info.columns, strict=True))
+    columns = on_threads(_narrow, pairs) if table.info.n_rows > 5000 else map(to_polars, table.columns)
+    frame = pl.DataFrame([column.alias(str(j)) for j, column in enumerate(columns)])
     groups = [frame[:, left : left + width] for left in range(0, frame.width, width)]
     for top, group in product(range(0, frame.height, height), groups):
         # Packing pays for text alone: narrow numbers are small already, and fractions are close to noise.
@@ -47,14 +53,13 @@ def to_pieces(table: Table) -> Iterator[bytes]:
         )
 
 
-def _narrow(pair: tuple[pl.Series, ColumnInfo]) -> pl.Series:
+def _narrow(pair: tuple[Series, ColumnInfo]) -> pl.Series:
     """A column in the smallest type that holds it exactly. Writing to the database is the slow part of an upload."""
-    column, info = pair
-    if info.whole:
-        return column.cast(pl.Int64).shrink_dtype()
-    if info.type == "text" and 0 < info.n_distinct <= min(5000, len(column) // 50):
-        return column.cast(pl.Enum(column.unique().drop_nulls()))
-    return column
+    series, info = pair
+    if info.type == "text" and 0 < info.n_distinct <= min(5000, len(series.values) // 50):
+        levels = list(series.cells)
+        return to_polars(replace(series, cells=pl.Series(levels, dtype=pl.Enum(levels))))
+    return to_polars(series).cast(pl.Int64).shrink_dtype() if info.whole else to_polars(series)
 
 
 def _read_piece(piece: bytes) -> pl.DataFrame:
@@ -69,7 +74,7 @@ class StoredTable:
     info: TableInfo
     fetch: Callable[[Sequence[int]], Iterable[bytes]]
 
-    def scan(self, names: Iterable[str], start: int = 0, stop: int | None = None) -> Iterator[tuple[str, pl.Series]]:
+    def scan(self, names: Iterable[str], start: int = 0, stop: int | None = None) -> Iterator[Series]:
         """The named columns in the table's order, from row `start` up to `stop`. Few are in memory at a time."""
         if self.info.version != 1:
             raise TableError("This dataset was stored by a later version of alphatree. Upgrade to read it.")
@@ -87,23 +92,28 @@ class StoredTable:
                 frame = pl.concat(frames[k :: len(some)], rechunk=False).slice(start % height, stop - start)
                 for column in frame:
                     if (info := self.info.columns[int(column.name)]).name in wanted:
-                        yield info.name, column.cast(DTYPES[info.type])
+                        yield replace(to_series(info.name, column), quoted=info.quoted)
 
-    def load(self, names: Iterable[str]) -> dict[str, pl.Series]:
-        """Some whole columns, by name."""
-        return dict(self.scan(names))
+    def summaries(self) -> dict[str, Summary]:
+        """A fact that was not stored is worked out from the column when it is asked for."""
+        return {
+            info.name: Summary(partial(next, self.scan([info.name])), n_rows=self.info.n_rows, **vars(info))
+            for info in self.info.columns
+        }
+
+    def encode(self, plan: Plan) -> Data:
+        return encode(plan, self.scan, self.info.spelling)
 
     def rows(self, offset: int, limit: int) -> list[dict[str, Label | None]]:
         """A page of rows, ready for JSON."""
         if offset >= self.info.n_rows or limit < 1:
             return []
         names = [column.name for column in self.info.columns]
-        columns = (to_labels(column) for _, column in self.scan(names, offset, offset + limit))
+        columns = (_labels(series.factored()) for series in self.scan(names, offset, offset + limit))
         return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def to_labels(column: pl.Series) -> list[Label]:
-    """A typed column's values as JSON shows them: whole numbers as integers, and dates in ISO form."""
-    if column.dtype == pl.Float64:
-        return [int(v) if v is not None and v.is_integer() and abs(v) <= LONGEST_EXACT else v for v in column.to_list()]
-    return (as_text(column) if column.dtype == pl.Datetime else column).to_list()
+def _labels(series: Series) -> list[Label | None]:
+    """JSON has no infinity, so that goes as text."""
+    cells = [*(str(cell) if cell in (inf, -inf) else cell for cell in series.cells), None]
+    return [cells[place] for place in series.values.tolist()]

@@ -12,7 +12,21 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from alphatree_engine import InputError, as_data, evaluate, fit, prune, split_table, warm_up
+from alphatree_engine import (
+    Column,
+    Data,
+    Fit,
+    InputError,
+    Spelling,
+    as_data,
+    evaluate,
+    fit,
+    prune,
+    split_table,
+    warm_up,
+)
+from alphatree_engine.columns.binding import Binder
+from alphatree_engine.columns.data import DAY
 from tests.engine.cases import FAMILIES, random_case
 from tests.engine.kernels import compiled_kernels
 
@@ -162,5 +176,60 @@ def test_masks_are_read_as_masks():
 
 
 def test_a_word_among_numbers_does_not_make_them_categories():
-    with pytest.raises(InputError, match=r"'\?'"):
-        as_data({"x": [1, 2, "?"]}, list("aab"))
+    assert as_data({"x": [1, 2, "?"]}, list("aab")).features == (Column("x"),)
+    with pytest.raises(InputError, match="row 4 has 'four'"):
+        as_data({"x": [1.5, 2, 3, "four"]}, list("aabb"))
+
+
+@pytest.mark.parametrize("series", [pl.Series, lambda cells: pd.Series(cells, dtype="Int64"), list])
+@pytest.mark.parametrize("first", [0, 2**60])
+@pytest.mark.parametrize("as_trained", [str, int])
+def test_whole_levels_survive_a_gap_beside_them(series, first, as_trained):
+    levels = [first + i for i in range(4)]
+    model = fit({"x": list(map(as_trained, levels)) * 3}, list("abab") * 3, categorical=["x"], folds=0).model()
+    assert model.predict({"x": series([*levels, None])}).tolist()[:4] == list("abab")
+
+
+def test_a_level_matches_in_another_case_and_an_unseen_one_is_reported():
+    model = fit({"x": list("aab")}, list("ppq"), folds=0).model()
+    assert model.predict({"x": np.array(["B", " b"])}).tolist() == ["q", "q"]
+    with pytest.warns(UserWarning, match="never saw 'c' in 'x'"):
+        model.predict([{"x": "c"}])
+
+
+def test_a_target_of_dates_is_no_amount():
+    with pytest.raises(InputError, match="holds dates"):
+        fit({"x": [1, 2, 3]}, pd.to_datetime(["2020-01-01", "2020-01-02", "2020-01-03"]))
+
+
+def test_a_matrix_binds_though_a_column_was_left_out():
+    x = np.column_stack([np.arange(60), np.arange(60) % 7])
+    tree = fit(x, x[:, 1] > 3, folds=0)
+    assert [each["column"] for each in tree.ignored] == ["x0"]
+    model = Fit.from_bytes(tree.to_bytes()).model()
+    assert model.predict(x).tolist() == model.predict(x[:, 1:]).tolist() == (x[:, 1] > 3).tolist()
+
+
+def test_a_matrix_of_floats_is_not_copied():
+    x = np.random.default_rng(0).normal(size=(60, 3))
+    assert np.shares_memory(as_data(x, x[:, 0] > 0).values, x)
+
+
+@pytest.mark.parametrize("labels", [[" <=50K", " >50K"], ["10.50", "9.5"], ["1/2/2024", "13/2/2024"]], ids=str)
+def test_classes_come_back_as_they_were_given(labels):
+    assert fit({"x": [0, 1], "y": labels}, "y", folds=0).model().predict([[0], [1]]).tolist() == labels
+
+
+def test_a_model_keeps_the_spelling_of_its_table():
+    table = {"day": ["01/02/2024", "28/02/2024", "-1"], "price": ["1,5", "1.200,5", "-1"]}
+    model = fit(table, list("abc"), folds=0, spelling=Spelling(missing=("-1",))).model()
+    rows = Binder(model.features, model.tree.spelling).bind([{"day": "01/02/1970", "price": -1.0}])
+    np.testing.assert_array_equal(rows.values, [[31 * DAY, np.nan]])
+
+
+@pytest.mark.parametrize("code", [2, -2, 0.5, np.inf])
+def test_a_code_that_no_level_has_is_refused(code):
+    levels, codes, good = Column("x", "text", ("a", "b")), np.array([0.0, code]), np.zeros(2)
+    for values, y in (codes, good), (good, codes):
+        with pytest.raises(InputError, match=r"code|infinite"):
+            Data(values[:, None], (levels,), y, levels)

@@ -9,7 +9,7 @@ import numpy as np
 
 from alphatree_engine import as_data, fit, prune
 from alphatree_engine.export import from_json
-from alphatree_service.tables import Binder, Limits, ReadOptions
+from alphatree_service.tables import Limits, ReadOptions, read_rows
 
 AWKWARD = ["O'Brien", 'a "b"', "x\\y", "<i>&amp;</i>", "1, 2", "%s ?:x", "two\nlines", "是", "Grün", "red", "RED", "NA"]
 AWKWARD += ["'); DROP TABLE data; --", '"""', "{0}", "😀"]
@@ -141,7 +141,7 @@ def hard_rows(model):
 
 def encoded(model, rows):
     """The rows as the service reads them."""
-    return Binder(model.features).read(json.dumps(rows).encode(), ReadOptions(), Limits()).values
+    return read_rows(model.binder, json.dumps(rows).encode(), ReadOptions(), Limits()).values
 
 
 def served(model, rows):

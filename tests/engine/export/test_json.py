@@ -49,8 +49,8 @@ def test_the_document_holds_no_infinity():
     content = export(model, "json").content
     assert json.loads(content, parse_constant=pytest.fail)["nodes"][0]["splits"][0]["threshold"] == "known"
     assert from_json(content).predict([[1e308], [np.nan]]).tolist() == ["a", "b"]
-    with pytest.raises(InputError, match="infinite level"):
-        export(fit({"x": [1, np.inf]}, list("ab"), categorical=["x"], folds=0).model(), "json")
+    content = export(fit({"x": [1, np.inf]}, list("ab"), categorical=["x"], folds=0).model(), "json").content
+    assert json.loads(content, parse_constant=pytest.fail)["features"][0]["levels"] == ["1", "inf"]
 
 
 def small():

@@ -127,9 +127,9 @@ def test_a_class_of_no_weight_is_left_out():
         ([0, 1], "ab", [1, -1], "negative"),
         ([0, 1], "ab", [0, 0], "No row"),
         ([0, 1], "ab", [1, math.inf], "finite"),
-        ([0, 1], [None, None], None, "No row"),
-        ([], [], None, "No row"),
-        ([0, 1], "abc", None, "one target value"),
+        ([0, 1], [None, None], None, "empty in every row"),
+        ([], [], None, "empty in every row"),
+        ([0, 1], "abc", None, "one value of 'y'"),
         (range(9), [0, 1, 2] * 3, None, "Set task"),
     ],
 )

@@ -48,6 +48,7 @@ def check_curve(grown, by_step, weights):
     assert grown.model().step == chosen[grown.params.select]
 
 
+@pytest.mark.filterwarnings("ignore:Training never saw")
 @families
 @seeded(30)
 def test_prediction_is_a_walk_down_the_listed_nodes(family, rng):

@@ -47,10 +47,10 @@ def test_defaults(y, given, expected):
         (CLASSES, {"class_weights": {"c": 1}}, "'c', not a class"),
         (CLASSES, {"class_weights": {"a": 0, "b": 0}}, "no row"),
         (CLASSES, {"loss_matrix": {"a": {"b": -1}}}, "loss_matrix"),
-        (CLASSES, {"task": "regression"}, "must hold numbers"),
+        (CLASSES, {"task": "regression"}, "needs a target of numbers"),
         (AMOUNTS, {"metric": "brier"}, "for classification"),
         (AMOUNTS, {"class_weights": "balanced"}, "for classification"),
-        (AMOUNTS, {"task": "regression", "algorithm": "c45"}, "for classification"),
+        (AMOUNTS, {"task": "regression", "algorithm": "c45"}, "only classify"),
     ],
 )
 def test_a_bad_setting_names_its_cause(y, given, cause):

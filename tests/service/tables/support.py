@@ -6,17 +6,11 @@ from datetime import date
 import pytest
 import xlsxwriter
 
-from alphatree_service.tables import (
-    Binder,
-    Limits,
-    ReadOptions,
-    StoredTable,
-    TableError,
-    encode,
-    plan_training,
-    read_table,
-    to_pieces,
-)
+from alphatree_engine import InputError
+from alphatree_engine.columns.binding import Binder
+from alphatree_engine.columns.plan import plan_training
+from alphatree_service.errors import as_problem
+from alphatree_service.tables import Limits, ReadOptions, StoredTable, TableError, read_rows, read_table, to_pieces
 
 
 def store(content, limits=None, **options):
@@ -39,22 +33,23 @@ def column(*cells, delimiter=",", **options):
 
 def train(content, target="y", **request):
     table = store(content)
-    return encode(table, plan_training(table.info, target, **request))
+    return table.encode(plan_training(table.summaries(), target, **request))
 
 
 def binder(content, target="y", **request):
-    return Binder(train(content, target, **request).data.features, spelling=store(content).info.spelling)
+    return Binder(train(content, target, **request).features, spelling=store(content).info.spelling)
 
 
 def bind(model, content, **options):
-    return model.read(content.encode() if isinstance(content, str) else content, ReadOptions(**options), Limits())
+    return read_rows(model, content.encode() if isinstance(content, str) else content, ReadOptions(**options), Limits())
 
 
 def refusal(call, *args, status=422, **kwargs):
-    with pytest.raises(TableError) as caught:
+    with pytest.raises((TableError, InputError)) as caught:
         call(*args, **kwargs)
-    assert caught.value.status == status, caught.value.detail
-    return caught.value.detail
+    problem = as_problem(caught.value)
+    assert problem.status == status, problem.detail
+    return problem.detail
 
 
 def workbook(**sheets):

@@ -2,23 +2,33 @@
 
 import csv
 import io
+import itertools
 import json
 import pickle
-import random
 
 import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
-from alphatree_engine.columns.data import DAY, UNSEEN, Column
-from alphatree_service.tables import Binder, Limits, ReadOptions, TableError, needs_isolation, write_arrow, write_csv
+from alphatree_engine import InputError
+from alphatree_engine.columns.binding import Binder
+from alphatree_engine.columns.data import DAY, UNSEEN, Column, Spelling
+from alphatree_service.tables import (
+    Limits,
+    ReadOptions,
+    TableError,
+    needs_isolation,
+    read_labelled,
+    write_arrow,
+    write_csv,
+)
 from tests.service.tables.support import bind, binder, refusal, store, workbook, written
 
 NAN = np.nan
 SIZE, DAYS = Column("size"), Column("day", "date")
 COLOUR = Column("colour", "text", ("7", "Grün", "NA", "RED", "red"))
-MODEL = Binder([SIZE, COLOUR, Column("spare")], {"size", "colour"})
+MODEL = Binder([SIZE, COLOUR, Column("spare")]).only([0, 1])
 
 
 def test_columns_bind_by_name_and_the_others_are_not_read():
@@ -59,7 +69,6 @@ def test_a_large_file_keeps_text_that_looks_like_fractions():
         ('[{"size": 1, "colour": "red"}, {"size": 1}]', "Row 2 lacks 'colour'"),
         ('[{"size": "large", "colour": "red"}]', "'large'"),
         ('[{"size": [1], "colour": "red"}]', "'size'"),
-        ('[{"size": Infinity, "colour": "red"}]', "'inf'"),
         ("Size,SIZE,colour\n1,2,red\n", "'size'"),
         ("size,colour\n1,red\n12 kg,red\n", "line 3"),
         ('size,colour\n"1,234",red\n', "decimal"),
@@ -95,30 +104,35 @@ def test_one_column_keeps_its_gaps_and_commas():
 
 def test_a_model_that_tests_nothing_still_counts_rows():
     for content in '{"rows": [{}, {}]}', "a\n1\n2\n", store("a\n1\n2\n"):
-        assert bind(Binder([SIZE], []), content).values.shape == (2, 1)
+        assert bind(Binder([SIZE]).only([]), content).values.shape == (2, 1)
 
 
 def test_labelled_rows():
     content = b"size,colour,W,y\n1,red,2,Yes\n2,red,1,\n3,red,0,no\n4,red,1,0\n"
-    data, warnings = MODEL.read_labelled(content, ReadOptions(), Limits(), Column("y", "boolean", (True,)), "w")
+    data = read_labelled(MODEL, content, ReadOptions(), Limits(), Column("y", "boolean", (True,)), "w")
     assert (data.values[:, 0].tolist(), data.y.tolist(), data.weights.tolist()) == ([1, 4], [0, 1], [2, 1])
     assert len(data.target.levels) == 2
-    assert "2 row" in warnings[-1]
-    assert "'z'" in refusal(MODEL.read_labelled, content, ReadOptions(), Limits(), Column("z"))
+    assert "2 row" in data.warnings[-1]
+    assert "'z'" in refusal(read_labelled, MODEL, content, ReadOptions(), Limits(), Column("z"))
 
 
-def test_the_quick_path_agrees_with_the_reader_or_stands_aside():
+@pytest.mark.parametrize("missing", [(), ("7", "red", "2024-02-29")])
+def test_lists_read_as_columns_in_bulk_do(missing):
     features = [SIZE, COLOUR, DAYS, Column("on", "boolean", (False, True)), Column("doors", "number", (1, 2.5))]
-    model = pickle.loads(pickle.dumps(Binder(features)))
-    plain = {"size": 1.5, "colour": "red", "day": "2024-02-29", "on": True, "doors": 2.5}
-    odd = [None, True, 0, 1, 1.0, 7, 2**62, "7", "", "red ", "NA", "2023-02-29", "2024-W01-1", "20240101", [], {}]
-    rng, n_quick = random.Random(0), 0
-    for _ in range(300):
-        body = {"rows": [plain | {rng.choice(list(plain)): rng.choice(odd)}]}
-        if (quick := model.quick(body)) is not None:
-            n_quick += 1
-            assert_array_equal(quick, bind(model, json.dumps(body)).values)
-    assert n_quick > 30
+    model = pickle.loads(pickle.dumps(Binder(features, Spelling(missing=missing))))
+    plain = {"size": 1.5, "colour": "RED", "day": "2024-03-01", "on": True, "doors": 2.5}
+    odd = [None, True, 0, 1, 1.0, 7, 2**62, "7", "7.0", "", "red ", "NA", "1_0", "1.234", "1,234", "5%", "1 2", "-"]
+    odd += ["2023-02-29", "2024-02-29 00:00", "2024-W01-1", "20240101", "inf", [1]]
+
+    def outcome(content):
+        try:
+            return repr(bind(model, content))
+        except InputError as error:
+            return str(error)
+
+    for name, cell in itertools.product(plain, odd):
+        row = plain | {name: cell}
+        assert outcome(json.dumps([row])) == outcome(written(pl.DataFrame([row]), "write_parquet")), row
 
 
 def test_a_stream_of_numbers_is_read_in_place_and_survives_damage():
@@ -134,7 +148,7 @@ def test_a_stream_of_numbers_is_read_in_place_and_survives_damage():
         if not needs_isolation(damaged):
             try:
                 assert bind(model, damaged).values.shape[1] == 2
-            except TableError:
+            except (TableError, InputError):
                 n_refused += 1
     assert n_refused
 

@@ -26,6 +26,7 @@ from tests.service.tables.support import column, refusal, rows, store, train, wo
         (["007", "12"], ["007", "12"]),
         (["9007199254740993", "1"], ["9007199254740993", "1"]),
         (["1e20", "1"], [1e20, 1]),
+        (["1.5", "Inf", "-∞"], [1.5, "inf", "-inf"]),
         (["None", "Attached", "NA", ""], ["None", "Attached", "NA", None]),
         (["Yes", "no", "NA"], [True, False, None]),
         (["t", "f"], [True, False]),
@@ -75,7 +76,6 @@ def test_another_column_settles_a_doubt():
     [
         ("{}.5", "4..5"),
         ("{}.5", "approx 3"),
-        ("{}.5", "inf"),
         ("{}.5", "2,5"),
         ("2024-01-{:02}", "2024-02-30"),
         ("{:02}/01/2024", "01/28/2024"),
@@ -87,7 +87,7 @@ def test_a_typo_is_stored_but_not_trained_on(usual, odd):
     content = "x,y\n" + "".join(f'"{cell}",{"ab"[i % 2]}\n' for i, cell in enumerate(cells))
     assert [row["x"] for row in rows(content)] == cells
     assert f"line 42 has {odd!r}" in refusal(train, content)
-    assert odd in train(content, categorical=["x"]).data.features[0].levels
+    assert odd in train(content, categorical=["x"]).features[0].levels
 
 
 def test_units_are_not_dropped_silently():
@@ -149,3 +149,8 @@ def test_summaries():
         ("text", 0, 2),
         ("number", 3, 0),
     ]
+
+
+def test_an_infinity_is_stored_but_not_trained_on():
+    assert "line 3" in refusal(train, "x,y\n1.5,a\ninf,b\n")
+    assert train("x,y\n1.5,a\ninf,b\n", categorical=["x"]).features[0].levels == ("1.5", "inf")

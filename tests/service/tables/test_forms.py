@@ -18,7 +18,7 @@ def test_each_form_reads_alike(form, n_rows):
     table = make_rows(n_rows)
     content, clean = save(form, table), as_csv(table)
     assert rows(content) == as_objects(table)
-    assert_array_equal(bind(binder(clean, "sold"), content).values, train(clean, "sold").data.values)
+    assert_array_equal(bind(binder(clean, "sold"), content).values, train(clean, "sold").values)
 
 
 @pytest.mark.parametrize("n_rows", [40, 2000])
@@ -27,7 +27,7 @@ def test_an_empty_row_is_skipped_on_upload_and_answered_on_prediction(empty, n_r
     table = make_rows(n_rows)
     content = as_csv(table[:3]) + empty + as_csv(table[3:], header=None)
     assert rows(content) == as_objects(table)
-    expected = np.insert(train(content, "sold").data.values, 3, np.nan, axis=0)
+    expected = np.insert(train(content, "sold").values, 3, np.nan, axis=0)
     assert_array_equal(bind(binder(content, "sold"), content).values, expected)
 
 
@@ -35,14 +35,14 @@ def test_an_empty_row_is_skipped_on_upload_and_answered_on_prediction(empty, n_r
 def test_an_index_column_is_kept_but_is_no_feature(name):
     content = with_index(ROWS, name)
     assert [list(row.values())[1:] for row in rows(content)] == [list(row.values()) for row in as_objects(ROWS)]
-    assert [feature.name for feature in train(content, "sold").data.features] == HEADER[:-1]
-    assert_array_equal(bind(binder(as_csv(ROWS), "sold"), content).values, train(content, "sold").data.values)
+    assert [feature.name for feature in train(content, "sold").features] == HEADER[:-1]
+    assert_array_equal(bind(binder(as_csv(ROWS), "sold"), content).values, train(content, "sold").values)
 
 
 @pytest.mark.parametrize("content", [as_csv(ROWS, header=None), workbook(Sheet=ROWS)], ids=["csv", "xlsx"])
 def test_a_file_with_no_header_loses_no_row(content):
     assert [list(row.values()) for row in rows(content)] == [list(row.values()) for row in as_objects(ROWS)]
-    assert_array_equal(bind(binder(content, "column_7"), content).values, train(as_csv(ROWS), "sold").data.values)
+    assert_array_equal(bind(binder(content, "column_7"), content).values, train(as_csv(ROWS), "sold").values)
 
 
 @pytest.mark.parametrize(
@@ -132,7 +132,7 @@ def test_a_doubtful_header_asks():
 def test_legacy_encodings(encoding, text):
     assert rows(text.encode(encoding)) == rows(text)
     target = list(rows(text)[0])[1]
-    assert_array_equal(bind(binder(text, target), text.encode(encoding)).values, train(text, target).data.values)
+    assert_array_equal(bind(binder(text, target), text.encode(encoding)).values, train(text, target).values)
 
 
 @pytest.mark.parametrize("n_rows", [3, 20_000])

@@ -9,7 +9,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from alphatree_engine.columns.data import DAY, Column
-from alphatree_service.tables import Limits, ReadOptions, StoredTable, TableError, plan_training, read_table, to_pieces
+from alphatree_engine.columns.plan import plan_training
+from alphatree_service.tables import Limits, ReadOptions, StoredTable, TableError, read_table, to_pieces
 from tests.service.tables.support import bind, binder, refusal, store, train, written
 
 
@@ -18,7 +19,7 @@ def table(**columns):
 
 
 def plan(content, target="y", **request):
-    return plan_training(store(content).info, target, **request)
+    return plan_training(store(content).summaries(), target, **request)
 
 
 def test_columns_that_only_memorise_rows_are_ignored():
@@ -33,14 +34,14 @@ def test_columns_that_only_memorise_rows_are_ignored():
         y="ab" * 30,
     )
     assert plan(content).features == ["paid", "town"]
-    assert [each.column for each in plan(content).ignored] == ["PassengerId", "order", "name", "ticket"]
+    assert [each["column"] for each in plan(content).ignored] == ["PassengerId", "order", "name", "ticket"]
     assert plan(content, categorical=["ticket"]).features == ["paid", "ticket", "town"]
     assert plan(content, features=["name", "order"]).ignored == []
 
 
 def test_the_last_feature_is_kept():
     found = plan(table(id=range(60), row=range(60), y="ab" * 30))
-    assert (found.features, [each.column for each in found.ignored]) == (["row"], ["id"])
+    assert (found.features, [each["column"] for each in found.ignored]) == (["row"], ["id"])
 
 
 @pytest.mark.parametrize(
@@ -77,9 +78,9 @@ def test_the_task(y, request_, task):
         ({"fold_column": "empty"}, "two"),
     ],
 )
-def test_a_bad_request_is_refused_from_the_summaries(request_, named):
+def test_a_bad_request_is_refused(request_, named):
     content = table(x=range(-1, 5), grade=[1, 2, 3] * 2, empty=[None] * 6, y="ababab")
-    assert named in refusal(plan, content, **request_)
+    assert named in refusal(train, content, **request_)
 
 
 def test_encoding():
@@ -92,8 +93,8 @@ def test_encoding():
         "3,gone,no,1970-01-03,7,,j,2\n"
         "3,gone,no,1970-01-03,7,1,,\n"
     )
-    encoded = train(content, task="classification", categorical=["c"], weight="w", fold_column="fold")
-    data, nan = encoded.data, np.nan
+    data = train(content, task="classification", categorical=["c"], weight="w", fold_column="fold")
+    nan = np.nan
     assert data.features == (
         Column("n"),
         Column("t", "text", ("a", "b")),
@@ -103,16 +104,16 @@ def test_encoding():
     )
     assert_array_equal(data.values, [[1.5, 1, 1, DAY, 1], [nan, 0, 0, nan, 0], [2, nan, nan, 2 * DAY, nan]])
     assert data.values.flags.f_contiguous
-    assert (data.y.tolist(), data.weights.tolist(), encoded.folds.tolist()) == ([1, 0, 1], [1, 2, 3], [1, 0, 1])
-    assert encoded.n_left_out == 3
-    assert "3 row" in encoded.warnings[0]
+    assert (data.y.tolist(), data.weights.tolist(), data.fold_keys.tolist()) == ([1, 0, 1], [1, 2, 3], [1, 0, 1])
+    assert data.kept.tolist() == [True] * 3 + [False] * 3
+    assert "3 row" in data.warnings[0]
 
 
 @pytest.mark.parametrize(
     "labels", [[0, 1], [False, True], ["0", "1"], ["no", "yes"], [0.5, 2], ["2024-01-01", "2024-02-01"]]
 )
 def test_labels_keep_their_json_type(labels):
-    assert json.dumps(train(table(x=[1, 2], y=labels)).data.target.levels) == json.dumps(labels)
+    assert json.dumps(train(table(x=[1, 2], y=labels)).target.levels) == json.dumps(labels)
 
 
 @pytest.mark.parametrize("shape", [(150_000, 3), (700, 3100)], ids=["tall", "wide"])
@@ -124,29 +125,30 @@ def test_a_page_or_a_column_is_loaded_without_the_rest(shape):
     pieces, fetched = list(to_pieces(whole)), []
     stored = StoredTable(whole.info, lambda numbers: fetched.extend(numbers) or [pieces[number] for number in numbers])
 
-    assert_array_equal(stored.load(["column_1"])["column_1"], values[:, 1])
+    assert_array_equal(next(stored.scan(["column_1"])).values, values[:, 1])
     assert len(fetched) <= len(pieces) / 3
     fetched.clear()
     assert_array_equal(np.array([list(row.values()) for row in stored.rows(shape[0] - 2, 5)], float), values[-2:])
     assert len(fetched) <= len(pieces) / 2
-    assert_array_equal(next(stored.scan(["column_0"], 600, 70_000))[1], values[600:70_000, 0])
+    assert_array_equal(next(stored.scan(["column_0"], 600, 70_000)).values, values[600:70_000, 0])
     assert stored.rows(shape[0], 5) == []
-    data = train(content, f"column_{shape[1] - 1}").data
+    data = train(content, f"column_{shape[1] - 1}")
     assert_array_equal(np.column_stack([data.values, data.y]), values[~np.isnan(values[:, -1])])
 
 
 def test_long_columns_come_back_exactly_from_their_narrow_form():
     cells = {"small": [-128, None, 127], "large": [2**53 - 1, 0, -1], "text": ["b", None, "a"], "none": [None] * 3}
     stored = store(table(**{name: values * 30_000 for name, values in cells.items()}))
-    assert {name: column.to_list() for name, column in stored.load(cells).items()} == {
-        name: values * 30_000 for name, values in cells.items()
-    }
+    assert (
+        stored.rows(0, 90_000)
+        == [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)] * 30_000
+    )
 
 
 def test_any_name_will_do():
     names = ["*", "^a.*$", "1", "0", "count"]
     content = table(**dict.fromkeys(names, "ab"), y=[1, 2])
-    assert [feature.name for feature in train(content).data.features] == names
+    assert [feature.name for feature in train(content).features] == names
     assert_array_equal(bind(binder(content), content).values, [[0] * 5, [1] * 5])
 
 

@@ -14,16 +14,17 @@ import polars as pl
 from alphatree_engine.columns.cells import simplify
 from alphatree_engine.columns.data import ColumnType
 from alphatree_engine.compute.arrays import Ints
-from alphatree_service.tables.options import Limits, ReadOptions, TableError, quote
+from alphatree_engine.errors import quote
+from alphatree_service.tables.options import Limits, ReadOptions, TableError
 from alphatree_service.tables.read.layout import (
     HEAD_ROWS,
     Cells,
+    Grid,
     Layout,
     drop_repeated_headers,
     find_layout,
     is_footer,
     leave_out,
-    name_columns,
     trim_rows,
 )
 
@@ -82,14 +83,14 @@ def read_delimited(
         n_needed = width if header is None else max(j for j, name in enumerate(header, 1) if name)
         records = islice(_records(data, delimiter, limits), layout.first, None)
         cells = _read_records(records, width, n_needed, limits)
-    cells.notes, cells.delimiter = notes + cells.notes, delimiter
+    cells.notes[:0] = notes
     drop_repeated_headers(cells, header)
     trim_rows(cells)
-    name_columns(cells, header)
+    table = cells.named(header, cells.frame.get_columns(), options.spelling(delimiter))
     if width == 1 and (tail := re.search(rb'(\n""\r?)+\s*$', data[-SMALL_FILE:])):
         # In a file of one column, "" is how a missing value is written, so those at the end are rows too.
-        cells.n_trailing = tail[0].count(b'""')
-    return cells
+        table.n_trailing = tail[0].count(b'""')
+    return table
 
 
 def _records(data: bytes, delimiter: str, limits: Limits) -> Iterator[Record]:
@@ -194,7 +195,7 @@ def _read_regular(
     n_fields: int,
     floats: list[int],
     limits: Limits,
-) -> Cells | None:
+) -> Grid | None:
     """Read with polars if every line is full or empty and every quote is in its place; it would guess at the rest."""
     shape = _measure(data, start.offset, ord(delimiter), limits) if delimiter.isascii() and delimiter != " " else None
     if shape is None:
@@ -219,7 +220,7 @@ def _read_regular(
         if frame.height != len(ends) or any(column.null_count() < len(ends) for column in frame[:, width:]):
             return None
         lines = start.line + np.concatenate([np.zeros(1, np.int64), ends[:-1]])
-        return Cells(frame[:, :width], lines, np.arange(n_skipped, n_skipped + len(ends)))
+        return Grid(frame[:, :width], lines, np.arange(n_skipped, n_skipped + len(ends)))
     return None
 
 
@@ -263,7 +264,7 @@ def _measure(data: bytes, offset: int, delimiter: int, limits: Limits) -> tuple[
     return None if n_quotes % 2 else (n_delimiters, n_empty, np.concatenate(ends))
 
 
-def _read_records(records: Iterator[Record], width: int, n_needed: int, limits: Limits) -> Cells:
+def _read_records(records: Iterator[Record], width: int, n_needed: int, limits: Limits) -> Grid:
     """Read line by line. A line with too few or too many cells is refused: its cells may have shifted."""
     limits.check_shape(0, width)
     frames, rows, lines, slots = [], list[list[str]](), list[int](), list[int]()
@@ -294,7 +295,7 @@ def _read_records(records: Iterator[Record], width: int, n_needed: int, limits: 
         if len(rows) * width >= 1_000_000:
             flush()
     flush()
-    cells = Cells(pl.concat(frames), np.array(lines, np.int64), np.array(slots, np.int64))
+    cells = Grid(pl.concat(frames), np.array(lines, np.int64), np.array(slots, np.int64))
     if remark:
         leave_out(cells, remark.line, remark.cells)
     return cells

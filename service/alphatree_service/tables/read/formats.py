@@ -50,7 +50,7 @@ def read_cells(source: Source, options: ReadOptions, limits: Limits, expected: M
     if data[:2] == _GZIP:
         data = _inflate(data, limits)
     if data[:8].startswith(_COLUMNAR):
-        return _read_columnar(data, limits)
+        return _read_columnar(data, options, limits)
     content = data if isinstance(data, bytes) else source if isinstance(source, bytes) else source.read_bytes()
     if content.startswith(_WORKBOOK):
         return read_workbook(content, options, limits, expected)
@@ -64,7 +64,7 @@ def read_cells(source: Source, options: ReadOptions, limits: Limits, expected: M
     if re.fullmatch(rb"(?i)[^\n,;]{1,300}\.(csv|tsv|txt|xlsx|parquet|json|gz)", content[:400]):
         raise TableError("The body is the name of a file, not its content. With curl, put an @ before the name.")
     if _JSON.match(content):
-        return read_json(content, limits)
+        return read_json(content, options.spelling(), limits)
     return read_delimited(content, options, limits, expected, notes)
 
 
@@ -87,7 +87,7 @@ def _inflate(data: arrow.Bytes, limits: Limits) -> bytes:
         raise TableError("The gzip file is damaged or cut short. Compress it and send it again.") from None
 
 
-def _read_columnar(data: arrow.Bytes, limits: Limits) -> Cells:
+def _read_columnar(data: arrow.Bytes, options: ReadOptions, limits: Limits) -> Cells:
     try:
         if data[:4] == b"PAR1":
             scan = pl.scan_parquet(bytes(data))
@@ -104,18 +104,13 @@ def _read_columnar(data: arrow.Bytes, limits: Limits) -> Cells:
         kind = "Parquet" if data[:4] == b"PAR1" else "Arrow"
         raise TableError(f"The {kind} file is damaged or cut short ({str(error)[:100]}). Write it again.") from None
     limits.check_shape(*frame.shape)
-    flat = {name: not (kind.is_nested() or kind in (pl.Binary, pl.Object)) for name, kind in frame.schema.items()}
-    names, nested = [name for name in flat if flat[name]], [name for name in flat if not flat[name]]
-    frame = pl.DataFrame([frame.get_column(name).alias(str(j)) for j, name in enumerate(names)])
     limits.check_inflated(sum(map(_text_bytes, frame)))
-    cells = Cells(frame, typed=True, nested=nested)
-    name_columns(cells, names)
-    return cells
+    return name_columns(frame.columns, frame.get_columns(), frame.height, options.spelling())
 
 
 def _text_bytes(column: pl.Series) -> int:
     """The size of a column's text once spelled out: one long string, stored once, may stand in every row."""
     if column.dtype in (pl.Categorical, pl.Enum):
-        levels, counts = column.value_counts()
+        levels, counts = column.alias("level").value_counts()
         return int((levels.cast(pl.String).str.len_bytes().cast(pl.UInt64) * counts).sum())
     return int(column.str.len_bytes().cast(pl.UInt64).sum()) if column.dtype == pl.String else 0

@@ -5,39 +5,43 @@ from collections.abc import Callable
 from typing import Any
 
 import orjson
-import polars as pl
 
-from alphatree_service.tables.options import Limits, TableError, quote
+from alphatree_engine.columns.cells import spell
+from alphatree_engine.columns.data import Spelling
+from alphatree_engine.columns.raw import row_columns
+from alphatree_engine.errors import quote
+from alphatree_service.tables.options import Limits, TableError
 from alphatree_service.tables.read.layout import Cells, name_columns
 
 _SHAPES = 'Send {"rows": [{column: value}]}, {"columns": {column: [values]}}, a list of rows, or one row on each line.'
-_EXACT: dict[frozenset[type], type[pl.DataType]] = {
-    frozenset(): pl.String,
-    frozenset([str]): pl.String,
-    frozenset([bool]): pl.Boolean,
-    frozenset([int]): pl.Int128,
-    frozenset([float]): pl.Float64,
-    frozenset([int, float]): pl.Float64,
-}
+_DIGITS = bytes(ord("0") if byte in b"0123456789" else byte if byte == ord(".") else ord(" ") for byte in range(256))
 
 
-def read_json(data: bytes, limits: Limits) -> Cells:
+def read_json(data: bytes, given: Spelling, limits: Limits) -> Cells:
     if len(data) > limits.json_bytes:
         raise TableError(f"JSON is limited to {limits.json_bytes:,} bytes. Send CSV or Parquet instead.", 413)
-    cells = _from_document(_parse(data, _loads), limits)
-    if any(column.dtype == pl.Float64 and (column.abs() >= 2.0**63).any() for column in cells.frame):
-        return _from_document(_parse(data, json.loads), limits)  # orjson rounds whole numbers that long.
+    # orjson rounds whole numbers that long.
+    is_long = b" " + 20 * b"0" in data.translate(_DIGITS)
+    table = _table(_parse(data, _loads_exactly if is_long else _loads))
+    if isinstance(table, list):
+        _check_rows(table, limits)
+        (columns, absent), n_rows = row_columns(table), len(table)
+    else:
+        columns, absent, n_rows = table, {}, _check_columns(table, limits)
+    cells = name_columns(columns, columns.values(), n_rows, given)
+    cells.absent = {spell(key): row for key, row in absent.items()} if absent else absent
     return cells
 
 
-def _from_document(document: Any, limits: Limits) -> Cells:
+def _table(document: Any) -> list[Any] | dict[str, Any]:
+    """Its rows or its columns."""
     if isinstance(document, dict):
         for key, kind in ("rows", list), ("columns", dict):
             if isinstance(document.get(key), kind) and len(document) > 1:
                 extra = next(other for other in document if other != key)
                 raise TableError(f"The body has the unknown field {quote(extra)}. Options go in the query. {_SHAPES}")
         if isinstance(document.get("columns"), dict):
-            return _from_columns(document["columns"], limits)
+            return dict(document["columns"])
         if document.keys() == {"rows"}:
             document = document["rows"]
         elif any(isinstance(value, list | dict) for value in document.values()):
@@ -46,7 +50,7 @@ def _from_document(document: Any, limits: Limits) -> Cells:
             document = [document]
     if not isinstance(document, list):
         raise TableError(f"This JSON is not a table. {_SHAPES}")
-    return _from_rows(document, limits)
+    return document
 
 
 def _loads(data: bytes) -> Any:
@@ -56,7 +60,13 @@ def _loads(data: bytes) -> Any:
         # Python's own json module writes NaN for a missing value, and only it reads that back.
         if b"NaN" not in data and b"Infinity" not in data:
             raise
-        return json.loads(data)
+        return _loads_exactly(data)
+
+
+def _loads_exactly(data: bytes) -> Any:
+    document = json.loads(data)
+    json.dumps(document, ensure_ascii=False).encode()  # Half of a surrogate pair is no text.
+    return document
 
 
 def _parse(data: bytes, loads: Callable[[bytes], Any]) -> Any:
@@ -78,60 +88,24 @@ def _parse(data: bytes, loads: Callable[[bytes], Any]) -> Any:
         place = f"line {line + error.lineno}, column {error.colno}"
         raise TableError(f"The JSON is not valid at {place}: {error.msg}. {_SHAPES}") from None
     except (RecursionError, ValueError):
-        raise TableError(f"The JSON is nested too deeply, or holds a number without end. {_SHAPES}") from None
+        raise TableError(
+            f"The JSON is nested too deeply, or holds broken Unicode or an endless number. {_SHAPES}"
+        ) from None
 
 
-def _from_rows(rows: list[Any], limits: Limits) -> Cells:
-    keys: dict[str, Any] = {}
-    n_filled = 0
-    for i, row in enumerate(rows):
-        if not isinstance(row, dict):
-            raise TableError(f"Row {i + 1} is not an object. {_SHAPES}")
-        keys.update(row)
-        n_filled += len(row)
-    limits.check_filled(len(rows), len(keys), n_filled)
-    cells = _from_columns({key: [row.get(key) for row in rows] for key in keys}, limits)
-    if not keys:
-        cells.frame = pl.DataFrame(height=len(rows))
-    elif n_filled < len(rows) * len(keys):
-        flat = (key for key in keys if key not in cells.nested)
-        for key in flat:
-            if (first := next((i for i, row in enumerate(rows) if key not in row), None)) is not None:
-                cells.absent[key.strip()] = first
-    return cells
+def _check_rows(rows: list[Any], limits: Limits) -> None:
+    if not {dict}.issuperset(map(type, rows)):
+        number = next(i for i, row in enumerate(rows, 1) if not isinstance(row, dict))
+        raise TableError(f"Row {number} is not an object. {_SHAPES}")
+    limits.check_filled(len(rows), len(set[str]().union(*rows)), sum(map(len, rows)))
 
 
-def _from_columns(columns: dict[str, Any], limits: Limits) -> Cells:
-    series: list[pl.Series] = []
-    names, nested, pointed, n_rows = [], [], set[str](), None
+def _check_columns(columns: dict[str, Any], limits: Limits) -> int:
+    n_rows = None
     for name, values in columns.items():
         if not isinstance(values, list):
             raise TableError(f"The column {quote(name)} is not a list. {_SHAPES}")
-        if n_rows is None:
-            limits.check_shape(n_rows := len(values), len(columns))
-        if len(values) != n_rows:
+        if len(values) != (n_rows := len(values) if n_rows is None else n_rows):
             raise TableError(f"The column {quote(name)} has {len(values)} values, but the first has {n_rows}.")
-        kinds = frozenset(map(type, values)) - {type(None)}
-        if kinds & {list, dict}:
-            nested.append(name)
-            continue
-        try:
-            if kinds in _EXACT:
-                column = pl.Series(str(len(series)), values, _EXACT[kinds])
-            else:
-                column = pl.Series(str(len(series)), [_spell(value) for value in values], pl.String)
-            name.encode()
-        except (TypeError, ValueError, OverflowError):
-            raise TableError(f"The column {name!a} holds broken Unicode or a number that is too long.") from None
-        pointed |= {column.name} if float in kinds else set()
-        series.append(column)
-        names.append(name)
-    cells = Cells(pl.DataFrame(series), typed=True, pointed=pointed, nested=nested)
-    name_columns(cells, names)
-    return cells
-
-
-def _spell(value: str | float | None) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    return None if value != value else json.dumps(value).removesuffix(".0")
+    limits.check_shape(n_rows or 0, len(columns))
+    return n_rows or 0

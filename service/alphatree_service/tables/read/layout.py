@@ -2,18 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
-from itertools import pairwise
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, pairwise, repeat
 from statistics import median_low
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from alphatree_engine.columns.cells import simplify
+from alphatree_engine.columns.cells import MISSING_MARKS, narrow, numbers, simplify, spell
+from alphatree_engine.columns.data import Spelling
+from alphatree_engine.columns.raw import RawTable, Wanted
+from alphatree_engine.columns.series import Series
 from alphatree_engine.compute.arrays import Ints
-from alphatree_service.tables.options import TableError, quote
-from alphatree_service.tables.spellings import MARKERS, Spellings, as_text, tidy
+from alphatree_engine.errors import quote
+from alphatree_service.tables.bulk import from_polars
+from alphatree_service.tables.options import TableError
 
 HEAD_ROWS = 100
 """How many rows are looked at to find the header."""
@@ -26,37 +31,42 @@ _TOTAL = re.compile(r"(grand |sub)?totals?( général)?|totale|totaal|sum|summe|
 _FOOTER = re.compile(r"\(\d+ rows?( affected)?\)|```")
 
 
-@dataclass
-class Cells:
-    """A table as its file holds it, before its columns are typed."""
+@dataclass(kw_only=True)
+class Cells(RawTable):
+    """A table as its file holds it. A column is a list, or one of polars."""
 
-    frame: pl.DataFrame
-    """Flat columns of any type, with no empty rows. polars takes names like ^a$ for patterns, so it has numbers."""
-    lines: Ints | None = None
-    """The line of each row, in a text file or on a sheet."""
     slots: Ints | None = None
     """Each row's place, if the empty rows that lay among them are counted too."""
     n_trailing: int = 0
     """Empty rows after the last full one that were written on purpose."""
     notes: list[str] = field(default_factory=list)
-    delimiter: str | None = None
-    typed: bool = False
-    """Whether the format has types of its own, so that a string was meant as one."""
-    pointed: set[str] = field(default_factory=set)
-    """Columns of text in which true fractions were spelled out, with a decimal point."""
-    unnamed: set[str] = field(default_factory=set)
-    nested: list[str] = field(default_factory=list)
-    """Columns of lists, objects or bytes, which `frame` lacks."""
-    absent: dict[str, int] = field(default_factory=dict)
-    """For each key that some row of JSON lacks, the first such row."""
     warnings: list[str] = field(default_factory=list)
     """Those of the notes that tell of rows left out."""
+    unnamed: Collection[str] = ()
 
-    columns: dict[str, pl.Series] = field(default_factory=dict)
-    """The frame's columns under their own names."""
+    def series(self, wanted: Wanted, stop: int | None = None) -> Iterable[Series]:
+        in_bulk = {name: column[:stop] for name in wanted if isinstance(column := self.columns[name], pl.Series)}
+        yield from super().series({name: kind for name, kind in wanted.items() if name not in in_bulk}, stop)
+        yield from from_polars(in_bulk, wanted, self) if in_bulk else ()
+
+
+@dataclass
+class Grid:
+    """The cells of a text file or a sheet, while the table is still being found among them."""
+
+    frame: pl.DataFrame
+    """polars takes names like ^a$ for patterns, so its columns have numbers."""
+    lines: Ints
+    slots: Ints | None = None
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
     def where(self, row: int) -> str:
-        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        return f"line {self.lines[row]}"
+
+    def named(self, header: Row | None, columns: Sequence[Any], given: Spelling) -> Cells:
+        cells = name_columns(header, columns, self.frame.height, given)
+        return replace(cells, typed=False, lines=self.lines, slots=self.slots, notes=self.notes, warnings=self.warnings)
 
 
 @dataclass(frozen=True)
@@ -132,7 +142,7 @@ def _is_remark(row: Row) -> bool:
 
 
 def _are_names(row: Row) -> bool:
-    return not _has_values(row) and not any(cell and cell.lower() in MARKERS for cell in row)
+    return not _has_values(row) and not any(cell and cell.lower() in MISSING_MARKS for cell in row)
 
 
 def _is_data(row: Row, body: Sequence[Row]) -> bool:
@@ -141,8 +151,8 @@ def _is_data(row: Row, body: Sequence[Row]) -> bool:
         return _has_values(row) and not any(cell and not _VALUE.fullmatch(cell) for cell in row)
     values, recurs, stands_out = [], [], False
     for j, cell in enumerate(row):
-        below = [other[j] for other in body if j < len(other) and other[j].lower() not in MARKERS]
-        if not below or cell.lower() in MARKERS:
+        below = [other[j] for other in body if j < len(other) and other[j].lower() not in MISSING_MARKS]
+        if not below or cell.lower() in MISSING_MARKS:
             continue
         if 2 * sum(1 for other in below if _VALUE.fullmatch(other)) > len(below):
             if not _VALUE.fullmatch(cell) or (_DATE.fullmatch(cell) and not any(map(_DATE.fullmatch, below))):
@@ -179,32 +189,26 @@ def is_footer(row: Row, after_gap: bool) -> bool:
     return lone and (bool(_FOOTER.fullmatch(row[0])) or (after_gap and " " in row[0] and not _has_values(row)))
 
 
-def name_columns(cells: Cells, header: Row | None) -> None:
-    """Give the columns tidy, distinct names, and drop those that have neither a name nor a value.
-
-    Until now, `pointed` has listed columns by their place.
-    """
-    frame = cells.frame
-    given = tidy(pl.Series(header or [], dtype=pl.String)).to_list()
-    given = (given + [""] * frame.width)[: frame.width]
-    kept = [j for j, name in enumerate(given) if name or not _is_blank(frame.to_series(j)).all()]
-    names = [given[j] or f"column_{place}" for place, j in enumerate(kept, 1)]
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise TableError(f"{count} columns are named {quote(name)}. Rename them, or set header_row.")
-    cells.pointed = {name for name, j in zip(names, kept, strict=True) if str(j) in cells.pointed}
-    cells.columns = {name: frame.to_series(j) for name, j in zip(names, kept, strict=True)}
-    if header is not None:
-        cells.unnamed = {name for name, j in zip(names, kept, strict=True) if not given[j]}
+def name_columns(header: Iterable[str] | None, columns: Collection[Any], n_rows: int, given: Spelling) -> Cells:
+    """Give the columns tidy, distinct names, and drop those that have neither a name nor a value."""
+    named, unnamed = dict[str, Any](), set()
+    for name, column in zip(chain(map(spell, header or ()), repeat("")), columns, strict=False):
+        if not name:
+            if _is_blank(column).all() if isinstance(column, pl.Series) else not any(map(spell, column)):
+                continue
+            unnamed.add(name := f"column_{len(named) + 1}")
+        if name in named:
+            raise TableError(f"Two columns are named {quote(name)}. Rename them, or set header_row.")
+        named[name] = column
+    return Cells(columns=named, n_rows=n_rows, given=given, unnamed=() if header is None else unnamed)
 
 
 def _is_blank(column: pl.Series) -> pl.Series:
     return column.str.strip_chars().fill_null("") == "" if column.dtype == pl.String else column.is_null()
 
 
-def trim_rows(cells: Cells) -> None:
+def trim_rows(cells: Grid) -> None:
     """Take out the empty rows, and the totals and remarks under the table."""
-    assert cells.lines is not None
     slots = np.arange(cells.frame.height) if cells.slots is None else cells.slots
     blank = np.arange(cells.frame.height)
     for column in cells.frame:
@@ -230,13 +234,13 @@ def trim_rows(cells: Cells) -> None:
     cells.slots = slots if end and slots[-1] >= end else None
 
 
-def _above_totals(cells: Cells, end: int) -> int:
+def _above_totals(cells: Grid, end: int) -> int:
     """Where the data ends, if a total comes before `end`, perhaps with an average and the like under it."""
     frame, total = cells.frame[:, :50], end
     while total > 3 and _STATISTIC.fullmatch(_label(frame, total - 1)):
         total -= 1
     if total > 2 and _label(frame, total - 1).startswith("grand total"):
-        first = as_text(frame.to_series(0)).head(total - 1).str.to_lowercase()
+        first = frame.to_series(0).cast(pl.String).head(total - 1).str.to_lowercase()
         if len(subtotals := first.str.contains(r"(^|\s)(sub)?total:?\s*$").arg_true()):
             raise TableError(f"The table has subtotals among its rows, as on {cells.where(subtotals[0])}. Delete them.")
     return total - 1 if total > 2 and _is_total(frame.head(total)) else end
@@ -246,14 +250,13 @@ def _label(frame: pl.DataFrame, row: int) -> str:
     return simplify(next(filter(None, _row_text(frame, row)), "")).rstrip(": ")
 
 
-def drop_repeated_headers(cells: Cells, header: Row | None) -> None:
+def drop_repeated_headers(cells: Grid, header: Row | None) -> None:
     """Take out the header lines of files that were joined end to end. A name that is also a level leaves a doubt."""
     columns = list(zip(cells.frame, header or (), strict=False))[:50]
     if len(columns) < 2 or any(column.dtype != pl.String for column, _ in columns):
         return
     repeats = columns[0][0].eq_missing(columns[0][1])
     if repeats.any() and all(column.eq_missing(name).equals(repeats) for column, name in columns):
-        assert cells.lines is not None
         keep = ~repeats.to_numpy()
         cells.notes.append(
             f"Skipped {repeats.sum()} repeat(s) of the header, from {cells.where(repeats.arg_true()[0])}."
@@ -266,7 +269,7 @@ def drop_repeated_headers(cells: Cells, header: Row | None) -> None:
         )
 
 
-def leave_out(cells: Cells, line: int, row: Row) -> None:
+def leave_out(cells: Grid, line: int, row: Row) -> None:
     note = f"Skipped the totals or remarks under the table, from {quote(next(filter(None, row)))} on line {line}."
     cells.notes.append(note)
     cells.warnings.append(note)
@@ -284,7 +287,7 @@ def _is_total(frame: pl.DataFrame) -> bool:
     has_gap = any(not cell and not _is_blank(above.to_series(j)).any() for j, cell in enumerate(last))
     if label is None:
         return has_gap and len(above) > 3 and len(filled) > 1 and all(_adds_up(frame.to_series(j)) for j in filled)
-    if (as_text(above.to_series(label)).str.strip_chars() == last[label]).any():
+    if (above.to_series(label).cast(pl.String).str.strip_chars() == last[label]).any():
         return False
     among_values = _has_values([_row_text(above, 0)[label]])
     return has_gap or among_values or any(_adds_up(frame.to_series(j)) for j in filled if j != label)
@@ -293,7 +296,7 @@ def _is_total(frame: pl.DataFrame) -> bool:
 def _adds_up(column: pl.Series) -> bool:
     if not _VALUE.fullmatch(str(column[-1]).strip()):
         return False
-    for values in Spellings(tidy(as_text(column)).fill_null("")).numbers.values():
+    for values in np.array([numbers(narrow(spell(cell))) for cell in column]).T:
         with np.errstate(over="ignore", invalid="ignore"):
             if np.count_nonzero(np.nan_to_num(values)) > 2 and np.isclose(np.nansum(values[:-1]), values[-1], 1e-4, 0):
                 return True

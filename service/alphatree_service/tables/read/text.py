@@ -6,7 +6,8 @@ import re
 import chardet
 import numpy as np
 
-from alphatree_service.tables.options import TableError, quote
+from alphatree_engine.errors import quote
+from alphatree_service.tables.options import TableError
 
 NOT_A_TABLE = "This is not a table. Send CSV, xlsx, Parquet, Arrow or JSON, plain or in gzip."
 _UNICODE = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]

@@ -5,16 +5,16 @@ import re
 import zipfile
 import zlib
 from collections.abc import Collection
+from typing import Any
 
 import fastexcel
 import numpy as np
 import polars as pl
 
 from alphatree_engine.columns.cells import simplify
-from alphatree_engine.errors import suggest
-from alphatree_service.tables.options import Limits, ReadOptions, TableError, quote
-from alphatree_service.tables.read.layout import HEAD_ROWS, Cells, find_layout, name_columns, trim_rows
-from alphatree_service.tables.spellings import as_text
+from alphatree_engine.errors import quote, suggest
+from alphatree_service.tables.options import Limits, ReadOptions, TableError
+from alphatree_service.tables.read.layout import HEAD_ROWS, Cells, Grid, find_layout, trim_rows
 
 _FILLED_CELL = r"""\br=["'][A-Z]{1,4}[0-9]{1,9}["'](?:[^>]*[^>/])?>"""
 
@@ -38,26 +38,30 @@ def read_workbook(data: bytes, options: ReadOptions, limits: Limits, expected: C
     # Its own text for a number has nine places at most, and it gives every date a time and every time a date.
     grid = pl.DataFrame(
         [
-            as_text(values).fill_null(text.str.strip_prefix("1899-12-31 ").str.strip_suffix(" 00:00:00"))
+            values.cast(pl.String)
+            .str.strip_suffix(".0")
+            .fill_null(text.str.strip_prefix("1899-12-31 ").str.strip_suffix(" 00:00:00"))
             for text, values in zip(grid, exact, strict=True)
         ]
     )
     head = [[(cell or "").strip() for cell in row] for row in grid.head(HEAD_ROWS + (options.header_row or 0)).rows()]
     layout = find_layout(head, options.header_row, expected)
-    cells = Cells(grid.slice(layout.first), np.arange(layout.first, grid.height) + 1, notes=layout.notes(head))
+    cells = Grid(grid.slice(layout.first), np.arange(layout.first, grid.height) + 1, notes=layout.notes(head))
     if others := [quote(other) for other in book.sheet_names if other != name]:
         cells.notes.insert(0, f"Read the sheet {quote(name)}. Set sheet for another: {', '.join(others[:12])}.")
     trim_rows(cells)
-    assert cells.lines is not None
-    columns = []
-    for j, text in enumerate(cells.frame):
-        values = exact[j].gather(cells.lines - 1)
-        columns.append(values if values.null_count() == text.null_count() else text)
-        cells.pointed |= {str(j)} if (values != values.floor()).any() else set()
-    cells.frame = pl.DataFrame(columns)
-    name_columns(cells, layout.header)
-    limits.check_shape(cells.frame.height, len(cells.columns))
-    return cells
+    columns: list[Any] = []
+    for text, sheet_column in zip(cells.frame, exact, strict=True):
+        values = sheet_column.gather(cells.lines - 1)
+        if values.null_count() == text.null_count():
+            columns.append(values)
+        elif (values != values.floor()).any():
+            columns.append([cell if value is None else value for cell, value in zip(text, values, strict=True)])
+        else:
+            columns.append(text)
+    table = cells.named(layout.header, columns, options.spelling())
+    limits.check_shape(table.n_rows, len(table.columns))
+    return table
 
 
 def _load_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> tuple[str, pl.DataFrame]:

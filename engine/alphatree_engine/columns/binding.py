@@ -1,0 +1,205 @@
+"""Read rows for a trained model: columns bind by name, and the training types decide what a cell means."""
+
+import copy
+import re
+import warnings
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+from math import nan
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from alphatree_engine.columns import cells
+from alphatree_engine.columns.data import UNSEEN, Column, ColumnType, Data, Label, Spelling
+from alphatree_engine.columns.encoding import usable_rows
+from alphatree_engine.columns.raw import RawTable, as_table
+from alphatree_engine.columns.series import PLAIN_NUMBERS, Series
+from alphatree_engine.columns.survey import read_columns
+from alphatree_engine.compute.arrays import Floats
+from alphatree_engine.compute.threads import run_jobs, usable_threads
+from alphatree_engine.errors import InputError, quote
+
+FEW_ROWS = 32
+"""Up to this many, pandas hands over a whole frame sooner than its columns."""
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]([01]\d|2[0-3]):\d\d(:\d\d)?)?", re.ASCII)
+_NOT_PLAIN = re.compile(r"[^-0-9.eE ]")
+_SURE_POINT = re.compile(r"\.(?![0-9]{3} )| -?0\.")
+
+
+class Rows(NamedTuple):
+    values: Floats
+    """Rows × all the features, in either memory order. Those not required may hold anything."""
+    warnings: list[str]
+
+
+class Binder:
+    """Encodes rows as a tree's features. Build it once and keep it; it is safe in threads and can be pickled."""
+
+    def __init__(self, features: Sequence[Column], spelling: Spelling = Spelling()) -> None:
+        self.features, self.spelling = tuple(features), spelling
+        self.required = {feature.name: feature for feature in features}
+        self._readers = {j: _Reader(feature, spelling) for j, feature in enumerate(features)}
+        self._names = list(self.required)
+        self.header = spelling.header or self._names
+        only_numbers = all(each.type == "number" and not each.is_categorical for each in features)
+        self._plain_width = len(features) if only_numbers and not (spelling.missing or spelling.header) else None
+
+    def only(self, required: Collection[int]) -> Self:
+        """A binder that reads just the features with these indices. It shares this one's tables of levels."""
+        other = copy.copy(self)
+        other.required = {self.features[j].name: self.features[j] for j in required}
+        other._readers = {j: self._readers[j] for j in required}
+        return other
+
+    def bind(self, table: Any) -> Rows:
+        """Encode every row of a data frame, a dict of columns, a list of rows as dicts, or a matrix."""
+        if type(table) is np.ndarray and table.shape[1:] == (self._plain_width,) and table.dtype.kind in "fiu":
+            return Rows(np.asarray(table, np.float64), [])
+        table = self.as_table(table)
+        return self._read(table, self.names_in(table))
+
+    def encode(self, table: Any) -> Floats:
+        """The values of `bind`, with its warnings given as Python's."""
+        rows = self.bind(table)
+        for warning in rows.warnings:
+            warnings.warn(warning, stacklevel=3)
+        return rows.values
+
+    def labelled(self, table: RawTable, target: Column, y: str | None = None, weight: str | None = None) -> Data:
+        """Encode the rows that have a target, in the column `y` or else under its own name.
+
+        `weight` is used if the table has that column. Classes that training never saw follow the target's own.
+        """
+        y, reader = y or target.name, _Reader(target, self.spelling)
+        names = self.names_in(table, y, weight)
+        values, said = self._read(table, names)
+        wanted: dict[str, ColumnType] = {names[y]: reader.type} | ({names[weight]: "number"} if weight in names else {})
+        columns = self._typed(table, wanted)
+        codes, new = reader.encode(columns[names[y]])
+        if new:
+            target, said = replace(target, levels=(*(target.levels or ()), *new)), [*said, _never_seen(target, new)]
+        weighed = columns[names[weight]] if weight in names else None
+        kept, weights, left_out = usable_rows(Series(target.name, "number", codes), weighed)
+        if kept is not None:
+            values, codes = values[kept], codes[kept]
+        return Data(
+            values,
+            self.features,
+            codes,
+            target,
+            weights,
+            kept=kept,
+            spelling=self.spelling,
+            warnings=(*said, *left_out),
+        )
+
+    def as_table(self, table: Any) -> RawTable:
+        if hasattr(table, "iloc") and table.ndim == 2 and len(table) <= FEW_ROWS and table.columns.is_unique:
+            table = dict(zip(table.columns.tolist(), table.to_numpy(object).T.tolist(), strict=True))
+        return as_table(table, self.header, self._names)
+
+    def names_in(self, table: RawTable, target: str | None = None, weight: str | None = None) -> dict[str, str]:
+        """The table's name for each column that is read: its own, or the only one that is much like it."""
+        needed = self.required if target is None else [*self.required, target]
+        names = {name: name for name in (*needed, *filter(None, [weight])) if name in table.columns}
+        if len(names) < len(needed) + bool(weight):
+            known = {*self._names, *needed, *filter(None, [weight])}
+            spare, lacking = [name for name in table.columns if name not in known], known.difference(table.columns)
+            alike, rivals = cells.by_simple_form(spare), cells.by_simple_form(lacking)
+            names |= {name: alike[simple] for simple, name in rivals.items() if simple in alike}
+            if lost := [name for name in needed if name not in names]:
+                remedy = (
+                    "It is the target, which scoring needs." if lost[0] == target else "Send null for unknown values."
+                )
+                if close := get_close_matches(lost[0], spare[:1000], n=1):
+                    remedy = f"Should {quote(close[0])} be {quote(lost[0])}?"
+                listed = ", ".join(map(quote, lost[:12])) + (", …" if len(lost) > 12 else "")
+                raise InputError(f"The rows lack the column{'s' * (len(lost) > 1)} {listed}. {remedy}")
+        for name in needed if table.absent else ():
+            if (row := table.absent.get(names[name])) is not None:
+                raise InputError(f"Row {row + 1} lacks {quote(names[name])}. If it is unknown, send null.")
+        return names
+
+    def _read(self, table: RawTable, names: dict[str, str]) -> Rows:
+        columns, rest = np.empty((len(self.features), table.n_rows)), {}
+        if len(self._readers) < len(columns):
+            columns.fill(nan)
+        overridden = table.given.missing or table.given.decimal == ","
+        for j, reader in self._readers.items():
+            column = table.columns[name := names[reader.column.name]]
+            try:
+                columns[j] = reader.plain(column if type(column) in (list, tuple) and not overridden else None)
+            except (KeyError, TypeError, ValueError, OverflowError):
+                rest[j] = name
+        if not rest:
+            return Rows(columns.T, [])
+
+        typed, unseen = self._typed(table, {name: self._readers[j].type for j, name in rest.items()}), {}
+
+        def fill(j: int) -> None:
+            columns[j], unseen[j] = self._readers[j].encode(typed.pop(rest[j]))
+            if unseen[j]:
+                columns[j, columns[j] >= len(self.features[j].levels or ())] = UNSEEN
+
+        run_jobs(fill, rest, usable_threads(None, table.n_rows * len(rest) // 10))
+        return Rows(columns.T, [_never_seen(self.features[j], unseen[j]) for j in rest if unseen[j]])
+
+    def _typed(self, table: RawTable, wanted: dict[str, ColumnType]) -> dict[str, Series]:
+        """Text stays as it was sent, since a level that is spelled exactly so comes first."""
+        texts = {} if table.given.missing else {name: kind for name, kind in wanted.items() if kind == "text"}
+        others = {name: kind for name, kind in wanted.items() if name not in texts}
+        typed = read_columns(table, others, self.spelling)[0] if others else {}
+        return typed | {series.name: series for series in table.series(texts)}
+
+
+class _Reader:
+    """Encodes one column of a model."""
+
+    def __init__(self, column: Column, spelling: Spelling) -> None:
+        self.column, levels = column, column.levels or ()
+        self.feature = cells.Feature(column.type, column.levels, spelling.missing)
+        self.codes: dict[Any, float] = {None: nan, **{level: float(code) for code, level in enumerate(levels)}}
+        is_long = any(type(level) is int and abs(level) >= cells.LONGEST_EXACT for level in levels)
+        self.type: ColumnType = "text" if is_long else column.type
+
+    def plain(self, column: Any) -> Any:
+        """A list of true numbers, known levels, or text that leaves no doubt needs no survey. Any other raises."""
+        if self.column.is_categorical:
+            values = [self.codes[cell] for cell in column]
+        elif self.type == "date":
+            values = [
+                nan if cell in (None, "") else cells.microseconds(_ISO.fullmatch(cell) and cell) for cell in column
+            ]
+        elif PLAIN_NUMBERS.issuperset(map(type, column)):
+            values = column
+        elif _NOT_PLAIN.search(text := f" {' '.join(column)} ") or ("." in text and not _SURE_POINT.search(text)):
+            raise ValueError
+        else:
+            values = [float(cell or nan) for cell in column]
+        if self.feature.missing and not self.feature.missing.isdisjoint((*column, *values)):
+            raise ValueError
+        return values
+
+    def encode(self, series: Series) -> tuple[Floats, list[Label]]:
+        """A typed column's values, and the levels that training never saw, whose codes follow the known ones."""
+        if not self.column.is_categorical:
+            return np.asarray(series.values, np.float64), []
+        series, codes, new, n_levels = series.factored(), list[float](), dict[Label, int](), len(self.codes) - 1
+        for cell in series.cells:
+            try:
+                level = self.feature.read(cell)
+            except ValueError:
+                raise InputError(f"The column {quote(series.name)} must hold numbers, not {quote(cell)}.") from None
+            if level is cells.UNSEEN:
+                codes.append(new.setdefault(cells.spell(cell) if self.type == "text" else cell, n_levels + len(new)))
+            else:
+                codes.append(self.codes[level])
+        return series.spread(codes), list(new)
+
+
+def _never_seen(column: Column, levels: list[Label]) -> str:
+    listed = ", ".join(quote(cells.spell(level)) for level in levels[:10])
+    more = f" and {len(levels) - 10} more" if len(levels) > 10 else ""
+    return f"Training never saw {listed}{more} in {quote(column.name)}."

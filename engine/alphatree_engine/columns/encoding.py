@@ -1,0 +1,82 @@
+"""From typed columns and a plan to the rows that a tree grows on."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from alphatree_engine.columns.data import Column, Data, Spelling
+from alphatree_engine.columns.plan import Plan
+from alphatree_engine.columns.series import Series
+from alphatree_engine.compute.arrays import Floats, Mask
+from alphatree_engine.errors import InputError, quote
+
+Scan = Callable[[Sequence[str]], Iterable[Series]]
+"""Yields the named columns, in any order. Few need be in memory at a time."""
+
+
+def encode(plan: Plan, scan: Scan, spelling: Spelling, matrix: Floats | None = None) -> Data:
+    """The plan's columns, without the rows that have no target or no weight.
+
+    `matrix` is the features side by side, if the caller has them so and none is categorical.
+    """
+    named = [name for name in (plan.target, plan.weight, plan.fold_column) if name is not None]
+    roles = {series.name: series for series in scan(named)}
+    kept, weights, warnings = usable_rows(roles[plan.target], None if plan.weight is None else roles[plan.weight])
+    target, y = _encode(roles[plan.target].take(kept), plan.task == "classification")
+    if "NA" in (target.levels or ()):
+        warnings.append(f"'NA' is a class of {target.name!r}. If it stands for unknown, as in R, list it in missing.")
+
+    features = {name: Column(name) for name in plan.features}
+    if matrix is None:
+        values = np.empty((len(y), len(features)), order="F")
+        place, categorical = {name: j for j, name in enumerate(features)}, set(plan.categorical)
+        for each in scan(plan.features):
+            features[each.name], values[:, place[each.name]] = _encode(each.take(kept), each.name in categorical)
+    else:
+        values = matrix if kept is None else matrix[kept]
+
+    keys = None if plan.fold_column is None else _encode(roles[plan.fold_column].take(kept), True)[1]
+    if keys is not None and (n_empty := np.isnan(keys).sum()):
+        raise InputError(f"The fold_column {quote(plan.fold_column)} is empty in {n_empty} row(s). Fill them in.")
+    return Data(
+        values,
+        tuple(features.values()),
+        y,
+        target if target.is_categorical else Column(target.name),
+        weights,
+        fold_keys=keys,
+        fold_role=None if keys is None else "fold_column",
+        fold_name=plan.fold_column,
+        kept=kept,
+        spelling=spelling,
+        ignored=tuple(plan.ignored),
+        warnings=tuple(warnings),
+    )
+
+
+def usable_rows(target: Series, weight: Series | None) -> tuple[Mask | None, Floats | None, list[str]]:
+    """The rows that have a target and a weight above zero, unless all do; their weights; a count of the others."""
+    kept, weights, lack = target.known, None, f"no value of {quote(target.name)}"
+    if weight is not None:
+        weights, lack = np.asarray(weight.values, np.float64), lack + ", or no weight above zero"
+        if (weights < 0).any():
+            raise InputError(f"The weight {quote(weight.name)} is negative in row {(weights < 0).argmax() + 1}.")
+        kept &= weights > 0
+    if not (n_kept := np.count_nonzero(kept)):
+        raise InputError(f"No row can be used: each has {lack}.")
+    if n_kept == len(kept):
+        return None, weights, []
+    return kept, None if weights is None else weights[kept], [f"Left out {len(kept) - n_kept} row(s) with {lack}."]
+
+
+def _encode(series: Series, categorical: bool) -> tuple[Column, Floats]:
+    """Numbers and dates as they are, or else the sorted levels and each row's index among them."""
+    assert series.type is not None
+    if not categorical:
+        return Column(series.name, series.type), np.asarray(series.values, np.float64)
+    factored = series.factored()
+    as_text = series.quoted or (series.type == "number" and np.isinf(series.values).any())  # JSON has no infinity.
+    labels = list(map(str, factored.cells) if as_text else factored.cells)
+    codes = {level: float(code) for code, level in enumerate(sorted(labels))}
+    column = Column(series.name, "text" if as_text else series.type, tuple(codes))
+    return column, factored.spread([codes[label] for label in labels])

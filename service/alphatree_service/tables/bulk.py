@@ -1,0 +1,139 @@
+"""Hand columns of polars to the engine, and take them back.
+
+Text that is plainly numbers or ISO dates is read here, in bulk, and the rest is reduced to its distinct cells. It is
+stacked into batches, so that a thousand short columns cost no more calls than one long one.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from alphatree_engine.columns.cells import DECIMAL_MARKS, LONGEST_EXACT, MISSING_MARKS, spell
+from alphatree_engine.columns.raw import RawTable, Wanted
+from alphatree_engine.columns.series import Series, date_series, not_flat
+from alphatree_engine.compute.arrays import Mask
+
+Batch = dict[str, pl.Series]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+_WORD = re.compile(r"[^\W\d]{2}(?!$)")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(([T ])\d\d:\d\d:\d\d(\.\d+)?(Z?))?")
+_BATCH_CELLS = 200_000
+
+
+def from_polars(columns: Mapping[str, pl.Series], wanted: Wanted, table: RawTable) -> Iterator[Series]:
+    texts = [(name, column) for name, column in columns.items() if column.dtype == pl.String]
+
+    def read(batch: Batch) -> list[Series]:
+        found = list(_iso_dates(batch, wanted))
+        for mark in table.given.decimal or DECIMAL_MARKS:
+            found += _plain_numbers(batch, wanted, mark, table)
+        return found + _factor(batch)
+
+    mark = "." if table.given.delimiter else None  # In a text file, what polars has parsed had a point.
+    yield from (replace(to_series(name, each), mark=mark) for name, each in columns.items() if each.dtype != pl.String)
+    size = max(1, _BATCH_CELLS // max(1, table.n_rows))
+    for found in on_threads(read, [dict(texts[start : start + size]) for start in range(0, len(texts), size)]):
+        yield from found
+
+
+def to_series(name: str, column: pl.Series) -> Series:
+    """A column whose type is settled, so that its text is text."""
+    dtype = column.dtype
+    if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
+        raise not_flat(name)
+    if dtype in (pl.Date, pl.Datetime):
+        return date_series(name, column.cast(pl.Datetime("us"), strict=False).to_physical().cast(pl.Float64).to_numpy())
+    if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
+        # Through text, a float32 or a decimal gives the float64 that the same number gives in a CSV file.
+        through_text = dtype in (pl.Float32, pl.Decimal)
+        values = (column.cast(pl.String) if through_text else column).cast(pl.Float64).to_numpy()
+        if dtype.is_float() or not (np.abs(values) >= LONGEST_EXACT).any():
+            return Series(name, "boolean" if dtype == pl.Boolean else "number", values)
+    (series,) = _factor({name: column.dt.to_string("iso") if dtype == pl.Duration else column.cast(pl.String)})
+    return replace(series, pointed=True) if dtype.is_numeric() else replace(series, type="text")
+
+
+def to_polars(series: Series) -> pl.Series:
+    """Float64, Boolean, Datetime in microseconds or String, with null for what is missing."""
+    if series.cells is not None:
+        cells = (
+            series.cells if isinstance(series.cells, pl.Series) else pl.Series(series.cells.tolist(), dtype=pl.String)
+        )
+        return cells.extend_constant(None, 1).gather(series.values)
+    column = pl.Series(np.asarray(series.values, np.float64), nan_to_null=True)
+    if series.type == "number":
+        return column
+    return column.cast(pl.Int64).cast(pl.Boolean if series.type == "boolean" else pl.Datetime("us"))
+
+
+def _factor(batch: Batch) -> list[Series]:
+    if not batch:
+        return []
+    stack = pl.concat(batch.values())
+    distinct = stack.unique().drop_nulls()
+    places = stack.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    # Only a cell with a space at its edge, or with more than printable ASCII, can be untidy.
+    is_tidy = all(cell and spell(cell) == cell for cell in distinct.filter(distinct.str.contains(r"^$|^ | $|[^ -~]")))
+    cells = distinct if len(distinct) > 10_000 else np.array(distinct.to_list(), object)
+    parts = zip(batch, np.split(places, len(batch)), strict=True)
+    found = [Series(name, None, part, cells, is_tidy) for name, part in parts]
+    return found if len(found) == 1 else [series.compact() for series in found]
+
+
+def _plain_numbers(batch: Batch, wanted: Wanted, mark: str, table: RawTable) -> Iterator[Series]:
+    """Take out of the batch those columns of digits, this decimal mark and missing values that leave no doubt."""
+    names = [name for name in batch if wanted[name] in (None, "number") and table.n_rows]
+    names = [name for name in names if not _WORD.match(batch[name][0] or "")]
+    if not names:
+        return
+    stack, shape = pl.concat([batch[name] for name in names]), (len(names), -1)
+    pointed = stack if mark == "." else stack.str.replace_many([",", "."], [".", ","])
+    values = pointed.cast(pl.Float64, strict=False).to_numpy().reshape(shape)
+    known = np.isfinite(values)
+    if not known.any():
+        return
+
+    def per_cell(test: pl.Series) -> Mask:
+        return test.fill_null(False).to_numpy().reshape(shape)
+
+    doubtful = np.abs(values) >= LONGEST_EXACT
+    if not known.all():
+        others = stack.filter(~known.ravel())
+        doubtful[~known] = ~others.str.to_lowercase().is_in(list(MISSING_MARKS)).fill_null(True).to_numpy()
+    marked = per_cell(stack.str.contains(mark, literal=True)) & known
+    has_mark = marked.any(axis=1)
+    doubtful |= per_cell(stack.str.starts_with("0") & (stack.str.len_bytes() > 1)) & ~marked
+    plain = known.any(axis=1) & ~doubtful.any(axis=1)
+    if (plain & has_mark).any() and not table.given.decimal:
+        grouped = per_cell(pointed.str.contains(r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"))
+        plain &= ~has_mark | (marked & ~grouped).any(axis=1)
+    for j in np.flatnonzero(plain):
+        column = batch.pop(names[j])
+        quoted = table.typed and not column.str.contains(r"[0-9].*[.,eE]|[.,+].*[0-9]|^-0").any()
+        yield Series(names[j], "number", values[j], mark=mark if has_mark[j] else None, quoted=quoted)
+
+
+def _iso_dates(batch: Batch, wanted: Wanted) -> Iterator[Series]:
+    """Take out of the batch those long columns in which every cell is an ISO date like the first."""
+    for name, column in list(batch.items()):
+        if len(column) > 5000 and wanted[name] in (None, "date") and (first := _ISO.fullmatch(column[0] or "")):
+            pattern = "%Y-%m-%d" + (f"{first[2]}%H:%M:%S{'%.f' if first[3] else ''}{first[4]}" if first[1] else "")
+            dates = column.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
+            # polars would take 24-01-15 for a day in the year 24.
+            if (column.str.len_bytes() == len(first[0])).all() and dates.null_count() == batch[name].null_count():
+                del batch[name]
+                yield to_series(name, dates)
+
+
+def on_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """polars and NumPy work on a column with one thread, but let others run meanwhile."""
+    if len(items) < 2:
+        return [work(item) for item in items]
+    with ThreadPoolExecutor(min(8, pl.thread_pool_size())) as pool:
+        return list(pool.map(work, items))
