@@ -19,6 +19,7 @@ from alphatree_engine.errors import InputError
 from alphatree_engine.model.fitted import Fit
 from alphatree_engine.model.prediction import Prediction
 from alphatree_engine.model.pruned import Model
+from alphatree_engine.pruning.weakest_link import SCORES
 from alphatree_engine.selection.folds import make_folds
 from alphatree_engine.settings.choosing import SELECTORS, Pruning
 from alphatree_engine.settings.declaring import declared
@@ -43,7 +44,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         if self.cv is not None and not isinstance(self.cv, Integral):
             settings["folds"], groups = list(check_cv(self.cv).split(table, labels, groups)), None
         elif self.cv is None and validation is None and self.fold_column is None and (options or not needs_scores):
-            settings["folds"] = Params.folds * needs_scores
+            settings["folds"] = Params.folds * (needs_scores or self.shrinkage == "auto")
         weights = np.full(len(labels), sample_weight) if isinstance(sample_weight, Real) else sample_weight
         job = plan_job(table, labels, weights=weights, groups=groups, validation=validation, **settings)
         job = self._for_classes(job, labels, getattr(y, "name", None))
@@ -67,6 +68,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         if selector.pop("step", None) is not None:
             selector["alpha"] = other.model_.origin.alpha
         other.set_params(**{name: selector.get(name) for name in declared(Pruning).keys() & self.get_params()})
+        other.set_params(shrinkage=self.tree_.params.shrinkage)
         return other
 
     def apply(self, X: Any) -> Ints:
@@ -77,7 +79,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
     def sequence_(self) -> dict[str, NDArray[Any]]:
         """The pruning sequence, as columns with an entry for each step. Unscored, it has no `error` or `error_se`."""
         check_is_fitted(self)
-        names = ("alpha", "ccp_alpha", "cp", "n_leaves", "risk", "error", "error_se")
+        names = ("alpha", "ccp_alpha", "cp", "n_leaves", "risk", *SCORES)
         return {name: each.copy() for name in names if (each := getattr(self.tree_.sequence, name)) is not None}
 
     @property

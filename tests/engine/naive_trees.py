@@ -88,6 +88,8 @@ def label(probabilities, classes, costs=None):
 def loss(value, y, classes, metric="error", costs=None):
     if classes is None:
         return (value[0] - y) ** 2
+    if metric == "log_loss":
+        return -math.log(max(value[classes.index(y)] if y in classes else 0, 2**-52))
     if metric == "brier":
         return sum((p - (each == y)) ** 2 for each, p in zip(classes, value, strict=True)) + (y not in classes)
     return cost(costs, y, label(value, classes, costs))

@@ -29,6 +29,7 @@ def pack(tree: Tree, facts: dict[str, Any], arrays: dict[str, Records]) -> bytes
         "facts": facts,
     }
     archive = io.BytesIO()
+    arrays = arrays if tree.own_values is None else {**arrays, "own_values": tree.own_values}
     encoded = np.frombuffer(json.dumps(header).encode(), np.uint8)
     np.savez(archive, allow_pickle=False, header=encoded, costs=tree.costs, **tree.arrays._asdict(), **arrays)
     return archive.getvalue()
@@ -54,6 +55,7 @@ def unpack(content: bytes) -> tuple[Tree, dict[str, Any], dict[str, Records]]:
         header["multiway"],
         Spelling(**_frozen(header.get("spelling", {}))),
         header.get("criterion") or header["facts"].get("criterion", usual),
+        arrays.pop("own_values", None),
     )
     return tree, header["facts"], arrays
 

@@ -15,7 +15,7 @@ from alphatree_engine.growth.recipe import check_trainable, weighted_rows
 from alphatree_engine.model import archive
 from alphatree_engine.model.prediction import Predictor, node_predictions
 from alphatree_engine.model.pruned import Model, Origin
-from alphatree_engine.pruning.weakest_link import Sequence
+from alphatree_engine.pruning.weakest_link import SCORES, Sequence
 from alphatree_engine.selection.choice import chosen_steps
 from alphatree_engine.settings.choosing import Selector
 from alphatree_engine.settings.declaring import checked
@@ -23,6 +23,9 @@ from alphatree_engine.settings.params import Params
 from alphatree_engine.tree.structure import Tree
 
 _SCALES = ("alpha", "ccp_alpha", "cp")
+_FEWEST_TO_JUDGE = 50
+_ALMOST_NONE = 0.05
+"""As a share of the bare root's loss."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,11 +63,11 @@ class Fit:
     @property
     def nbytes(self) -> int:
         """About what it holds once it has predicted."""
-        return self.tree.nbytes + 28 * len(self.tree.nodes) + 64 * self.n_steps
+        return self.tree.nbytes + 28 * len(self.tree.nodes) + 88 * self.n_steps
 
     @cached_property
     def chosen(self) -> dict[str, int]:
-        """The `best` and `one_se` steps, if the steps are scored."""
+        """The `best`, `half_se` and `one_se` steps, if the steps are scored."""
         error, error_se = self.sequence.error, self.sequence.error_se
         return {} if error is None or error_se is None else chosen_steps(error, error_se)
 
@@ -81,7 +84,7 @@ class Fit:
         if step is None:
             return Model(self._predictor, Origin("grown"))
         steps = self.sequence
-        figures = (steps.alpha, steps.ccp_alpha, steps.cp, steps.error, steps.error_se)
+        figures = (getattr(steps, name) for name in (*_SCALES, *SCORES))
         origin = Origin("cost_complexity", step, *(None if each is None else each.item(step) for each in figures))
         return Model(self._predictor, origin, steps.alpha.item(step))
 
@@ -113,7 +116,7 @@ class Fit:
         """A page of the sequence."""
         page = range(self.n_steps)[offset : None if limit is None else offset + limit]
         columns: dict[str, Any] = {"step": page}
-        for name in (*_SCALES, "n_leaves", "risk", "error", "error_se"):
+        for name in (*_SCALES, "n_leaves", "risk", *SCORES):
             figures = getattr(self.sequence, name)
             columns[name] = [None] * len(page) if figures is None else figures[page.start : page.stop].tolist()
         bounds = self.sequence.first_pruned[page.start : page.stop + 1].tolist()
@@ -125,7 +128,25 @@ class Fit:
     @property
     def warnings(self) -> list[str]:
         """What is likely to surprise in the table or the chosen model, with the remedy."""
-        return self.table_warnings + self._model_warnings()
+        return self.table_warnings + self._giveaway() + self._model_warnings()
+
+    def _giveaway(self) -> list[str]:
+        """A feature that alone predicts almost perfectly is more often a copy of the target than a discovery."""
+        nodes, sequence = self.tree.nodes[~self.tree.is_leaf], self.sequence
+        if self.n_rows < _FEWEST_TO_JUDGE or self.n_steps == 1:
+            return []
+        tested = self.tree.arrays.splits["feature"][nodes["first_split"]]
+        alone = slice(self.step_of(alpha=nodes["collapse_alpha"][tested != tested[0]].max(initial=0.0)), None)
+        if sequence.error is None:  # Training loss counts only where the leaves are too large to have memorised.
+            losses = np.where(sequence.n_leaves * 20 <= self.n_rows, sequence.risk, np.inf)
+        else:
+            losses = sequence.error
+        if losses[alone].min() >= _ALMOST_NONE * losses[-1]:
+            return []
+        return [
+            f"{self.features[tested[0]].name!r} alone predicts {self.target.name!r} almost perfectly. If it is derived "
+            "from the target, or is not known when you predict, put it in exclude."
+        ]
 
     def _model_warnings(self) -> list[str]:
         model = self.model()
@@ -144,8 +165,8 @@ class Fit:
         names = ", ".join(repr(classes[code]) for code in unused[:10].tolist())
         more = f" and {len(unused) - 10} more" if len(unused) > 10 else ""
         return [
-            f"The chosen model never predicts {names}{more}. Read the probabilities, "
-            "or give rare classes more say with class_weights='balanced' or a loss_matrix."
+            f"The chosen model never predicts {names}{more}. To catch a rare class, flag the rows whose probability "
+            "passes a threshold of your own, or give a loss_matrix, which sets one and leaves probabilities true."
         ]
 
     def to_bytes(self) -> bytes:

@@ -99,6 +99,7 @@ def _list(tree: Tree, at: slice | Ints, conditions: list[Condition]) -> list[dic
         "n_rows": [int(count) if count.is_integer() else count for count in nodes["n_rows"].tolist()],
         "prediction": [classes[code] for code in predictions] if classes else predictions,
         "probabilities": tree.arrays.values[at].tolist() if classes else [None] * len(nodes),
+        "observed": tree.observed[at].tolist() if classes else tree.observed[at, 0].tolist(),
         "impurity": nodes["impurity"].tolist(),
         "risk": nodes["risk"].tolist(),
         "is_leaf": is_leaf,

@@ -29,6 +29,9 @@ class Origin:
     cp: float | None = None
     error: float | None = None
     error_se: float | None = None
+    error_rate: float | None = None
+    error_min: float | None = None
+    error_max: float | None = None
 
 
 class Model:

@@ -21,6 +21,9 @@ LINK_TIE = 1e-9
 NO_GAIN = 1e-12
 """A gain under this share of its node's risk is rounding, and counts as none."""
 
+SCORES = ("error", "error_se", "error_rate", "error_min", "error_max")
+"""What held-out rows tell of a step. The last two are the least and the greatest of the folds' errors."""
+
 _LINK = np.dtype([("g", "<f8"), ("n_cut", "<i4"), ("left", "<i4"), ("right", "<i4")], align=True)
 _NONE = -1
 
@@ -38,6 +41,9 @@ class Sequence:
     total_weight: float
     error: Floats | None = None
     error_se: Floats | None = None
+    error_rate: Floats | None = None
+    error_min: Floats | None = None
+    error_max: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.alpha)

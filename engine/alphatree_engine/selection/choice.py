@@ -5,7 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from alphatree_engine.compute.arrays import Floats, Ints
+from alphatree_engine.compute.kernel import kernel
 from alphatree_engine.pruning.weakest_link import Sequence
+from alphatree_engine.selection.scoring import LOSS, SQUARED_LOSS, SQUARED_WEIGHT_LOSS, WRONG, Scoring
+from alphatree_engine.settings.choosing import MARGINS
 
 _TIE = 1e-9
 
@@ -19,18 +22,59 @@ def matching_steps(sequence: Sequence, fold: Sequence) -> Ints:
     return np.searchsorted(middles, fold.ccp_alpha).astype(np.int32)
 
 
-def with_errors(sequence: Sequence, sums: Floats, unit: float, weights: Floats, repeats: float = 1) -> Sequence:
-    """Add each step's mean loss and its standard error, from `scoring.loss_sums` over rows with these weights.
+class Curves:
+    """The held-out scores of each step under each strength of shrinkage, added up fold by fold."""
 
-    A row that is held out again tells little that is new, so the mean number of `repeats` widens the error.
-    """
-    total = weights.sum()
-    error = np.maximum(sums[:, 0], 0) / total
-    squares = sums[:, 2] - 2 * error * sums[:, 1] + error**2 * np.square(weights).sum()
-    return replace(sequence, error=error * unit, error_se=np.sqrt(np.maximum(squares, 0) * repeats) / total * unit)
+    def __init__(self, scoring: Scoring, classifies: bool) -> None:
+        self._scoring, shape = scoring, (scoring.n_steps, len(scoring.strengths))
+        self._sums = np.zeros((*shape, WRONG + classifies))
+        self._extremes = np.full((*shape, 2), (np.inf, -np.inf))
+        self._weight = self._squared_weight = 0.0
+        self._n_folds = 0
+
+    def add(self, changes: Floats, weights: Floats) -> None:
+        """Take in what `loss_changes` gave for rows of these weights."""
+        weight = float(weights.sum())
+        _accumulate(changes, weight, self._sums, self._extremes)
+        self._weight += weight
+        self._squared_weight += float(np.square(weights).sum())
+        self._n_folds += 1
+
+    def best(self, sequence: Sequence, repeats: float = 1) -> tuple[Sequence, float]:
+        """The sequence with its scores under the strength that has the least loss at any step, and that strength.
+
+        A row that is held out again tells little that is new, so the mean number of `repeats` widens the spread.
+        """
+        least = np.maximum(self._sums[:, :, LOSS].min(axis=0), 0)
+        chosen = int(np.flatnonzero(least <= least.min() * (1 + _TIE))[0])
+        sums, total, unit = self._sums[:, chosen].T, self._weight, self._scoring.unit
+        error = np.maximum(sums[LOSS], 0) / total
+        squares = sums[SQUARED_LOSS] - 2 * error * sums[SQUARED_WEIGHT_LOSS] + error**2 * self._squared_weight
+        scores = {"error": error * unit, "error_se": np.sqrt(np.maximum(squares, 0) * repeats) / total * unit}
+        if len(sums) > WRONG:
+            scores["error_rate"] = (sums[WRONG] / total).clip(0, 1)
+        if self._n_folds > 1:
+            low, high = self._extremes[:, chosen].T
+            scores |= {"error_min": np.maximum(low, 0) * unit, "error_max": np.maximum(high, 0) * unit}
+        return replace(sequence, **scores), float(self._scoring.strengths[chosen])
+
+
+@kernel
+def _accumulate(changes: Floats, weight: float, sums: Floats, extremes: Floats) -> None:
+    for step in range(len(changes)):
+        for i in range(changes.shape[1]):
+            for kind in range(changes.shape[2]):
+                changes[step, i, kind] += changes[step - 1, i, kind] if step else 0.0
+                sums[step, i, kind] += changes[step, i, kind]
+            error = changes[step, i, LOSS] / weight
+            extremes[step, i, 0], extremes[step, i, 1] = (
+                min(extremes[step, i, 0], error),
+                max(extremes[step, i, 1], error),
+            )
 
 
 def chosen_steps(error: Floats, error_se: Floats) -> dict[str, int]:
-    """The smallest tree of least loss, and the smallest within one standard error of that."""
-    best = int(np.flatnonzero(error <= error.min() * (1 + _TIE))[-1])
-    return {"best": best, "one_se": int(np.flatnonzero(error <= (error[best] + error_se[best]) * (1 + _TIE))[-1])}
+    """The smallest tree of least loss, and the smallest within each margin of that."""
+    best = np.flatnonzero(error <= error.min() * (1 + _TIE))[-1]
+    limits = {name: (error[best] + margin * error_se[best]) * (1 + _TIE) for name, margin in MARGINS.items()}
+    return {name: int(np.flatnonzero(error <= limit)[-1]) for name, limit in limits.items()} | {"best": int(best)}

@@ -1,6 +1,7 @@
 """Which rows are held out together, and which rows the tree that scores them is grown on."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,10 +25,12 @@ def make_folds(data: Data, n_folds: int, seed: int) -> list[Fold]:
     if data.fold_keys is None:
         n_folds = min(n_folds, len(data.y))
         return _partition(stratified(data.y, n_folds, seed, data.target.is_categorical)) if n_folds > 1 else []
-    if data.fold_role != "group_column":
+    if data.fold_role not in ("group_column", "time_column"):
         return _partition(data.fold_keys)
     if not n_folds:
         return []
+    if data.fold_role == "time_column":
+        return _forward(data.fold_keys, n_folds)
     group_of = np.unique(data.fold_keys, return_inverse=True, equal_nan=False)[1]
     means = np.bincount(group_of, data.y) / np.bincount(group_of)
     return _partition(stratified(means, min(n_folds, len(means)), seed, False)[group_of])
@@ -62,6 +65,22 @@ def own_folds(pairs: Iterable[Any], kept: Mask) -> list[Fold]:
     if not (folds := [fold for fold in folds if len(fold.held) and len(fold.training_rows(0))]):
         raise InputError("No fold has both rows to grow on and rows to hold out.")
     return folds
+
+
+def _forward(times: Floats, n_folds: int) -> list[Fold]:
+    """Blocks of about equal size that part no equal times. A row with no time is in none."""
+    lined_up = np.argsort(times, kind="stable")[: np.count_nonzero(~np.isnan(times))]
+    changes = 1 + np.flatnonzero(np.diff(times[lined_up]))
+    if not len(changes):
+        raise InputError("All rows have one time, which leaves no earlier ones to grow on. Leave out time_column.")
+    even = np.arange(1, n_folds + 1) * len(lined_up) / (n_folds + 1)
+    nearest = np.searchsorted((changes[:-1] + changes[1:]) / 2, even)
+    # Where one time fills several blocks, the cuts move on to the next changes, so that there are still enough.
+    nearest = np.maximum.accumulate(nearest - np.arange(n_folds)).clip(None, len(changes) - n_folds) + np.arange(
+        n_folds
+    )
+    bounds = [*changes[nearest[nearest >= 0]].tolist(), len(lined_up)]
+    return [Fold(lined_up[start:end], lined_up[:start]) for start, end in pairwise(bounds)]
 
 
 def _partition(keys: Floats | Ints) -> list[Fold]:

@@ -1,50 +1,62 @@
-"""The held-out loss of every step of a tree's sequence, in one pass over the rows."""
+"""The held-out loss of every step of a tree's sequence, under each strength of shrinkage, in one pass over the rows."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from alphatree_engine.compute.arrays import Floats, Ints
+from alphatree_engine.compute.arrays import Floats, Ints, Records
 from alphatree_engine.compute.kernel import inline, kernel
 from alphatree_engine.compute.sorting import argsort
 from alphatree_engine.objectives import loss
-from alphatree_engine.objectives.sample import HeldOut
-from alphatree_engine.tree.routing import Visit, follow
+from alphatree_engine.objectives.sample import HeldOut, combine
+from alphatree_engine.selection.shrinkage import held_back
+from alphatree_engine.tree.routing import Visit, decide, follow
 from alphatree_engine.tree.structure import Arrays, Tree
+
+LOSS, SQUARED_WEIGHT_LOSS, SQUARED_LOSS, WRONG = range(4)
+"""The sums over rows of weight w and loss l: Σw·l, Σw²·l, Σw²·l² and, for classes, the weight labelled wrong."""
+
+
+class Scoring(NamedTuple):
+    n_steps: int
+    strengths: Floats
+    unit: float
+    """Losses are counted in this, so that their squares cannot overflow."""
 
 
 class _Walk(NamedTuple):
-    """Scratch space for one row: the nodes that it enters, their order from the last cut to the first, its answer."""
+    """Scratch space for one row. `lags` and `sums` have a place for each strength."""
 
     visit: Visit
     keys: Floats
     order: Ints
-    mixed: Floats
+    """The nodes that it enters, from the one that is cut last."""
+    observed: Floats
+    lags: Floats
+    answer: Floats
+    sums: Floats
 
 
-def loss_sums(tree: Tree, steps: Ints, n_steps: int, held: HeldOut, unit: float) -> Floats:
-    """For each step, Σw·l, Σw²·l and Σw²·l², with the loss l counted in `unit`s so that its square cannot overflow.
-
-    `steps` has the step at which each inner node is cut.
-    """
-    changes = np.zeros((n_steps, 3))
-    n_nodes, n_values = tree.arrays.values.shape
-    walk = _Walk(Visit.room_for(tree.arrays), np.empty(n_nodes), np.empty(n_nodes, np.int32), np.empty(n_values))
-    _add_changes(tree.arrays, tree.multiway, steps, held, 1 / unit, walk, changes)
-    return np.cumsum(changes, axis=0, out=changes)
+def loss_changes(tree: Tree, steps: Ints, held: HeldOut, scoring: Scoring) -> Floats:
+    """Steps × strengths × sums: what each step adds to the one before. `steps` says when each inner node is cut."""
+    (n_nodes, n_values), n_strengths = tree.arrays.values.shape, len(scoring.strengths)
+    changes = np.zeros((scoring.n_steps + 1, n_strengths, WRONG + tree.classifies))
+    by_node = Visit.room_for(tree.arrays), np.empty(n_nodes), np.empty(n_nodes, np.int32)
+    walk = _Walk(*by_node, np.empty(n_values), np.empty((n_strengths, n_values)), np.empty(n_values), changes[0].copy())
+    _add_changes(tree.arrays, tree.multiway, steps, held, scoring, walk, changes)
+    return changes[:-1]
 
 
 @kernel
 def _add_changes(
-    tree: Arrays, multiway: bool, steps: Ints, held: HeldOut, scale: float, walk: _Walk, changes: Floats
+    tree: Arrays, multiway: bool, steps: Ints, held: HeldOut, scoring: Scoring, walk: _Walk, changes: Floats
 ) -> None:
     """Follow each row's answer from the root's to step 0's, and book each change of loss at the step that undoes it.
 
     A spread row is scored on its mixed answer, which is why losses cannot simply be summed node by node.
     """
-    visit, keys, order, mixed = walk
-    for i in range(len(held.rows)):
-        row = held.rows[i]
+    visit, keys, order = walk.visit, walk.keys, walk.order
+    for row in held.rows:
         size = follow(tree, multiway, 0.0, held.cells, row["source"], visit)
         in_order = True
         for j in range(size):
@@ -53,24 +65,44 @@ def _add_changes(
             in_order &= j == 0 or keys[j] >= keys[j - 1]
         if not in_order:
             argsort(keys[:size], order)
-        cost = 0.0
         for place in range(size):
             j = order[place]
-            node, share = visit.nodes[j], visit.shares[j]
-            for k in range(len(mixed)):
-                if share == 1:
-                    mixed[k] = tree.values[node, k]
-                else:
-                    mixed[k] += share * (tree.values[node, k] - tree.values[tree.nodes[node]["parent"], k])
+            _enter(tree, visit.nodes[j], visit.shares[j], scoring.strengths, walk)
             if place + 1 == size or keys[order[place + 1]] != keys[j]:
-                pruned, cost = cost, scale * loss(held.loss, mixed, row["y"], held.costs)
-                if place and cost != pruned:
-                    _book(changes[int(-keys[j])], row["weight"], pruned, cost)
-        _book(changes[0], row["weight"], cost, 0.0)
+                # The root's answer undoes none, so what is booked for it goes to a spare step at the end.
+                _rescore(held, row, scoring.unit, walk, changes[int(-keys[j]) if place else scoring.n_steps])
+        for i in range(len(walk.sums)):
+            combine(changes[0, i], changes[0, i], 1.0, walk.sums[i])
 
 
 @inline
-def _book(sums: Floats, weight: float, after: float, before: float) -> None:
-    sums[0] += weight * (after - before)
-    sums[1] += weight * weight * (after - before)
-    sums[2] += weight * weight * (after * after - before * before)
+def _enter(tree: Arrays, node: int, share: float, strengths: Floats, walk: _Walk) -> None:
+    parent = max(tree.nodes[node]["parent"], 0)
+    own, above = tree.values[node], tree.values[parent]
+    for k in range(len(own)):
+        walk.observed[k] = own[k] if share == 1 else walk.observed[k] + share * (own[k] - above[k])
+    for i in range(len(strengths)):
+        part = share * held_back(strengths[i], tree.nodes[parent])
+        for k in range(len(own)):
+            walk.lags[i, k] = walk.lags[i, k] + part * (own[k] - above[k]) if node else 0.0
+
+
+@inline
+def _rescore(held: HeldOut, row: Records, unit: float, walk: _Walk, changes: Floats) -> None:
+    """Score the row's present answers, and book the way back to the last ones."""
+    weight, scale = row["weight"], 1 / unit
+    for i in range(len(walk.sums)):
+        for k in range(len(walk.answer)):
+            walk.answer[k] = walk.observed[k] - walk.lags[i, k]
+        cost = weight * scale * loss(held.loss, walk.answer, float(row["y"]), held.costs)
+        _book(walk.sums[i], changes[i], LOSS, cost)
+        _book(walk.sums[i], changes[i], SQUARED_WEIGHT_LOSS, weight * cost)
+        _book(walk.sums[i], changes[i], SQUARED_LOSS, cost * cost)
+        if changes.shape[1] > WRONG:
+            _book(walk.sums[i], changes[i], WRONG, weight * (decide(walk.answer, held.costs) != row["y"]))
+
+
+@inline
+def _book(sums: Floats, changes: Floats, kind: int, amount: float) -> None:
+    changes[kind] += sums[kind] - amount
+    sums[kind] = amount

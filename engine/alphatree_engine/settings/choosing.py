@@ -9,6 +9,10 @@ from annotated_types import Interval
 from alphatree_engine.errors import InputError
 from alphatree_engine.settings.declaring import Count, Price, declared, setting
 
+Choice = Literal["best", "half_se", "one_se"]
+MARGINS = {"best": 0.0, "half_se": 0.5, "one_se": 1.0}
+"""The standard errors by which each choice may fall short of the least held-out loss, for a smaller tree."""
+
 
 @dataclass(frozen=True)
 class Selector:
@@ -21,7 +25,7 @@ class Selector:
     max_leaves: Annotated[int, Interval(ge=1)] | None = setting(
         None, "Most leaves", "The largest subtree with no more leaves than this."
     )
-    select: Literal["best", "one_se", "grown"] | None = setting(None, "Select", "`grown` is the unpruned tree.")
+    select: Literal[Choice, "grown"] | None = setting(None, "Select", "`grown` is the unpruned tree.")
 
 
 class Method(NamedTuple):

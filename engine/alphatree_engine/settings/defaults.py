@@ -1,12 +1,12 @@
 """The defaults of a new tree, the presets, and which settings go together."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from numbers import Integral, Number
 from typing import Any
 
 import numpy as np
 
-from alphatree_engine.columns.data import Data
+from alphatree_engine.columns.data import UNSEEN, Data
 from alphatree_engine.errors import InputError
 from alphatree_engine.objectives import default_objective, scored_as
 from alphatree_engine.settings.declaring import checked, declared
@@ -14,13 +14,14 @@ from alphatree_engine.settings.params import Params
 from alphatree_engine.settings.weighting import class_factors, cost_matrix, weigh
 
 DOMINANT_SHARE = 0.85
-"""With one class this heavy, error rate tends to pick the bare root, so steps are scored by Brier score."""
+"""With one class this heavy, error rate tends to pick the bare root, so the Brier score stands in for it."""
 
 _MULTIWAY = {"criterion": "entropy", "missing": "fractional", "categorical_splits": "multiway"}
 _FIXED: dict[str, dict[str, Any]] = {"cart": {}, "id3": _MULTIWAY, "c45": _MULTIWAY}
 _C45 = {"min_samples_split": 4, "min_samples_leaf": 2, "thresholds": "observed", "guards": True}
 _PRESETS: dict[str | None, dict[str, Any]] = {
-    None: {},
+    None: {"select": "half_se"},
+    "sklearn": {"metric": "error"},
     "textbook": {
         "guards": False,
         "min_samples_split": 2,
@@ -31,12 +32,16 @@ _PRESETS: dict[str | None, dict[str, Any]] = {
     },
     "rpart": {"risk": "error", "missing": "surrogate", "min_samples_split": 20, "min_samples_leaf": 7, "max_depth": 30},
 }
+_OWN_WAYS = ("fold_column", "validation", "validation_dataset_id")
+_KEYED_WAYS = ("group_column", "time_column", "groups")
+"""These go with a number of folds."""
 
 
-def resolve(data: Data, **given: Any) -> Params:
+def resolve(data: Data, scored: bool = False, **given: Any) -> Params:
     """Fill in the settings that are not given, from the preset, the algorithm and the target.
 
-    A setting of None is not given, except `max_depth`, where it lifts a preset's limit.
+    A setting of None is not given, except `max_depth`, where it lifts a preset's limit. `scored` says that there
+    will be validation rows or folds of the caller's own.
     """
     given = {
         name: checked(Params, name, value) for name, value in given.items() if value is not None or name == "max_depth"
@@ -50,14 +55,30 @@ def resolve(data: Data, **given: Any) -> Params:
         **_PRESETS[given.get("preset")],
         **_FIXED[algorithm],
     }
-    params = Params(**usual | given)
-    metric = params.metric
-    if task == "classification" and "metric" not in given and not params.loss_matrix:
-        factors = class_factors(params, data.target, data.y, data.weights)
-        totals = np.bincount(data.y.astype(np.intp) + 1, weigh(factors, data.y, data.weights))
-        metric = "brier" if totals.max() >= DOMINANT_SHARE * totals.sum() else metric
-    folds = min(params.folds, len(data.y)) if len(data.y) > 1 else 0
-    return replace(params, folds=folds, metric=metric, guards=params.guards and algorithm == "c45")
+    settings: dict[str, Any] = usual | given
+    if data.fold_role:
+        settings[data.fold_role] = data.fold_name
+    settings["folds"] = min(settings.get("folds", Params.folds), len(data.y)) if len(data.y) > 1 else 0
+    settings["guards"] = settings.get("guards", False) and algorithm == "c45"
+    if "preset" not in given and (settings["folds"] or scored or data.fold_role == "fold_column"):
+        settings.setdefault("shrinkage", "auto")
+    settled = "metric" in settings or task != "classification" or given.get("loss_matrix")
+    if not settled and ("preset" not in given or _has_dominant_class(data, Params(**settings))):
+        settings["metric"] = "brier"
+    return Params(**settings)
+
+
+def _has_dominant_class(data: Data, params: Params) -> bool:
+    weights = weigh(class_factors(params, data.target, data.y, data.weights), data.y, data.weights)
+    totals = np.bincount(data.y.astype(np.intp) - UNSEEN, weights)
+    return bool(totals.max() >= DOMINANT_SHARE * totals.sum())
+
+
+def table_decides(given: Mapping[str, Any]) -> bool:
+    """Whether a request leaves it to the table to show a column of groups or of times."""
+    folds = given.get("folds")
+    named = any(given.get(name) is not None for name in (*_OWN_WAYS, *_KEYED_WAYS, "preset"))
+    return not (named or given.get("independent_rows")) and isinstance(folds, Integral | None) and folds != 0
 
 
 def must_classify(given: Mapping[str, Any]) -> bool:
@@ -65,17 +86,20 @@ def must_classify(given: Mapping[str, Any]) -> bool:
 
 
 def check_one_way_to_score(given: Mapping[str, Any]) -> None:
-    names = ("folds", "fold_column", "validation", "validation_dataset_id")
-    ways = [
-        name for name in names if (value := given.get(name)) is not None and not (np.isscalar(value) and value == 0)
-    ]
+    ways, folds = [name for name in (*_OWN_WAYS, *_KEYED_WAYS) if given.get(name) is not None], given.get("folds")
+    if not isinstance(folds, Number | None) or (folds and not set(ways) & set(_KEYED_WAYS)):
+        ways.insert(0, "folds")
+    if given.get("independent_rows") and set(ways) & set(_KEYED_WAYS):
+        ways.append("independent_rows")
     if len(ways) > 1:
         raise InputError(f"{' and '.join(ways)} each say how to score the steps. Give one of them.")
 
 
-def check_settings(params: Params, data: Data) -> None:
+def check_settings(params: Params, data: Data, scored: bool = False) -> None:
     """Refuse settings that do not go with one another, or with the target and the weights. No kernel checks again."""
     _check_together(params, data)
+    if params.shrinkage == "auto" and not (params.folds or scored or data.fold_role == "fold_column"):
+        raise InputError("shrinkage='auto' is chosen on held-out rows. Give folds or a validation set, or a number.")
     cost_matrix(params, data.target)
     weights = weigh(class_factors(params, data.target, data.y, data.weights), data.y, data.weights)
     heaviest = 1.0 if weights is None else float(weights.max())

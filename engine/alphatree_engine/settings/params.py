@@ -7,7 +7,8 @@ from annotated_types import Interval
 
 from alphatree_engine.objectives import MISTAKES, OBJECTIVES, scored_as
 from alphatree_engine.objectives.sample import Objective, Task
-from alphatree_engine.settings.declaring import LARGEST, Amount, Count, PositiveCount, checked, setting
+from alphatree_engine.settings.choosing import Choice
+from alphatree_engine.settings.declaring import LARGEST, Amount, Count, PositiveCount, checked, declared, setting
 
 if TYPE_CHECKING:
     Criterion = str
@@ -23,7 +24,7 @@ class Params:
 
     task: Task = setting("classification", "Task", "By default, told from the target.")
     algorithm: Literal["cart", "id3", "c45"] = setting("cart", "Algorithm", "By default `cart`.")
-    preset: Literal["textbook", "rpart"] | None = setting(None, "Preset", "Another set of defaults.")
+    preset: Literal["textbook", "rpart", "sklearn"] | None = setting(None, "Preset", "Another set of defaults.")
     criterion: Criterion = setting("gini", "Criterion", "The impurity that splits lower.")
     max_depth: Count | None = setting(None, "Greatest depth", "The root has depth 0.")
     min_samples_split: Annotated[int, Interval(ge=2, le=LARGEST)] = setting(
@@ -35,9 +36,24 @@ class Params:
         "impurity", "Pruning risk", "What pruning counts as the cost of a leaf."
     )
     folds: Count = setting(10, "Folds", "For cross-validation; by default 10. With 0, no step is scored.")
+    fold_column: str | None = setting(None, "Fold column", "A column that gives each row's fold.")
+    group_column: str | None = setting(
+        None, "Group column", "A column, such as a patient's id, whose equal rows share a fold."
+    )
+    time_column: str | None = setting(
+        None, "Time column", "A column by which rows are scored on trees grown on earlier ones."
+    )
+    independent_rows: bool = setting(
+        False, "Independent rows", "True keeps the table from choosing a group or time column."
+    )
     seed: Count = setting(0, "Seed", "Decides each row's fold.")
-    metric: Metric = setting("error", "Metric", "The loss on held-out rows.")
-    select: Literal["best", "one_se"] = setting("best", "Choose the step", "How the tree chooses its model.")
+    metric: Metric = setting("error", "Metric", "The loss on held-out rows; for classes, by default `brier`.")
+    select: Choice = setting(
+        "best", "Choose the step", "By default `half_se`: the smallest tree within half a standard error of the best."
+    )
+    shrinkage: Amount | Literal["auto"] = setting(
+        0.0, "Shrinkage", "λ, which draws a node's value toward its ancestors'. By default held-out rows choose it."
+    )
     class_weights: dict[str, Amount] | Literal["balanced"] | None = setting(
         None, "Class weights", "A factor for the rows of each class.", "classification"
     )
@@ -73,7 +89,7 @@ class Params:
 
 @dataclass(frozen=True)
 class Roles:
-    """The part that each column plays. `as_data` takes these."""
+    """The part that each column plays."""
 
     features: list[str] | None = setting(
         None, "Features", "By default, all columns but identifiers and sparse text. Their order breaks ties."
@@ -81,4 +97,7 @@ class Roles:
     exclude: list[str] | None = setting(None, "Left out", "More columns to leave out of the default features.")
     categorical: list[str] | None = setting(None, "Categories", "Columns of numbers or dates to treat as categories.")
     weight: str | None = setting(None, "Row weights", "A column of row weights.")
-    fold_column: str | None = setting(None, "Fold column", "A column that gives each row's fold.")
+
+
+ROLES = (*declared(Roles), "fold_column", "group_column", "time_column", "independent_rows")
+"""The settings that `as_data` takes."""

@@ -13,7 +13,7 @@ from alphatree_engine.errors import InputError
 from alphatree_engine.model.fitted import Fit
 from alphatree_engine.settings.declaring import declared
 from alphatree_engine.settings.defaults import check_one_way_to_score, must_classify, resolve
-from alphatree_engine.settings.params import Params, Roles
+from alphatree_engine.settings.params import ROLES, Params, Roles
 from alphatree_engine.training.job import train
 
 
@@ -50,8 +50,10 @@ def plan_job(
     `folds` may also be pairs of training and held-out rows. `groups` has a label for each row, and keeps those of one
     label in one fold. `validation` is a pair of a table and its target, or a triple with its weights.
     """
-    check_one_way_to_score({**settings, "validation": validation})
-    roles = {name: value for name in declared(Roles) if (value := settings.pop(name, None)) is not None}
+    asked = {**settings, "validation": validation, "groups": groups}
+    check_one_way_to_score(asked)
+    roles = {name: value for name in ROLES if (value := settings.get(name)) is not None}
+    settings = {name: value for name, value in settings.items() if name not in declared(Roles)}
     own = None if isinstance(settings.get("folds"), Number | str | None) else settings.pop("folds")
     roles |= {"task": settings.get("task"), "must_classify": must_classify(settings)}
     data = as_data(table, y, names=names, weights=weights, spelling=spelling, **roles)
@@ -61,7 +63,7 @@ def plan_job(
         validation = as_data(*validation[:2], weights=(*validation, None)[2], like=data)
     elif not isinstance(validation, Data | None):
         raise InputError("Give validation as a pair of a table and its target.")
-    return Job(data, resolve(data, **settings), own, validation)
+    return Job(data, resolve(data, own is not None or validation is not None, **settings), own, validation)
 
 
 def _group_keys(groups: Any, data: Data) -> Any:

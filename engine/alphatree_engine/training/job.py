@@ -20,13 +20,14 @@ from alphatree_engine.growth.recipe import check_trainable, weighted_rows
 from alphatree_engine.model.fitted import Fit
 from alphatree_engine.objectives import MISTAKES
 from alphatree_engine.objectives.sample import HeldOut
-from alphatree_engine.pruning.weakest_link import weakest_link_sequence
-from alphatree_engine.selection.choice import matching_steps, with_errors
+from alphatree_engine.pruning.weakest_link import Sequence, weakest_link_sequence
+from alphatree_engine.selection.choice import Curves, matching_steps
 from alphatree_engine.selection.folds import Fold, make_folds, own_folds
-from alphatree_engine.selection.scoring import loss_sums
+from alphatree_engine.selection.scoring import Scoring, loss_changes
+from alphatree_engine.selection.shrinkage import shrunk, strengths
 from alphatree_engine.settings.defaults import check_settings
 from alphatree_engine.settings.params import Params
-from alphatree_engine.settings.weighting import class_factors, weigh
+from alphatree_engine.settings.weighting import class_factors
 from alphatree_engine.training.memory import size_of, trees_at_once
 from alphatree_engine.tree.routing import Matrix
 
@@ -48,7 +49,7 @@ def train(
     A fold is a pair of training and held-out rows. They are grown side by side as far as they fit in `memory` bytes.
     """
     check_trainable(data)
-    check_settings(params, data)
+    check_settings(params, data, scored=folds is not None or validation is not None)
     rows, kept = weighted_rows(data, params), np.ones(len(data.y), np.bool_) if data.kept is None else data.kept.copy()
     if len(rows) < len(data.y):
         kept[kept] = np.isin(np.arange(len(data.y)), rows["source"])
@@ -67,7 +68,9 @@ def train(
     grown = Fit(tree, sequence, params, factors, list(data.ignored), list(data.warnings))
     if validation is not None:
         return validate(grown, validation, steps)
-    return _cross_validate(grown, data, order, parts, threads, memory, meter) if parts else grown
+    if parts:
+        return _cross_validate(grown, data, order, parts, threads, memory, meter)
+    return _settled(grown, sequence, strengths(params)[0]) if params.shrinkage else grown
 
 
 def held_out(grown: Fit, data: Data, metric: str | None = None, sources: Ints | None = None) -> HeldOut:
@@ -83,25 +86,36 @@ def held_out(grown: Fit, data: Data, metric: str | None = None, sources: Ints | 
 
 def validate(grown: Fit, validation: Data, steps: Ints | None = None) -> Fit:
     """The same tree, with its steps scored on other rows. `steps` is what `weakest_link_sequence` gave, if at hand."""
-    held, unit = held_out(grown, validation), _loss_unit(grown)
+    held, scoring = held_out(grown, validation), _scoring(grown)
     if steps is None:
         steps = np.searchsorted(grown.sequence.alpha, grown.tree.nodes["collapse_alpha"]).astype(np.int32)
-    sums = loss_sums(grown.tree, steps, grown.n_steps, held, unit)
-    return replace(grown, sequence=with_errors(grown.sequence, sums, unit, held.rows["weight"]))
+    if grown.tree.own_values is not None:  # Its values are settled already.
+        scoring = scoring._replace(strengths=np.zeros(1))
+    curves = Curves(scoring, grown.tree.classifies)
+    curves.add(loss_changes(grown.tree, steps, held, scoring), held.rows["weight"])
+    return _settled(grown, *curves.best(grown.sequence))
+
+
+def _settled(grown: Fit, sequence: Sequence, strength: float) -> Fit:
+    """The tree with its scores, and with the strength of shrinkage that they were taken under."""
+    if grown.tree.own_values is not None:
+        return replace(grown, sequence=sequence)
+    params = replace(grown.params, shrinkage=strength)
+    return replace(grown, tree=shrunk(grown.tree, strength), sequence=sequence, params=params)
 
 
 def _cross_validate(
     grown: Fit, data: Data, order: Entries, folds: list[Fold], threads: int | None, memory: int | None, meter: "_Meter"
 ) -> Fit:
-    params, unit = grown.params, _loss_unit(grown)
+    params, scoring = grown.params, _scoring(grown)
     n_threads = usable_threads(threads, order.size * len(folds))
     at_once = min(n_threads, len(folds), trees_at_once(memory, size_of(data, params), params))
-    sums = np.zeros((grown.n_steps, 3))
-    waiting: dict[int, Floats] = {}
+    curves = Curves(scoring, grown.tree.classifies)
+    waiting: dict[int, tuple[Floats, Floats]] = {}
     n_added, lock = 0, threading.Lock()
 
     def score(number: int) -> None:
-        nonlocal sums, n_added
+        nonlocal n_added
         kept = folds[number].training_rows(len(data.y))
         # Threads that have no fold left to take help with the last ones.
         last_round = len(folds) % at_once if number >= len(folds) // at_once * at_once else at_once
@@ -109,28 +123,25 @@ def _cross_validate(
         tree = grow(data, params, weighted_rows(data, params, kept), keep_rows(order, kept), share, meter.part())
         sequence, steps = weakest_link_sequence(tree)
         steps = matching_steps(grown.sequence, sequence).take(steps, mode="clip")
-        own = loss_sums(tree, steps, grown.n_steps, held_out(grown, data, sources=folds[number].held), unit)
+        held = held_out(grown, data, sources=folds[number].held)
+        own = loss_changes(tree, steps, held, scoring), held.rows["weight"]
         with lock:
             # Added in the order of the folds, the sums round alike on any number of threads.
             waiting[number] = own
             while n_added in waiting:
-                sums += waiting.pop(n_added)
+                curves.add(*waiting.pop(n_added))
                 n_added += 1
 
     run_jobs(score, range(len(folds)), at_once)
-    held, weights = np.concatenate([fold.held for fold in folds]), weigh(grown.class_factors, data.y, data.weights)
-    repeats = len(held) / np.count_nonzero(np.bincount(held))
-    scored = with_errors(
-        grown.sequence, sums, unit, np.ones(len(held)) if weights is None else weights[held], float(repeats)
-    )
-    return replace(grown, sequence=scored)
+    times_held = np.bincount(np.concatenate([fold.held for fold in folds]))
+    return _settled(grown, *curves.best(grown.sequence, float(times_held[times_held > 0].mean())))
 
 
-def _loss_unit(grown: Fit) -> float:
-    """A power of two near the usual loss, since dividing by one rounds nothing."""
+def _scoring(grown: Fit) -> Scoring:
     tree = grown.tree
     usual = tree.costs.max(initial=0.0) if grown.params.loss_code() == MISTAKES else tree.nodes["impurity"][0]
-    return 2.0 ** math.frexp(usual)[1]
+    # Dividing by a power of two rounds nothing.
+    return Scoring(grown.n_steps, strengths(grown.params), 2.0 ** math.frexp(usual)[1])
 
 
 class _Meter:

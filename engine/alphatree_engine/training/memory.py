@@ -7,11 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from alphatree_engine.columns.data import Data
+from alphatree_engine.compute.threads import usable_threads
 from alphatree_engine.objectives.sample import ROW
+from alphatree_engine.selection.shrinkage import strengths
 from alphatree_engine.settings.params import Params
 from alphatree_engine.tree.structure import NODE, SPLIT
 
-_STEP_BYTES = 64
+_STEP_BYTES = 88
+_CURVE_BYTES = 48
+"""For each step and each strength of shrinkage: once for all folds, and once for each that is being scored."""
 
 _SPREAD_ROOM = 2.5
 """Fractional rows enter several children, so their nodes are given more space, and are copied as it grows."""
@@ -28,12 +32,15 @@ class Size(NamedTuple):
     n_classes: int
     n_spread: int = 0
     """What `count_spread` gives. It matters only where missing values are `fractional`."""
+    n_levels: int = 0
+    """Of the category that has most."""
 
 
 def size_of(data: Data, params: Params) -> Size:
     columns = zip(data.features, data.values.T, strict=True) if params.missing == "fractional" else ()
     n_spread = count_spread((len(feature.levels or ()), int(np.isnan(cells).sum())) for feature, cells in columns)
-    return Size(len(data.y), len(data.features), len(data.target.levels or ()), n_spread)
+    n_levels = max(len(feature.levels or ()) for feature in data.features)
+    return Size(len(data.y), len(data.features), len(data.target.levels or ()), n_spread, n_levels)
 
 
 def count_spread(features: Iterable[tuple[int, int]]) -> int:
@@ -57,7 +64,7 @@ def trees_at_once(memory: int | None, size: Size, params: Params) -> int:
 
 def _bytes(size: Size, params: Params) -> tuple[int, int, int]:
     """The bytes of the table, of a finished tree with its sequence, and of growing one."""
-    n_rows, n_features, n_classes, n_spread = size
+    n_rows, n_features, n_classes, n_spread, _ = size
     n_leaves = n_rows * (1 - 1 / max(n_classes, 2) if n_classes else 1)
     n_held: float = n_rows
     if params.algorithm == "cart":
@@ -72,5 +79,7 @@ def _bytes(size: Size, params: Params) -> tuple[int, int, int]:
     tree = n_leaves * (2 * (NODE.itemsize + 8 * max(n_classes, 1)) + n_splits * SPLIT.itemsize)
     space = 2 * n_held * (8 * n_features + ROW.itemsize)
     # Once the space is free, the tree is held up to three times while it is put in order.
-    work = max(space + tree, 3 * tree) + 72 * n_rows
-    return 8 * n_rows * (n_features + 2), math.ceil(tree + _STEP_BYTES * n_leaves), math.ceil(work)
+    curves = _CURVE_BYTES * len(strengths(params)) * n_leaves * bool(params.folds or params.shrinkage)
+    by_level = 8 * (size.n_levels + 2) * (n_classes + 8) * usable_threads(None, n_rows * n_features)
+    work = max(space + tree, 3 * tree, tree + curves) + 72 * n_rows + by_level
+    return 8 * n_rows * (n_features + 2), math.ceil(tree + _STEP_BYTES * n_leaves + curves), math.ceil(work)

@@ -38,7 +38,7 @@ def prune(
 ) -> Model:
     """Prune the grown tree. The options are the fields of `Pruning`. Raising subtrees needs the training `data`."""
     options = {name: value for name, value in options.items() if value is not None}
-    asked, tree = resolve_pruning(fit, method=method, **options), fit.tree
+    asked, tree = resolve_pruning(fit, method=method, **options), fit.tree.answering(fit.tree.observed)
     check_options(method, [*options, *["validation"] * (validation is not None)])
     if method == "cost_complexity":
         return fit.model(**options if validation is None else {"step": validate(fit, validation).step_of()})

@@ -59,7 +59,7 @@ LEVEL = np.dtype([("code", "<i4"), ("branch", "<i4")], align=True)
 
 
 class Arrays(NamedTuple):
-    """What kernels see of a tree. Each row of `values` is a node's class probabilities, or its mean."""
+    """What kernels see of a tree. Each row of `values` is what a node answers: class probabilities, or one number."""
 
     nodes: Records
     splits: Records
@@ -88,10 +88,22 @@ class Tree:
     spelling: Spelling
     criterion: str
     """The name of its objective."""
+    own_values: Floats | None = None
+    """What each node's own rows show, if the tree answers with other values."""
 
     @property
     def nodes(self) -> Records:
         return self.arrays.nodes
+
+    @property
+    def observed(self) -> Floats:
+        """The class shares, or the mean, of each node's own rows."""
+        return self.arrays.values if self.own_values is None else self.own_values
+
+    def answering(self, values: Floats) -> Self:
+        """The same nodes with other answers."""
+        own = None if values is self.observed else self.observed
+        return replace(self, arrays=self.arrays._replace(values=values), own_values=own)
 
     @property
     def classifies(self) -> bool:
@@ -110,12 +122,12 @@ class Tree:
     @property
     def mistakes(self) -> Floats:
         """The training cases that each node of a classifier gets wrong as a leaf, whatever the costs."""
-        wrong: Floats = self.nodes["weight"] * self.cases_per_weight * (1 - self.arrays.values.max(axis=1))
+        wrong: Floats = self.nodes["weight"] * self.cases_per_weight * (1 - self.observed.max(axis=1))
         return wrong
 
     @property
     def nbytes(self) -> int:
-        return sum(array.nbytes for array in (*self.arrays, self.costs))
+        return sum(array.nbytes for array in (*self.arrays, self.costs, self.own_values) if array is not None)
 
     @cached_property
     def split_owners(self) -> Ints:
@@ -124,13 +136,14 @@ class Tree:
 
     def at(self, alpha: float) -> Self:
         """T(α) as a tree of its own, in time proportional to its size."""
-        return replace(self, arrays=arrange(self.arrays, alpha)[0])
+        arrays, places = arrange(self.arrays, alpha)
+        return replace(self, arrays=arrays, own_values=None if self.own_values is None else self.own_values[places])
 
     def without(self, collapsed: Mask) -> Self:
         """The tree that is left when the marked nodes become leaves."""
         nodes = self.nodes.copy()
         nodes["collapse_alpha"][collapsed] = -np.inf
-        return replace(self, arrays=arrange(self.arrays._replace(nodes=nodes), GROWN)[0])
+        return replace(self, arrays=self.arrays._replace(nodes=nodes)).at(GROWN)
 
     def subtree_sums(self, amounts: Floats | Mask) -> Floats:
         """For each node, the sum of `amounts` over itself and all below it."""

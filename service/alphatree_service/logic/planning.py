@@ -47,16 +47,17 @@ def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
         given["folds"] = int(targets.fold_keys.max()) + 1
     elif request.validation_dataset_id is not None:
         given["folds"] = 0
-    target, n_rows = targets.target, len(targets.y)
-    params = resolve(targets, **given)
-    check_settings(params, targets)
+    target, n_rows, scored = targets.target, len(targets.y), request.validation_dataset_id is not None
+    params = resolve(targets, scored, **given)
+    check_settings(params, targets, scored)
     if params.folds > config.max_folds:
         raise Problem(422, f"{params.folds:,} folds are more than the limit of {config.max_folds:,}. Use fewer.")
     info, categorical = {column.name: column for column in table.info.columns}, set(plan.categorical)
     n_spread = count_spread(
         (info[name].n_distinct * (name in categorical), info[name].n_missing) for name in plan.features
     )
-    _check_memory(config, Size(n_rows, len(plan.features), plan.n_classes, n_spread), params)
+    n_levels = max((info[name].n_distinct for name in categorical), default=0)
+    _check_memory(config, Size(n_rows, len(plan.features), plan.n_classes, n_spread, n_levels), params)
 
     tree = TreeRow(
         id=new_id("tree"),
@@ -79,7 +80,8 @@ def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
 
 def _check_memory(config: Config, size: Size, params: Params) -> None:
     def need(rows: int = size.n_rows, features: int = size.n_features) -> int:
-        return estimate_memory(Size(rows, features, size.n_classes, size.n_spread * rows // size.n_rows), params)
+        n_spread, n_levels = size.n_spread * rows // size.n_rows, min(size.n_levels, rows)
+        return estimate_memory(Size(rows, features, size.n_classes, n_spread, n_levels), params)
 
     limit = int(config.job_memory)
     if need() <= limit:

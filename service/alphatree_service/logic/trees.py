@@ -19,12 +19,12 @@ from alphatree_service.logic.store import Store
 from alphatree_service.logic.tree_data import training_data
 from alphatree_service.schemas.trees import Tree
 
-PLAN_PARAMS = ("target", *(name for name in declared(Roles) if name != "exclude"))
+PLAN_PARAMS = ("target", "fold_column", *(name for name in declared(Roles) if name != "exclude"))
 
 
 def show(row: TreeRow) -> Tree:
     datasets = {"dataset_id": row.dataset_id, "validation_dataset_id": row.validation_dataset_id}
-    params = {**datasets, **{name: row.plan.get(name) for name in PLAN_PARAMS}, **row.params}
+    params = {**datasets, **row.params, **{name: row.plan[name] for name in PLAN_PARAMS}}
     derived = {"params": params, "features": row.plan["features"], "ignored": row.plan["ignored"]}
     return Tree(**{name: getattr(row, name) for name in Tree.model_fields.keys() - derived.keys()}, **derived)
 

@@ -63,6 +63,7 @@ class Node(BaseModel):
     n_rows: float
     prediction: Label
     probabilities: list[float] | None
+    observed: list[float] | float = Field(description="The class shares or the mean of its own rows, before shrinkage.")
     impurity: float
     risk: float = Field(description="Its risk if it were a leaf.")
     is_leaf: bool
@@ -77,7 +78,17 @@ class NodePage(Page):
     items: list[Node]
 
 
-class ModelSummary(BaseModel):
+class Scores(BaseModel):
+    """What held-out rows tell of a step. They are null where it was not scored."""
+
+    error: float | None = Field(description="The mean held-out loss.")
+    error_se: float | None
+    error_rate: float | None = Field(None, description="For classes: the held-out share that is labelled wrong.")
+    error_min: float | None = Field(None, description="The least of the folds' errors.")
+    error_max: float | None = Field(None, description="The greatest of the folds' errors.")
+
+
+class ModelSummary(Scores):
     id: str
     tree_id: str | None = Field(description="Null for an imported model.")
     created_at: datetime
@@ -89,8 +100,6 @@ class ModelSummary(BaseModel):
     n_leaves: int
     depth: int
     risk: float
-    error: float | None = Field(description="The mean held-out loss.")
-    error_se: float | None
     task: Task
     classes: list[Label] | None
     required_features: list[str] = Field(description="The features that it tests. A row must have these keys.")

@@ -10,7 +10,7 @@ from alphatree_engine.settings.params import Params, Roles
 from alphatree_service.database.rows import Status
 from alphatree_service.schemas.common import Label, Page, schema_of
 from alphatree_service.schemas.datasets import Ignored
-from alphatree_service.schemas.models import Condition, ModelSummary
+from alphatree_service.schemas.models import Condition, ModelSummary, Scores
 
 TreeSettings = schema_of(Params)
 
@@ -58,7 +58,7 @@ class TreePage(Page):
     items: list[Tree]
 
 
-class Step(BaseModel):
+class Step(Scores):
     """A subtree that is the cheapest from its α up to that of the next step."""
 
     step: int
@@ -68,8 +68,6 @@ class Step(BaseModel):
     cp: float
     n_leaves: int
     risk: float = Field(description="C(T), on the training rows.")
-    error: float | None = Field(description="The mean held-out loss.")
-    error_se: float | None
     pruned_nodes: list[int] = Field(description="The nodes that become leaves at this step.")
 
 

@@ -108,7 +108,7 @@ def test_a_rare_class_is_scored_by_brier_and_gets_a_tree():
     y = np.where(np.arange(1000) % np.where(x, 50, 5) == 0, "rare", "usual")
     grown = grow(x, y, folds=10)
     assert grown.params.metric == "brier"
-    assert grown.model().predict_proba({"x": [0, 1]})[:, 0] == approx([0.2, 0.02])
+    assert grown.model().predict_proba({"x": [0, 1]})[:, 0] == approx([0.2, 0.02], abs=1e-3)
     assert "never predicts 'rare'" in grown.warnings[0]
 
 

@@ -19,9 +19,9 @@ families = pytest.mark.parametrize("family", FAMILIES)
 
 
 def scored_case(rng, family):
-    case = random_case(rng, family, limits=False, select=rng.choice(["best", "one_se"]))
+    case = random_case(rng, family, limits=False, select=rng.choice(["best", "half_se", "one_se"]))
     if isinstance(case.y[0], str):
-        case.settings["metric"] = rng.choice(["error", "brier"])
+        case.settings["metric"] = rng.choice(["error", "brier", "log_loss"])
         if rng.random() < 0.3:
             add_costs(rng, case)
     return case
@@ -43,7 +43,8 @@ def check_curve(grown, by_step, weights):
     assert [step["error"] for step in grown.steps()] == approx(errors, abs=1e-9)
     assert [step["error_se"] for step in grown.steps()] == approx(spreads, abs=1e-6)
     best = np.flatnonzero(errors <= errors.min() + 1e-10)[-1]
-    chosen = {"best": best, "one_se": np.flatnonzero(errors <= errors[best] + spreads[best] + 1e-10)[-1]}
+    margins = {"best": 0, "half_se": spreads[best] / 2, "one_se": spreads[best]}
+    chosen = {name: np.flatnonzero(errors <= errors[best] + margin + 1e-10)[-1] for name, margin in margins.items()}
     assert {select: grown.model(select=select).step for select in chosen} == chosen
     assert grown.model().step == chosen[grown.params.select]
 
@@ -77,6 +78,7 @@ def test_cross_validation_is_refitting(family, rng):
     fold_of = np.array([0, 7] + [rng.choice([0, 7, 9]) for _ in case.y[2:]])
     if isinstance(case.y[0], str) and case.y.count(case.y[1]) > 1 and rng.random() < 0.4:
         case.y[1] = "a class of one fold"
+    case.settings["shrinkage"] = rng.choice([0, "auto"])
     grown = case.fit(folds=[(fold_of != fold, fold_of == fold) for fold in set(fold_of)])
     params, classes = grown.params, grown.target.levels
     ccp_alphas = [step["ccp_alpha"] for step in grown.steps()]
@@ -88,13 +90,18 @@ def test_cross_validation_is_refitting(family, rng):
         refit = train(rest.data(like=grown), replace(params, folds=0))
         for k, middle in enumerate(middles):
             by_step[k, held] = list(losses(refit.model(ccp_alpha=middle), case.take(held), params, classes))
-    check_curve(grown, by_step, naive_trees.weighted(case, naive_trees.class_factors(case)))
+    weights = np.array(naive_trees.weighted(case, naive_trees.class_factors(case)))
+    check_curve(grown, by_step, weights)
+    by_fold = [np.average(by_step[:, fold_of == k], axis=1, weights=weights[fold_of == k]) for k in set(fold_of)]
+    assert grown.sequence.error_min == approx(np.min(by_fold, axis=0), abs=1e-9)
+    assert grown.sequence.error_max == approx(np.max(by_fold, axis=0), abs=1e-9)
 
 
 @families
 @seeded(20)
 def test_a_validation_set_scores_each_step(family, rng):
     case = scored_case(rng, family)
+    case.settings["shrinkage"] = rng.choice([0, 3])
     unscored, held = case.fit(), case.strangers(rng, 25)
     if unscored.target.levels and rng.random() < 0.4:
         held.y[0] = "a new class"
@@ -102,11 +109,15 @@ def test_a_validation_set_scores_each_step(family, rng):
     models = [grown.model(step=k) for k in range(grown.n_steps)]
     by_step = [list(losses(model, held, grown.params, grown.target.levels)) for model in models]
     check_curve(grown, by_step, naive_trees.weighted(held, naive_trees.class_factors(case)))
+    if grown.target.levels:
+        wrong = [model.predict(held.columns) != np.array(held.y) for model in models]
+        weights = naive_trees.weighted(held, naive_trees.class_factors(case))
+        assert grown.sequence.error_rate == approx(np.average(wrong, axis=1, weights=weights), abs=1e-9)
     assert prune(unscored, validation=held.data(like=unscored)).step == grown.model().step
 
 
 def test_exactly_one_standard_error_is_within_it():
-    assert chosen_steps(np.array([12 / 18, 14 / 18]), np.array([1 / 9, 0.1])) == {"best": 0, "one_se": 1}
+    assert chosen_steps(np.array([12 / 18, 14 / 18]), np.array([1 / 9, 0.1])) == {"best": 0, "half_se": 0, "one_se": 1}
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])

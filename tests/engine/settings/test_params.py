@@ -12,7 +12,9 @@ SKEWED = ["a"] * 17 + ["b"] * 3
 @pytest.mark.parametrize(
     ("y", "given", "expected"),
     [
-        (CLASSES, {}, {"criterion": "gini", "missing": "learn", "risk": "impurity", "folds": 10, "metric": "error"}),
+        (CLASSES, {}, {"criterion": "gini", "missing": "learn", "risk": "impurity", "folds": 10, "metric": "brier"}),
+        (CLASSES, {"folds": 0}, {"shrinkage": 0, "select": "half_se"}),
+        (SKEWED, {"preset": "sklearn"}, {"shrinkage": 0, "select": "best", "metric": "error", "folds": 10}),
         (AMOUNTS, {}, {"task": "regression", "criterion": "squared_error"}),
         (CLASSES, {"algorithm": "id3"}, {"missing": "fractional", "thresholds": "midpoint", "min_samples_leaf": 1}),
         (CLASSES, {"algorithm": "c45"}, {"min_samples_split": 4, "min_samples_leaf": 2, "thresholds": "observed"}),
@@ -22,8 +24,8 @@ SKEWED = ["a"] * 17 + ["b"] * 3
         (CLASSES, {"preset": "rpart", "min_samples_leaf": 3}, {"min_samples_leaf": 3, "max_depth": 30}),
         (CLASSES, {"preset": "rpart", "max_depth": None}, {"max_depth": None}),
         (CLASSES, {"folds": 99}, {"folds": 20}),
-        (SKEWED, {}, {"metric": "brier"}),
-        (SKEWED, {"class_weights": "balanced"}, {"metric": "error"}),
+        (SKEWED, {"preset": "rpart"}, {"metric": "brier", "shrinkage": 0, "select": "best"}),
+        (SKEWED, {"preset": "rpart", "class_weights": "balanced"}, {"metric": "error"}),
         (SKEWED, {"loss_matrix": {"b": {"a": 4}}}, {"metric": "error", "risk": "error"}),
     ],
 )
