@@ -33,6 +33,8 @@ def penguins():
 @parametrize_with_checks([TreeClassifier(), TreeClassifier(algorithm="id3", alpha=1), TreeRegressor()])
 def test_scikit_learns_own_checks(estimator, check, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # Without it, one check is skipped.
+    if "sample_weight_equivalence" in check.func.__name__:  # Shrinkage counts rows, as min_samples_leaf does.
+        estimator = clone(estimator).set_params(shrinkage=0)
     check(estimator)
 
 
@@ -114,7 +116,7 @@ def test_a_splitter_need_not_hold_out_each_row_once(cv):
 def test_every_pruning_method(penguins, options):
     (X, y), rest = (each[::2] for each in penguins), tuple(each[1::2] for each in penguins)
     validation = rest if options["method"] in ("reduced_error", "cost_complexity") else None
-    estimator = TreeClassifier(algorithm="c45", **options).fit(X, y, validation=validation)
+    estimator = TreeClassifier(algorithm="c45", shrinkage=0, **options).fit(X, y, validation=validation)
     grown = fit(X, y, algorithm="c45", folds=0)
     rows = {"data": as_data(X, y), "validation": validation and as_data(*rest, like=grown)}
     assert estimator.model_.n_leaves == prune(grown, **options, **rows).n_leaves < grown.model(select="grown").n_leaves

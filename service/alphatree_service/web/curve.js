@@ -77,7 +77,7 @@ export function curve(state, signal) {
       fill(picture, svg);
       axis = readAxis(svg);
       if (!marked.length) {
-        const name = ({ select }) => (select === "best" ? "Best" : "One SE");
+        const name = ({ select }) => ({ best: "Best", half_se: "Half SE", one_se: "One SE" })[select];
         const scored = [...svg.querySelectorAll(".mark")].map(({ dataset }) => [name(dataset), steps[dataset.step]]);
         marked = [["Grown", state.grown], ...scored].map(([label, model]) => [
           button(label, () => state.set({ model })),
@@ -132,13 +132,15 @@ function readAxis(svg) {
 
 function describe({ tree, model, steps }) {
   const { metric, loss_matrix: costs } = tree.params;
-  const loss = !tree.classes ? "MSE" : metric === "brier" ? "Brier score" : costs ? "cost" : "error";
+  const ofClasses = { brier: "Brier score", log_loss: "log loss", error: costs ? "cost" : "error" };
+  const loss = tree.classes ? ofClasses[metric] : "MSE";
   const show = loss === "error" ? percent : number;
   const end = steps[model.step + 1]?.alpha;
   const range = end ? `${number(model.alpha)} ≤ α < ${number(end)}` : `α ≥ ${number(model.alpha)}`;
   return figures([
     ["Leaves", number(model.n_leaves)],
     [`Held-out ${loss}`, model.error == null ? null : [show(model.error), h("small", ` ± ${show(model.error_se)}`)]],
+    ["Held-out error", loss === "error" || model.error_rate == null ? null : percent(model.error_rate)],
     model.step == null
       ? ["Method", METHODS[model.method]]
       : [`Step ${number(model.step)} of ${number(steps.length - 1)}`, h("small", range)],

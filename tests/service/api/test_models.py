@@ -13,7 +13,7 @@ ARROW = "application/vnd.apache.arrow.stream"
 
 @pytest.fixture
 def tree(api):
-    return api.grow(FRUIT)
+    return api.grow(FRUIT, shrinkage=0)
 
 
 def test_every_way_to_send_rows_gets_the_same_answer(api, tree):

@@ -95,7 +95,7 @@ def test_a_bad_request_is_refused_before_it_is_queued(sqlite_server, fields, nam
 def test_a_validation_set_is_checked_at_once(api):
     assert "colour" in refusal(api.submit(FRUIT, validation_dataset_id=api.upload({"size": [1], "y": ["drop"]})["id"]))
     assert "nothing" in refusal(api.submit(FRUIT, validation_dataset_id="nothing"), 404)
-    assert api.grow(FRUIT, validation_dataset_id=api.upload(FRUIT)["id"])["model"]["error"] == 0
+    assert api.grow(FRUIT, validation_dataset_id=api.upload(FRUIT)["id"])["model"]["error_rate"] == 0
 
 
 def test_splits_of_a_node(api):
