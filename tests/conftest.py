@@ -21,6 +21,17 @@ def postgres():
 
 
 @pytest.fixture(scope="session")
+def mysql(tmp_path_factory):
+    """A running MySQL, in which the SQL export is tested."""
+    from tests.servers import MySQL
+
+    if MySQL.program() is None:
+        pytest.skip("MySQL is not installed: micromamba create -p ./.mysql -c conda-forge mysql-server")
+    with MySQL(tmp_path_factory.mktemp("mysql")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
 def sqlite_server(tmp_path_factory):
     """A server with default settings, shared by all tests, for those to which the database makes no difference."""
     from tests.servers import Server

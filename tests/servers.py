@@ -1,4 +1,4 @@
-"""Real processes for tests and benchmarks: alphatree itself, a Postgres of their own, and a small client."""
+"""Real processes for tests and benchmarks: alphatree itself, databases of their own, and a small client."""
 
 import os
 import secrets
@@ -9,11 +9,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import httpx2
 import psutil
 import psycopg
+import pymysql
 
 
 def free_port():
@@ -200,3 +202,38 @@ class Postgres:
         command = [self.programs() / program, "--pgdata", self.folder / "data", *arguments]
         result = subprocess.run(command, user=self._user, cwd=self.folder, capture_output=True, text=True)
         assert result.returncode == 0, result.stdout + result.stderr
+
+
+class MySQL:
+    """A server in a folder, reached through a socket there."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self._command = [self.program(), "--no-defaults", f"--datadir={self.folder / 'data'}", "--skip-log-bin"]
+        self._command += ["--user=root"] * (os.geteuid() == 0) + [f"--log-error={self.folder / 'log'}"]
+
+    @staticmethod
+    def program():
+        """The mysqld that .ci/run installs, or one on the PATH, or None."""
+        return shutil.which("mysqld", path=Path(__file__).parents[1] / ".mysql/bin") or shutil.which("mysqld")
+
+    def connect(self):
+        """A connection, or None while the server is starting."""
+        assert self._process.poll() is None, (self.folder / "log").read_text()
+        with suppress(pymysql.OperationalError):
+            return pymysql.connect(unix_socket=str(self.folder / "socket"), user="root", autocommit=True)
+
+    def __enter__(self):
+        subprocess.run([*self._command, "--initialize-insecure"], check=True)
+        options = [
+            "--skip-networking",
+            "--mysqlx=OFF",
+            "--performance-schema=OFF",
+            "--innodb-flush-log-at-trx-commit=0",
+        ]
+        self._process = subprocess.Popen([*self._command, *options, f"--socket={self.folder / 'socket'}"])
+        return self
+
+    def __exit__(self, *_):
+        self._process.kill()
+        self._process.wait()

@@ -4,45 +4,37 @@ import json
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 
 from alphatree_engine import InputError, fit
 from alphatree_engine.export import export, from_json
 from tests.engine.export.cases import MODELS, case, served
-
-
-def column(feature, cells):
-    if feature.type == "text":
-        return np.array([cell or "" for cell in cells], object)
-    if feature.type == "date":
-        moments = np.array(cells, "datetime64[us]")
-        return np.where(np.isnat(moments), np.nan, moments.astype(np.int64))
-    return np.array(cells, np.float64)
-
-
-def run(model, rows):
-    content = export(model, "onnx", missing="heaviest").content
-    onnx.checker.check_model(content, full_check=True)
-    session = onnxruntime.InferenceSession(content)
-    inputs = zip(session.get_inputs(), (model.features[i] for i in model.required or [0]), strict=True)
-    outputs = session.run(None, {to.name: column(each, [row[each.name] for row in rows]) for to, each in inputs})
-    columns = [*outputs[:2], *(outputs[2].T if model.target.levels else ())]
-    return list(zip(*(each.tolist() for each in columns), strict=True))
+from tests.engine.export.runners import Onnx
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_answers_are_those_of_the_service(name):
     model, rows = case(name)
-    assert run(model, rows) == served(from_json(export(model, "json", missing="heaviest").content), rows)
-    assert run(model, []) == []
+    assert Onnx(model).run(rows) == served(from_json(export(model, "json", missing="heaviest").content), rows)
+    assert Onnx(model).run([]) == []
 
 
 def test_each_of_many_levels_is_found_in_any_case():
     levels = [f"Town {i}" for i in range(600)]
     model = fit({"town": levels}, np.random.default_rng(0).random(600), folds=0).model()
     rows = [{"town": f" {level.upper().replace(' ', '  ')}"} for level in [*levels, "Town 600"]]
-    assert run(model, rows) == served(model, rows)
+    assert Onnx(model).run(rows) == served(model, rows)
+
+
+@pytest.mark.parametrize(
+    "words", ["Long name of a product " * 8, "Überlange Größenangabe " * 8, "很长的产品名称" * 60], ids=len
+)
+def test_many_long_levels_fit_in_the_memory_of_a_pattern(words, capfd):
+    levels = [f"{words}{i}"[:: i % 2 * 2 - 1] for i in range(255)]
+    model = fit({"x": levels}, np.arange(255.0), categorical=["x"], folds=0).model()
+    rows = [{"x": f" {level.upper()}"} for level in [*levels, "other"]]
+    assert Onnx(model).run(rows) == served(model, rows)
+    assert capfd.readouterr().err == ""
 
 
 def test_names_and_classes_are_documented_in_the_file():

@@ -13,18 +13,13 @@ from alphatree_engine.export import export
 from alphatree_engine.export.code import standalone
 from alphatree_engine.tree.routing import CLASS_TIE
 from tests.engine.export.cases import MODELS, NAME, case, served
-
-
-def load(model):
-    module = {}
-    exec(export(model, "python").content, module)
-    return module
+from tests.engine.export.runners import python_module
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_answers_are_those_of_the_service(name):
     model, rows = case(name)
-    module, expected = load(model), served(model, rows)
+    module, expected = python_module(model), served(model, rows)
     assert [repr(module["predict"](row)) for row in rows] == [repr(answer[0]) for answer in expected]
     if model.target.levels:
         assert [tuple(module["predict_proba"](row).values()) for row in rows] == [answer[2:] for answer in expected]
@@ -33,7 +28,7 @@ def test_answers_are_those_of_the_service(name):
 def test_it_reads_text_and_loose_names_as_the_service_does():
     model, rows = case("regression")
     typed = [{f" {name.upper()}": "" if cell is None else f"{cell} " for name, cell in row.items()} for row in rows]
-    assert list(map(load(model)["predict"], typed)) == [answer[0] for answer in served(model, typed)]
+    assert list(map(python_module(model)["predict"], typed)) == [answer[0] for answer in served(model, typed)]
 
 
 def test_its_ties_are_those_of_the_engine():
@@ -42,7 +37,7 @@ def test_its_ties_are_those_of_the_engine():
 
 def test_it_takes_the_values_that_python_programs_hold():
     days = pd.to_datetime(["2024-01-01", "2024-01-03", None])
-    predict = load(fit({"day": days}, ["early", "late", "unknown"], folds=0).model())["predict"]
+    predict = python_module(fit({"day": days}, ["early", "late", "unknown"], folds=0).model())["predict"]
     early = [date(2024, 1, 2), datetime(2024, 1, 2, tzinfo=UTC), "2024-01-02T01:00+01:00", np.datetime64("2024-01-02")]
     assert {predict({"day": day}) for day in early} == {"early"}
     assert predict({"day": pd.Timestamp("2024-01-02T00:00:00.000001")}) == "late"
@@ -51,11 +46,11 @@ def test_it_takes_the_values_that_python_programs_hold():
 
 def test_bad_rows_are_refused():
     model, rows = case("classes")
-    predict = load(model)["predict"]
+    predict = python_module(model)["predict"]
     with pytest.raises(ValueError, match="lacks 'near'"):
         predict({name: cell for name, cell in rows[0].items() if name != "near"})
     for name, cell in ((NAME, "heavy"), ("flag", "perhaps"), ("day", "03/04/2020"), ("side", ["a"])):
-        with pytest.raises(ValueError, match="takes a plain"):
+        with pytest.raises(ValueError, match="leaves no doubt"):
             predict({**rows[0], name: cell})
 
 

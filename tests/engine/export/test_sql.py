@@ -1,60 +1,24 @@
 """The SQL export, run in real databases."""
 
-import sqlite3
-from contextlib import closing
+import re
 
-import duckdb
 import pandas as pd
-import psycopg
 import pytest
 
 from alphatree_engine import InputError, fit
 from alphatree_engine.export import export, from_json
 from tests.engine.export.cases import MODELS, case, served
+from tests.engine.export.runners import FAILURES
 
-TYPES = {"number": "DOUBLE PRECISION", "text": "TEXT", "boolean": "BOOLEAN", "date": "TIMESTAMP"}
-FAILURES = (sqlite3.Error, duckdb.Error, psycopg.Error)
-
-
-class Database:
-    def __init__(self, dialect, connection):
-        self.dialect, self.connection = dialect, connection
-
-    def load(self, types, rows, table="data"):
-        columns = ", ".join('"' + name.replace('"', '""') + f'" {kind}' for name, kind in types.items())
-        self.connection.execute(f"DROP TABLE IF EXISTS {table}")
-        self.connection.execute(f"CREATE TABLE {table} ({columns})")
-        cells = [[row[name] for name in types] for row in rows]
-        if self.dialect == "duckdb":
-            texts = [[None if cell is None else str(cell) for cell in row] for row in cells]
-            self.connection.register("given", pd.DataFrame(texts, dtype=object))
-            self.connection.execute(f"INSERT INTO {table} SELECT * FROM given")
-        else:
-            marks = ", ".join(["%s" if self.dialect == "postgres" else "?"] * len(types))
-            self.connection.cursor().executemany(f"INSERT INTO {table} VALUES ({marks})", cells)
-
-    def run(self, model, **options):
-        return self.connection.execute(export(model, "sql", dialect=self.dialect, **options).content.decode())
-
-
-@pytest.fixture(scope="module", params=["sqlite", "duckdb", "postgres"])
-def database(request):
-    if request.param == "postgres":
-        connection = psycopg.connect(request.getfixturevalue("postgres").new_database(), autocommit=True)
-    else:
-        connection = {"sqlite": sqlite3, "duckdb": duckdb}[request.param].connect(":memory:")
-    if request.param != "sqlite":
-        connection.execute("SET TimeZone = 'Asia/Tokyo'")
-    with closing(connection):
-        yield Database(request.param, connection)
+only_mysql = pytest.mark.parametrize("database", ["mysql"], indirect=True)
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_answers_are_those_of_the_service(database, name):
     model, rows = case(name)
-    database.load({feature.name: TYPES[feature.type] for feature in model.features}, rows)
+    database.load({feature.name: database.types[feature.type] for feature in model.features}, rows)
     unspread = from_json(export(model, "json", missing="heaviest").content)
-    assert database.run(model, missing="heaviest").fetchall() == served(unspread, rows)
+    assert database.run(model, missing="heaviest") == served(unspread, rows)
 
 
 def test_a_table_imported_as_text_is_read_by_the_training_types(database):
@@ -62,21 +26,24 @@ def test_a_table_imported_as_text_is_read_by_the_training_types(database):
     gap = {feature.name: "" if feature.type == "text" else "NA" for feature in model.features}
     texts = [{name: gap[name] if cell is None else str(cell) for name, cell in row.items()} for row in rows[:100]]
     database.load(dict.fromkeys(gap, "TEXT"), texts)
-    assert database.run(model).fetchall() == served(model, rows[:100])
+    assert database.run(model) == served(model, rows[:100])
 
 
 def test_nan_is_missing_and_a_short_float_is_the_number_it_shows(database):
     model = fit({"x": [0.1, 0.1, 0.2]}, ["a", "a", "b"], thresholds="observed", folds=0).model()
-    database.load({"x": "REAL"}, [{"x": 0.1}, {"x": 0.2}, {"x": float("nan")}])
-    assert [row[0] for row in database.run(model).fetchall()] == ["a", "b", "a"]
+    kind, gap = ("FLOAT", None) if database.dialect == "mysql" else ("REAL", float("nan"))  # MySQL has no NaN.
+    database.load({"x": kind}, [{"x": 0.1}, {"x": 0.2}, {"x": gap}])
+    assert [row[0] for row in database.run(model)] == ["a", "b", "a"]
 
 
 @pytest.mark.parametrize("kind", ["TEXT", "TIMESTAMPTZ"])
 def test_times_are_compared_in_utc(database, kind):
     model = fit({"t": pd.to_datetime(["2024-01-01T11:00", "2024-01-01T13:00"])}, ["am", "pm"], folds=0).model()
     times = ["2024-01-01T14:00:00+02:00", "2024-01-01T07:00:00.000001-05:00", "2024-01-01T12:00:00Z"]
+    if database.dialect == "mysql":  # Neither its types nor the text that it reads have another zone.
+        kind, times = "TEXT", ["2024-01-01T12:00:00.0000009Z", "2024-01-01T12:00:00.000001Z", "2024-01-01 12:00"]
     database.load({"t": kind}, [{"t": time} for time in times])
-    assert [row[0] for row in database.run(model).fetchall()] == ["am", "pm", "am"]
+    assert [row[0] for row in database.run(model)] == ["am", "pm", "am"]
 
 
 @pytest.mark.parametrize("cells", [[1.0, 2.0], [False, True], pd.to_datetime(["2020-01-01", "2021-01-01"])])
@@ -85,16 +52,51 @@ def test_a_cell_that_cannot_be_read_or_a_lacking_column_stops_the_query(database
     for name, cell in (("x", "1,5"), ("x", "03/04/2020"), ("other", str(cells[0]))):
         database.load({name: "TEXT"}, [{name: cell}])
         with pytest.raises(FAILURES):
-            database.run(model).fetchall()
+            database.run(model)
 
 
 def test_the_table_is_a_name_and_kept_columns_come_first(database):
     model = fit({"x": [1, 2]}, ["a", "b"], folds=0).model()
-    database.load({"x": "INTEGER", "key": "TEXT"}, [{"x": 2, "key": "k"}], '"a.b; --"')
-    schema = "public" if database.dialect == "postgres" else "main"
+    database.load({"x": "INTEGER", "key": "TEXT"}, [{"x": 2, "key": "k"}], "a.b; --")
+    schema = {"postgres": "public", "mysql": "test"}.get(database.dialect, "main")
     found = database.run(model, table=f'{schema}."a.b; --"', keep=["key"])
-    assert [each[0] for each in found.description] == ["key", "prediction", "leaf", "probability_a", "probability_b"]
-    assert found.fetchall() == [("k", "b", 2, 0, 1)]
+    assert [each[0] for each in database.cursor.description] == [
+        "key",
+        "prediction",
+        "leaf",
+        "probability_a",
+        "probability_b",
+    ]
+    assert found == [("k", "b", 2, 0, 1)]
+
+
+def test_ids_too_long_for_a_double_stay_apart(database):
+    ids = [2**60 + 1, 2**60 + 2, 2**60 + 3]
+    as_text = export(fit({"x": ids}, ["a", "b", "c"], categorical=["x"], folds=0).model(), "json").content
+    model = from_json(re.sub(rb'"(\d{19})"', rb"\1", as_text).replace(b'"x", "type": "text"', b'"x", "type": "number"'))
+    database.load({"x": "BIGINT"}, [{"x": each} for each in ids])
+    assert [row[0] for row in database.run(model)] == ["a", "b", "c"]
+    with pytest.raises(InputError, match="cannot tell its levels apart"):
+        export(model, "onnx")
+
+
+@only_mysql
+def test_bits_are_numbers_and_a_float_keeps_its_seventh_digit(database):
+    for kind, cells in (("BIT(1)", [False, True]), ("BIT(8)", [48, 49]), ("FLOAT", [1234567, 1234568])):
+        model = fit({"x": cells}, ["a", "b"], folds=0).model()
+        database.load({"x": kind}, [{"x": cell} for cell in cells])
+        assert [row[0] for row in database.run(model)] == ["a", "b"]
+
+
+@only_mysql
+def test_backslashes_are_read_alike_in_either_mode_of_mysql(database):
+    levels = ["x\\y", "x\\\\y", "xy", "x\\", "x\ny", "x\\ny"]
+    query = database.query(fit({"a\\b": levels}, levels, folds=0).model())
+    database.load({"a\\b": "TEXT"}, [{"a\\b": level} for level in levels])
+    ((mode,),) = database.fetch("SELECT @@sql_mode")
+    for each in ("", mode):
+        database.cursor.execute(f"SET sql_mode = '{each}'")
+        assert [row[0] for row in database.fetch(query)] == levels
 
 
 def test_refusals_name_the_cause():

@@ -7,10 +7,12 @@ after the others. The depth is then the tree's Strahler number, which is at most
 import csv
 import math
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 
 from alphatree_engine.columns.data import Column
 from alphatree_engine.errors import InputError, suggest
 from alphatree_engine.explain.wording import plain
+from alphatree_engine.export.code.sql_cells import CellReader
 from alphatree_engine.export.code.sql_dialects import DIALECTS, Dialect
 from alphatree_engine.model.prediction import node_predictions
 from alphatree_engine.model.pruned import Model
@@ -33,28 +35,34 @@ def write(model: Model, table: str = "data", dialect: str = "sqlite", keep: Sequ
     shares = _distinct(sql, shares)
     _check_names(sql, [*keep, "prediction", "leaf", *shares], 0)
 
-    # An unknown column fails only if it is qualified: SQLite takes a bare one for text.
-    cells = [f"{sql.read(f'source.{sql.quote(each.name)}', each)} AS x{i}" for i, each in tested.items()]
-    kept = [f"k{i}" for i in range(len(keep))]
+    def cell(name: str) -> str:
+        return (
+            f"source.{sql.quote(name)}"  # An unknown column fails only if qualified: SQLite takes a bare one for text.
+        )
+
+    kept = {f"k{i}": name for i, name in enumerate(keep)}
+    steps = {alias: [cell(name)] for alias, name in kept.items()}
+    for i, feature in tested.items():
+        steps[f"x{i}"] = CellReader(sql, feature, tree.spelling, f"x{i}").steps(cell(feature.name))
+    source = f"{_table(sql, table)} AS source"
+    for k, step in enumerate(zip_longest(*steps.values())):
+        columns = (f"{each} AS {alias}" if each else alias for alias, each in zip(steps, step, strict=True))
+        source = _subquery(sql, columns, source, f"step{k + 1}")
     router = _Router(sql, tree)
-    outputs = [f"{alias} AS {sql.quote(name)}" for alias, name in zip(kept, keep, strict=True)]
-    outputs += _answers(sql, tree, router.ends(), shares)
-    inputs = [f"source.{sql.quote(name)} AS {alias}" for alias, name in zip(kept, keep, strict=True)]
-    lines = [
-        "SELECT",
-        "  " + ",\n  ".join(outputs),
-        "FROM (",
-        f"  SELECT {', '.join([*kept, router.case(0, '    ')])} AS leaf",
-        "  FROM (",
-        "    SELECT",
-        "      " + ",\n      ".join([*inputs, *cells] or ["1 AS x"]),
-        f"    FROM {_table(sql, table)} AS source {sql.fence}".rstrip(),
-        f"  ) AS cells {sql.fence}".rstrip(),
-        ") AS routed\n",
-    ]
+    source = _subquery(sql, [*kept, f"{router.case(0, '    ')} AS leaf"], source, "routed")
+    outputs = [f"{alias} AS {sql.quote(name)}" for alias, name in kept.items()]
+    lines = [_select([*outputs, *_answers(sql, tree, router.ends(), shares)], source) + "\n"]
     if dialect == "postgres" and len(tree.nodes) > _SLOW_TO_COMPILE:
         lines.append("-- Run SET jit = off first: compiling so large a query takes far longer than running it.\n")
     return "\n".join(lines).encode()
+
+
+def _select(columns: Iterable[str], source: str) -> str:
+    return "SELECT\n  " + ",\n  ".join(columns) + f"\nFROM {source}"
+
+
+def _subquery(sql: Dialect, columns: Iterable[str], source: str, alias: str) -> str:
+    return f"({_select(columns, source)} {sql.fence}".rstrip() + f"\n) AS {alias}"
 
 
 class _Router:

@@ -78,4 +78,4 @@ class Tree:
         try:
             return feature.read(row[key])
         except (KeyError, TypeError, ValueError):
-            raise ValueError(f"{name!r} takes a plain {feature.kind} value, not {row[key]!r}.") from None
+            raise ValueError(f"{name!r} takes a {feature.kind} value that leaves no doubt, not {row[key]!r}.") from None
