@@ -16,6 +16,7 @@ from alphatree_engine.columns.data import UNSEEN, Column, ColumnType, Data, Labe
 from alphatree_engine.columns.encoding import usable_rows
 from alphatree_engine.columns.raw import RawTable, as_table
 from alphatree_engine.columns.series import PLAIN_NUMBERS, Series
+from alphatree_engine.columns.signs import unknown_labels
 from alphatree_engine.columns.survey import read_columns
 from alphatree_engine.compute.arrays import Floats
 from alphatree_engine.compute.threads import run_jobs, usable_threads
@@ -30,7 +31,7 @@ _SURE_POINT = re.compile(r"\.(?![0-9]{3} )| -?0\.")
 
 class Rows(NamedTuple):
     values: Floats
-    """Rows × all the features, in either memory order. Those not required may hold anything."""
+    """Rows × all the features, in either memory order. Those that are not required hold nothing of use."""
     warnings: list[str]
 
 
@@ -58,6 +59,8 @@ class Binder:
         if type(table) is np.ndarray and table.shape[1:] == (self._plain_width,) and table.dtype.kind in "fiu":
             return Rows(np.asarray(table, np.float64), [])
         table = self.as_table(table)
+        if not (table.n_rows or table.columns):
+            return Rows(np.empty((0, len(self.features))), [])
         return self._read(table, self.names_in(table))
 
     def encode(self, table: Any) -> Floats:
@@ -78,6 +81,10 @@ class Binder:
         wanted: dict[str, ColumnType] = {names[y]: reader.type} | ({names[weight]: "number"} if weight in names else {})
         columns = self._typed(table, wanted)
         codes, new = reader.encode(columns[names[y]])
+        if target.type == "text" and (
+            unknown := {*unknown_labels([*map(str, (*(target.levels or ()), *new))])} & {*new}
+        ):
+            codes, new = reader.encode(columns[names[y]].tidied(tuple(map(str, unknown))))
         if new:
             target, said = replace(target, levels=(*(target.levels or ()), *new)), [*said, _never_seen(target, new)]
         weighed = columns[names[weight]] if weight in names else None
@@ -123,9 +130,7 @@ class Binder:
         return names
 
     def _read(self, table: RawTable, names: dict[str, str]) -> Rows:
-        columns, rest = np.empty((len(self.features), table.n_rows)), {}
-        if len(self._readers) < len(columns):
-            columns.fill(nan)
+        columns, rest = np.zeros((len(self.features), table.n_rows)), {}
         overridden = table.given.missing or table.given.decimal == ","
         for j, reader in self._readers.items():
             column = table.columns[name := names[reader.column.name]]

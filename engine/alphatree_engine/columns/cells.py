@@ -80,11 +80,17 @@ def by_simple_form(texts: Any) -> dict[str, str]:
 
 
 def other_spellings(levels: Any) -> dict[str, str]:
-    """The level that each simple text stands for. Two levels such as yes and no also answer to true and false."""
+    """The level that each simple text stands for.
+
+    Yes and no also answer to true and false and, where they are the only levels, to 1, 0 and every such word.
+    """
     alike = by_simple_form(levels)
-    truths = {TRUTHS.get(simple): level for simple, level in alike.items()}
-    if len(levels) == 2 and truths.keys() == {False, True}:
-        return {word: truths[truth] for word, truth in TRUTHS.items()}
+    words = {simple for simple in alike if simple in TRUTHS}
+    truths = {TRUTHS[word]: alike[word] for word in words}
+    if len(levels) == len(truths) == 2:
+        return {word: truths[truth] for word, truth in {**TRUTHS, "1": True, "0": False}.items()}
+    if words <= {"yes", "no"} or words <= {"y", "n"}:
+        return {**{str(truth).lower(): level for truth, level in truths.items()}, **alike}
     return alike
 
 

@@ -1,6 +1,7 @@
 """From typed columns and a plan to the rows that a tree grows on."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from alphatree_engine.columns.series import Series
 from alphatree_engine.compute.arrays import Floats, Mask
 from alphatree_engine.errors import InputError, quote
 
+FOLD_ROLES: tuple[Any, ...] = ("fold_column", "group_column", "time_column")
 Scan = Callable[[Sequence[str]], Iterable[Series]]
 """Yields the named columns, in any order. Few need be in memory at a time."""
 
@@ -19,11 +21,17 @@ def encode(plan: Plan, scan: Scan, spelling: Spelling, matrix: Floats | None = N
 
     `matrix` is the features side by side, if the caller has them so and none is categorical.
     """
-    named = [name for name in (plan.target, plan.weight, plan.fold_column) if name is not None]
-    roles = {series.name: series for series in scan(named)}
-    kept, weights, warnings = usable_rows(roles[plan.target], None if plan.weight is None else roles[plan.weight])
-    target, y = _encode(roles[plan.target].take(kept), plan.task == "classification")
-    if "NA" in (target.levels or ()):
+    role, key = next(((role, name) for role in FOLD_ROLES if (name := getattr(plan, role)) is not None), (None, None))
+    roles = {series.name: series for series in scan([name for name in (plan.target, plan.weight, key) if name])}
+    labels = roles[plan.target].tidied(tuple(plan.unknown)) if plan.unknown else roles[plan.target]
+    kept, weights, warnings = usable_rows(labels, None if plan.weight is None else roles[plan.weight])
+    target, y = _encode(labels.take(kept), plan.task == "classification")
+    if plan.unknown:
+        marks = ", ".join(map(quote, plan.unknown))
+        warnings.append(
+            f"Took {marks} in {quote(target.name)} for unknown. To keep such rows, name the target in categorical."
+        )
+    elif "NA" in (target.levels or ()):
         warnings.append(f"'NA' is a class of {target.name!r}. If it stands for unknown, as in R, list it in missing.")
 
     features = {name: Column(name) for name in plan.features}
@@ -35,9 +43,11 @@ def encode(plan: Plan, scan: Scan, spelling: Spelling, matrix: Floats | None = N
     else:
         values = matrix if kept is None else matrix[kept]
 
-    keys = None if plan.fold_column is None else _encode(roles[plan.fold_column].take(kept), True)[1]
-    if keys is not None and (n_empty := np.isnan(keys).sum()):
-        raise InputError(f"The fold_column {quote(plan.fold_column)} is empty in {n_empty} row(s). Fill them in.")
+    keys = (
+        None if key is None else _encode(roles[key].take(kept), role == "fold_column" or roles[key].type == "text")[1]
+    )
+    if keys is not None and role == "fold_column" and (n_empty := np.isnan(keys).sum()):
+        raise InputError(f"The fold_column {quote(key)} is empty in {n_empty} row(s). Fill them in.")
     return Data(
         values,
         tuple(features.values()),
@@ -45,8 +55,8 @@ def encode(plan: Plan, scan: Scan, spelling: Spelling, matrix: Floats | None = N
         target if target.is_categorical else Column(target.name),
         weights,
         fold_keys=keys,
-        fold_role=None if keys is None else "fold_column",
-        fold_name=plan.fold_column,
+        fold_role=role,
+        fold_name=key,
         kept=kept,
         spelling=spelling,
         ignored=tuple(plan.ignored),

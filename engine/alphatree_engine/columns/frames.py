@@ -59,9 +59,14 @@ def as_data(
         summaries, target, weight=weight, features=features, exclude=exclude, categorical=categorical, **request
     )
     matrix = None
-    if plan.features != header:
-        spelling = replace(spelling, header=tuple(each for each in header if each != target))
-    elif raw.matrix is not None and raw.matrix.dtype.kind in "fiu" and not (plan.categorical or spelling.missing):
+    if plan.features != (others := [each for each in header if each != target]):
+        spelling = replace(spelling, header=tuple(others))
+    elif (
+        raw.matrix is not None
+        and others == header
+        and raw.matrix.dtype.kind in "fiu"
+        and not (plan.categorical or spelling.missing)
+    ):
         matrix = np.asarray(raw.matrix, np.float64)
     data = encode(plan, lambda some: map(columns.__getitem__, some), spelling, matrix)
     return _as_given(data, target if isinstance(y, str) else name, labels)

@@ -1,19 +1,15 @@
 """Decide a tree's task, and which columns it uses in which role."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
+from alphatree_engine.columns import signs
 from alphatree_engine.columns.cells import simplify
-from alphatree_engine.columns.summary import RARE, Summary
+from alphatree_engine.columns.summary import Summary
 from alphatree_engine.errors import InputError, quote, suggest
 
-_ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|idx|index|key|no\.?|nr)|id[\W_].*|row[\W_]?(names?|num(ber)?)?)"
-    r"|Unnamed: \d+|__index_level_\d+__|.*[a-z]I[dD]|[A-Z]ID|[pu]id"
-    r"|(?i:user|customer|row|order|record)id|#|.*(编号|序号)"
-)
+_UNDO = "Name it in features to use it, or set independent_rows to true."
 
 
 @dataclass(frozen=True)
@@ -29,6 +25,10 @@ class Plan:
     fold_column: str | None
     n_classes: int
     """At most this many; 0 for regression."""
+    group_column: str | None = None
+    time_column: str | None = None
+    unknown: list[str] = field(default_factory=list)
+    """The target's cells that are no class, such as `?`."""
 
 
 def plan_training(
@@ -42,8 +42,15 @@ def plan_training(
     categorical: Sequence[str] | None = None,
     weight: str | None = None,
     fold_column: str | None = None,
+    group_column: str | None = None,
+    time_column: str | None = None,
+    independent_rows: bool = False,
+    table_decides: bool = True,
 ) -> Plan:
-    """Check a request against a table and fill in its defaults. `must_classify` is for ID3 and C4.5."""
+    """Check a request against a table and fill in its defaults.
+
+    `must_classify` is for ID3 and C4.5. Without `table_decides`, the rest of the request has settled the folds.
+    """
     roles: dict[str, str] = {}
 
     def assign(name: str, role: str) -> str:
@@ -56,6 +63,10 @@ def plan_training(
     target = assign(target, "target")
     weight = None if weight is None else assign(weight, "weight")
     fold_column = None if fold_column is None else assign(fold_column, "fold_column")
+    # These two may be features as well, and leaving them out changes nothing.
+    keyed = {"group_column": group_column, "time_column": time_column}
+    keys = {role: assign(name, role) for role, name in keyed.items() if name is not None}
+    roles = {name: role for name, role in roles.items() if role not in keys}
     chosen = [assign(name, "features") for name in features or ()]
     for name in exclude or ():
         assign(name, "exclude")
@@ -63,11 +74,21 @@ def plan_training(
 
     ignored = {}
     if features is None:
-        others = [name for name in columns if name not in roles]
-        ignored = {name: why for name in others if name not in as_levels and (why := _why_ignored(columns[name]))}
+        others = [name for name in columns if name not in roles and name not in keys.values()]
+        ignored = {name: why for name in others if name not in as_levels and (why := signs.why_ignored(columns[name]))}
         chosen = [name for name in others if name not in ignored] or others[-1:]
     if not chosen:
         raise InputError(f"There is no feature to predict {quote(target)} from. A tree needs at least one more column.")
+    if table_decides and not (keys or fold_column or independent_rows) and columns[target].n_rows >= signs.ENOUGH_ROWS:
+        free = [name for name in columns if roles.get(name, "exclude") == "exclude" and name not in as_levels]
+        candidates = [columns[name] for name in free if [name] != chosen]
+        if found := signs.time_column(candidates):
+            keys["time_column"] = found
+            ignored[found] = f"time_column: rows are in its order, so trees are scored on later rows. {_UNDO}"
+        elif found := signs.group_column(candidates):
+            keys["group_column"] = found
+            ignored[found] = f"group_column: an identifier that repeats, so its rows share a fold. {_UNDO}"
+        chosen = [name for name in chosen if name != found]
     for name in chosen:
         if name not in as_levels:
             _refuse_flaw(columns[name], "leave it out of features, or name it in categorical to use it as text")
@@ -75,45 +96,41 @@ def plan_training(
         _refuse_flaw(columns[weight], "or choose another weight")
         if columns[weight].type not in ("number", "boolean"):
             raise InputError(f"The weight {quote(weight)} must hold numbers, but its type is {columns[weight].type}.")
-    if fold_column is not None and columns[fold_column].n_distinct < 2:
-        raise InputError(f"The fold_column {quote(fold_column)} needs at least two different values.")
+    for role, key in {"fold_column": fold_column, **keys}.items():
+        if key is not None and columns[key].n_distinct < 2:
+            raise InputError(f"The {role} {quote(key)} needs at least two different values.")
+    if (key := keys.get("time_column")) and columns[key].type not in ("number", "date"):
+        _refuse_flaw(columns[key], "or choose another time_column")
+        raise InputError(f"The time_column {quote(key)} must hold dates or numbers, not {columns[key].type}.")
 
     classifies = _classifies(columns[target], task, must_classify, target in as_levels)
+    has_labels = columns[target].type == "text" and target not in as_levels
+    unknown = signs.unknown_labels(list(columns[target].series.cells)) if has_labels else []
     as_levels.update(name for name in chosen if columns[name].categorical or columns[name].type in ("text", "boolean"))
     return Plan(
         target=target,
         task="classification" if classifies else "regression",
         features=chosen,
         categorical=[name for name in chosen if name in as_levels],
-        ignored=[{"column": name, "reason": why} for name, why in ignored.items() if name != chosen[-1]],
+        ignored=[
+            {"column": name, "reason": ignored[name]} for name in columns if name in ignored and name != chosen[-1]
+        ],
         weight=weight,
         fold_column=fold_column,
-        n_classes=columns[target].n_distinct if classifies else 0,
+        n_classes=columns[target].n_distinct - len(unknown) if classifies else 0,
+        unknown=unknown,
+        **keys,
     )
 
 
-def find_column(columns: Collection[str], name: str, field: str) -> str:
+def find_column(columns: Collection[str], name: str, setting: str) -> str:
     """The column of this name, or the only one whose name differs just in case, spaces or Unicode form."""
     if name in columns:
         return name
     alike = [other for other in columns if simplify(other) == simplify(str(name))]
     if len(alike) != 1:
-        raise InputError(f"The table has no column {quote(name)}, given in {field}. {suggest(name, columns)}")
+        raise InputError(f"The table has no column {quote(name)}, given in {setting}. {suggest(name, columns)}")
     return alike[0]
-
-
-def _why_ignored(column: Summary) -> str | None:
-    """Why a tree could only memorise rows by this column. One with a typo is kept, so that the typo is reported."""
-    if (column.unnamed or _ID_NAME.fullmatch(column.name)) and column.whole and column.n_distinct == column.n_known > 1:
-        return "identifier: a different whole number in each row"
-    if column.n_rows >= 50 and column.counts_up:
-        return "identifier: it counts the rows"
-    if column.type == "text" and not column.flaw and column.n_distinct >= 20:
-        if column.n_distinct == column.n_known:
-            return "sparse text: different in each row"
-        if column.n_distinct > 32 and (share := column.n_rare / column.n_known) > 0.1:
-            return f"sparse text: {column.n_distinct} levels, and {share:.0%} of its values occur under {RARE} times"
-    return None
 
 
 def _refuse_flaw(column: Summary, otherwise: str) -> None:

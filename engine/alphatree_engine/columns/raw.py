@@ -65,7 +65,7 @@ def as_table(table: Any, *headers: Sequence[str]) -> RawTable:
             raise InputError("Two columns have the same name. Rename one.")
         if len(lengths) > 1:
             raise InputError(f"The columns must all be of one length, not of lengths {sorted(lengths)}.")
-        return RawTable(columns=columns, n_rows=lengths.pop() if lengths else len(table))
+        return RawTable(columns=columns, n_rows=max(lengths, default=len(table)))
     matrix = as_array(table)
     if matrix.ndim != 2:
         raise InputError(

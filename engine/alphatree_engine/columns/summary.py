@@ -12,13 +12,13 @@ from alphatree_engine.compute.arrays import Records
 
 RARE = 10
 """A level is rare if fewer rows than this have it."""
-_SPREAD = np.arange(128) * (5**0.5 - 1) / 2 % 1
+_SPREAD = np.arange(20_000) * (5**0.5 - 1) / 2 % 1
 Fact = TypeVar("Fact")
 
 
-def spread_rows(values: Records) -> Records:
+def spread_rows(values: Records, count: int = 128) -> Records:
     """Some rows from all over a column, at steps with which no period of it can fall in."""
-    return np.asarray(values[(_SPREAD * len(values)).astype(np.intp)])
+    return np.asarray(values[(_SPREAD[:count] * len(values)).astype(np.intp)])
 
 
 class fact(Generic[Fact]):
@@ -40,17 +40,17 @@ class Summary:
     n_rows: int
     unnamed = quoted = categorical = False
     flaw: str | None = None
+    _load: Callable[[], Series]
 
     def __init__(self, load: Callable[[], Series], **known: Any) -> None:
-        self._load = load
-        vars(self).update(known)
+        vars(self).update(known, _load=load)
 
     @classmethod
     def of(cls, series: Series, unnamed: bool = False) -> "Summary":
-        known = {name: getattr(series, name) for name in ("name", "type", "quoted", "categorical", "flaw")}
-        return cls(lambda: series, n_rows=len(series.values), unnamed=unnamed, **known)
+        known = {"name": series.name, "type": series.type, "n_rows": len(series.values), "flaw": series.flaw}
+        return cls(lambda: series, **known, quoted=series.quoted, categorical=series.categorical, unnamed=unnamed)
 
-    @fact
+    @property
     def series(self) -> Series:
         return self._load()
 
@@ -76,19 +76,41 @@ class Summary:
         return int(counts[counts < RARE].sum())
 
     @fact
-    def whole(self) -> bool:
-        """Whether it holds numbers, and all are whole."""
-        if self.type != "number" or any(value % 1 > 0 for value in self.series.values[:16].tolist()):
-            return False
-        values = self.series.values
-        return (
-            self.n_known > 0 and not ((np.floor(values) < values) | (np.abs(values) > np.float64(LONGEST_EXACT))).any()
-        )
+    def may_be_whole(self) -> bool:
+        if "whole" in vars(self):
+            return self.whole
+        return self.type == "number" and not any(value % 1 > 0 for value in self.series.values[:16].tolist())
 
     @fact
-    def counts_up(self) -> bool:
-        """Whether it numbers the rows, from 0 or 1."""
-        values = self.series.values
-        if self.type != "number" or values[:2].tolist() not in ([0, 1], [1, 2]):
+    def whole(self) -> bool:
+        """Whether it holds numbers, and all are whole."""
+        if not (self.may_be_whole and self.n_known):
             return False
-        return bool((np.diff(values) == 1).all())
+        values = self.series.values
+        return not ((np.floor(values) < values) | (np.abs(values) > np.float64(LONGEST_EXACT))).any()
+
+    @fact
+    def serial(self) -> bool:
+        """Whether it holds whole numbers, 99% of them distinct, that fill at least half of their range."""
+        if not self.may_be_whole:
+            return False
+        values = self.series.values
+        # A sample of such numbers spans about as many as there are rows, unless many are missing.
+        sample = spread_rows(values).astype(np.float64)
+        if (span := float(sample.max()) - float(sample.min())) < self.n_rows / 4 or span > 2 * self.n_rows:
+            return False
+        if not self.whole or self.n_distinct < max(0.99 * self.n_known, 50):
+            return False
+        return float(np.nanmax(values)) - float(np.nanmin(values)) + 1 <= 2 * self.n_distinct
+
+    @fact
+    def in_order(self) -> bool:
+        """Whether most rows have a value, and its rank correlates at 0.9 or more with the next row's."""
+        known = self.series.values[self.series.known]
+        if len(known) < max(3, self.n_rows / 2):
+            return False
+        starts = np.arange(len(known) - 1)
+        starts = starts if len(starts) <= 20_000 else spread_rows(starts, 20_000)
+        pairs, lined_up = known[[starts, starts + 1]], np.sort(known[starts])
+        ranks = lined_up.searchsorted(pairs, "left") + lined_up.searchsorted(pairs, "right")
+        return bool(np.ptp(ranks, axis=1).all() and np.corrcoef(ranks)[0, 1] >= 0.9)

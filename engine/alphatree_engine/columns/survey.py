@@ -59,7 +59,7 @@ def _only(ways: set[Any]) -> Any:
 
 def _is_prose(text: str) -> bool:
     text = cells.narrow(text)
-    if text in cells.MISSING_MARKS or text in cells.TRUTHS or _MEASURE.fullmatch(text):
+    if text in cells.MISSING_MARKS or text in ("true", "false") or _MEASURE.fullmatch(text):
         return False
     return not any(value == value for value in (*cells.numbers(text), *cells.dates(text)))
 
@@ -133,10 +133,8 @@ class Survey:
         texts = self.texts
         if not texts:
             return "text" if len(self.series.cells) else "number"
-        if all(text in cells.TRUTHS for text in texts):
-            # A lone F or No is more likely a level than half of a boolean.
-            is_boolean = len({cells.TRUTHS[text] for text in texts}) == 2 or {*texts} <= {"true", "false"}
-            return "boolean" if is_boolean and not self.table.typed else "text"
+        if {*texts} <= {"true", "false"}:
+            return "text" if self.table.typed else "boolean"
         unread, either = self._unread("number"), np.fmax(*self.numbers.values())
         if not unread.all():
             has_fractions = (np.floor(either) < either).any()

@@ -3,16 +3,22 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from numbers import Number
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 
-from alphatree_engine.columns.data import Data, Spelling
+from alphatree_engine.columns.data import Column, Data, Spelling
 from alphatree_engine.columns.frames import as_data
 from alphatree_engine.errors import InputError
 from alphatree_engine.model.fitted import Fit
 from alphatree_engine.settings.declaring import declared
-from alphatree_engine.settings.defaults import check_one_way_to_score, must_classify, resolve
+from alphatree_engine.settings.defaults import (
+    check_one_way_to_score,
+    check_settings,
+    must_classify,
+    resolve,
+    table_decides,
+)
 from alphatree_engine.settings.params import ROLES, Params, Roles
 from alphatree_engine.training.job import train
 
@@ -29,9 +35,26 @@ class Job(NamedTuple):
         return train(self.data, self.params, folds=self.folds, validation=self.validation, threads=threads)
 
 
-def fit(table: Any, y: Any, *, threads: int | None = None, **options: Any) -> Fit:
+class DryRun(NamedTuple):
+    """What `fit` would grow a tree with. The fields are those of a `Fit`."""
+
+    params: Params
+    features: tuple[Column, ...]
+    ignored: list[dict[str, str]]
+    warnings: list[str]
+
+
+@overload
+def fit(table: Any, y: Any, *, dry_run: Literal[True], **options: Any) -> DryRun: ...
+@overload
+def fit(table: Any, y: Any, *, threads: int | None = None, **options: Any) -> Fit: ...
+def fit(table: Any, y: Any, *, threads: int | None = None, dry_run: bool = False, **options: Any) -> Fit | DryRun:
     """Train on a matrix, a data frame or a dict of columns. The options are those of `plan_job`."""
-    return plan_job(table, y, **options).run(threads)
+    data, params, folds, validation = job = plan_job(table, y, **options)
+    if not dry_run:
+        return job.run(threads)
+    check_settings(params, data, folds is not None or validation is not None)
+    return DryRun(params, data.features, list(data.ignored), list(data.warnings))
 
 
 def plan_job(
@@ -55,7 +78,11 @@ def plan_job(
     roles = {name: value for name in ROLES if (value := settings.get(name)) is not None}
     settings = {name: value for name, value in settings.items() if name not in declared(Roles)}
     own = None if isinstance(settings.get("folds"), Number | str | None) else settings.pop("folds")
-    roles |= {"task": settings.get("task"), "must_classify": must_classify(settings)}
+    roles |= {
+        "task": settings.get("task"),
+        "must_classify": must_classify(settings),
+        "table_decides": table_decides(asked),
+    }
     data = as_data(table, y, names=names, weights=weights, spelling=spelling, **roles)
     if groups is not None:
         data = replace(data, fold_keys=_group_keys(groups, data), fold_role="group_column", fold_name=None)

@@ -2,12 +2,14 @@
 
 from bisect import bisect_right
 from dataclasses import asdict, replace
+from typing import Any
 
 from pydantic import ByteSize
 
 from alphatree_engine import Params, Size, estimate_memory, resolve
 from alphatree_engine.columns.plan import plan_training
-from alphatree_engine.settings.defaults import check_settings
+from alphatree_engine.settings.defaults import check_settings, must_classify, table_decides
+from alphatree_engine.settings.params import ROLES
 from alphatree_engine.training.memory import count_spread
 from alphatree_service.config import Config
 from alphatree_service.database.rows import TreeRow, new_id
@@ -30,10 +32,9 @@ def is_light(store: Store, request: TreeRequest) -> bool:
 def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
     """The tree's row, not yet stored."""
     config, table = store.config, datasets.open_table(store, request.dataset_id)
-    columns = request.given("task", "features", "exclude", "categorical", "weight", "fold_column")
-    plan = plan_training(
-        table.summaries(), request.target, must_classify=request.algorithm in ("id3", "c45"), **columns
-    )
+    asked = request.given()
+    roles: dict[str, Any] = {"must_classify": must_classify(asked), "table_decides": table_decides(asked)}
+    plan = plan_training(table.summaries(), request.target, **request.given("task", *ROLES), **roles)
     if plan.n_classes > config.max_classes:
         remedy = "Choose another target, merge its classes or, if it is a quantity, use regression."
         raise Problem(
@@ -43,7 +44,7 @@ def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
     # The defaults depend on the target and the weights alone, so the features are not loaded.
     targets = table.encode(replace(plan, features=[]))
     given = request.given(*TreeSettings.model_fields) | {"task": plan.task}
-    if targets.fold_keys is not None:
+    if plan.fold_column and targets.fold_keys is not None:
         given["folds"] = int(targets.fold_keys.max()) + 1
     elif request.validation_dataset_id is not None:
         given["folds"] = 0

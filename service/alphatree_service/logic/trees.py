@@ -17,16 +17,24 @@ from alphatree_service.logic.growing import update_unfinished
 from alphatree_service.logic.models import refuse_if_aliased
 from alphatree_service.logic.store import Store
 from alphatree_service.logic.tree_data import training_data
-from alphatree_service.schemas.trees import Tree
+from alphatree_service.schemas.trees import DryRun, Tree
 
 PLAN_PARAMS = ("target", "fold_column", *(name for name in declared(Roles) if name != "exclude"))
 
 
 def show(row: TreeRow) -> Tree:
+    return Tree(**_fields(row, Tree))
+
+
+def show_plan(row: TreeRow) -> DryRun:
+    return DryRun(**_fields(row, DryRun))
+
+
+def _fields(row: TreeRow, schema: type[DryRun]) -> dict[str, Any]:
     datasets = {"dataset_id": row.dataset_id, "validation_dataset_id": row.validation_dataset_id}
     params = {**datasets, **row.params, **{name: row.plan[name] for name in PLAN_PARAMS}}
     derived = {"params": params, "features": row.plan["features"], "ignored": row.plan["ignored"]}
-    return Tree(**{name: getattr(row, name) for name in Tree.model_fields.keys() - derived.keys()}, **derived)
+    return {name: getattr(row, name) for name in schema.model_fields.keys() - derived.keys()} | derived
 
 
 def get(store: Store, tree_id: str) -> TreeRow:

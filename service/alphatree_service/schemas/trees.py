@@ -36,21 +36,26 @@ class TreeRequest(schema_of(Roles, TreeSettings)):  # type: ignore[misc]
         return self
 
 
-class Tree(BaseModel):
-    id: str
-    created_at: datetime
-    dataset_id: str
-    status: Status
-    progress: float = Field(ge=0, le=1)
-    detail: str | None = Field(description="Why it failed or stopped.")
+class DryRun(BaseModel):
+    """What a tree is grown with."""
+
     params: dict[str, Any] = Field(description="Every field of the request, with its default filled in.")
     features: list[str]
     ignored: list[Ignored]
     classes: list[Label] | None
     n_rows: int
     n_rows_left_out: int = Field(description="Rows with no target or no weight.")
-    n_steps: int | None
     warnings: list[str]
+
+
+class Tree(DryRun):
+    id: str
+    created_at: datetime
+    dataset_id: str
+    status: Status
+    progress: float = Field(ge=0, le=1)
+    detail: str | None = Field(description="Why it failed or stopped.")
+    n_steps: int | None
     model: ModelSummary | None = Field(description="The chosen model, once the tree is ready.")
 
 

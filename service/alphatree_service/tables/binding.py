@@ -66,7 +66,7 @@ def _open(
             _refuse_if_retyped(needed[name], columns[own])
     else:
         table = read_cells(source, options, limits, {name: column.type for name, column in needed.items()})
-        if not table.n_rows:
+        if target and not table.n_rows:
             raise TableError("The table is empty: it has no rows of data. Send at least one row.")
     limits.check_shape(table.n_rows, len(binder.features))
     return table

@@ -7,7 +7,7 @@ the columns, then down the rows. Stored tables depend on that order and on `_til
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import product
 from math import inf
 
@@ -96,10 +96,9 @@ class StoredTable:
 
     def summaries(self) -> dict[str, Summary]:
         """A fact that was not stored is worked out from the column when it is asked for."""
-        return {
-            info.name: Summary(partial(next, self.scan([info.name])), n_rows=self.info.n_rows, **vars(info))
-            for info in self.info.columns
-        }
+        load, n_rows = lru_cache(1)(lambda name: next(self.scan([name]))), self.info.n_rows
+        known = (info.model_dump(exclude_unset=True) for info in self.info.columns)
+        return {facts["name"]: Summary(partial(load, facts["name"]), n_rows=n_rows, **facts) for facts in known}
 
     def encode(self, plan: Plan) -> Data:
         return encode(plan, self.scan, self.info.spelling)

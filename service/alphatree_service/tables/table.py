@@ -31,7 +31,7 @@ class ColumnInfo(ColumnSummary):
     unnamed: bool = False
     whole: bool = False
     quoted: bool = False
-    counts_up: bool = False
+    serial: bool = False
     n_rare: int = 0
     flaw: str | None = None
 

@@ -105,7 +105,6 @@ TEXT_FORMS = {
     "full-width digits": lambda rows: as_csv(rows, price=lambda v: str(v).translate(FULL_WIDTH)),
     "exponents": lambda rows: as_csv(rows, price="{:.8E}".format),
     **{f"missing as {mark}": lambda rows, mark=mark: as_csv(rows, missing=mark) for mark in ("NA", "?", "#DIV/0!")},
-    "yes and no": lambda rows: as_csv(rows, member=lambda v: "Yes" if v else "no"),
     "TRUE and FALSE": lambda rows: as_csv(rows, member=lambda v: str(v).upper()),
     **{
         f"dates as {pattern}": dated(pattern)

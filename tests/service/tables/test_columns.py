@@ -28,8 +28,9 @@ from tests.service.tables.support import column, refusal, rows, store, train, wo
         (["1e20", "1"], [1e20, 1]),
         (["1.5", "Inf", "-∞"], [1.5, "inf", "-inf"]),
         (["None", "Attached", "NA", ""], ["None", "Attached", "NA", None]),
-        (["Yes", "no", "NA"], [True, False, None]),
-        (["t", "f"], [True, False]),
+        (["TRUE", "false", "NA"], [True, False, None]),
+        (["Yes", "No", "None"], ["Yes", "No", "None"]),
+        (["t", "f"], ["t", "f"]),
         (["F", "F"], ["F", "F"]),
         (["2²", "½"], ["2²", "½"]),
         (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
@@ -141,7 +142,7 @@ def test_the_types_of_parquet():
 
 
 def test_summaries():
-    columns = store("n,b,d,t,e\n1,yes,2024-01-01,a,\n1,no,,b,\nNA,,2024-01-02,a,\n").info.columns
+    columns = store("n,b,d,t,e\n1,true,2024-01-01,a,\n1,false,,b,\nNA,,2024-01-02,a,\n").info.columns
     assert [(each.type, each.n_missing, each.n_distinct) for each in columns] == [
         ("number", 1, 1),
         ("boolean", 1, 2),

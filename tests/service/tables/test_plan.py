@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 from alphatree_engine.columns.data import DAY, Column
 from alphatree_engine.columns.plan import plan_training
-from alphatree_service.tables import Limits, ReadOptions, StoredTable, TableError, read_table, to_pieces
+from alphatree_service.tables import Limits, ReadOptions, StoredTable, TableError, TableInfo, read_table, to_pieces
 from tests.service.tables.support import bind, binder, refusal, store, train, written
 
 
@@ -86,12 +86,12 @@ def test_a_bad_request_is_refused(request_, named):
 def test_encoding():
     content = (
         "n,t,b,d,c,w,fold,y\n"
-        "1.5,b,yes,1970-01-02,10,1,k,1\n"
-        ",a,no,,2.5,2,j,0\n"
+        "1.5,b,true,1970-01-02,10,1,k,1\n"
+        ",a,false,,2.5,2,j,0\n"
         "2,,,1970-01-03,,3,k,1\n"
-        "3,gone,no,1970-01-03,7,0,j,2\n"
-        "3,gone,no,1970-01-03,7,,j,2\n"
-        "3,gone,no,1970-01-03,7,1,,\n"
+        "3,gone,false,1970-01-03,7,0,j,2\n"
+        "3,gone,false,1970-01-03,7,,j,2\n"
+        "3,gone,false,1970-01-03,7,1,,\n"
     )
     data = train(content, task="classification", categorical=["c"], weight="w", fold_column="fold")
     nan = np.nan
@@ -155,3 +155,13 @@ def test_any_name_will_do():
 def test_an_error_crosses_processes():
     error = pickle.loads(pickle.dumps(TableError("Too large.", 413)))
     assert (error.detail, error.status) == ("Too large.", 413)
+
+
+def test_a_dataset_that_was_stored_without_some_facts_is_planned_alike():
+    days = [str(np.datetime64("2024-01-01") + i // 3) for i in range(120)]
+    stored = store(table(n=range(500, 620), day=days, x=[i % 7 for i in range(120)], y="ab" * 60))
+    info = stored.info.model_dump(mode="json", exclude={"columns": {"__all__": {"serial"}}})
+    earlier = StoredTable(TableInfo.model_validate(info), stored.fetch)
+    found = plan_training(earlier.summaries(), "y")
+    assert found == plan_training(stored.summaries(), "y")
+    assert (found.features, found.time_column) == (["x"], "day")

@@ -15,7 +15,7 @@ from alphatree_service.database.rows import UNFINISHED, Status, TreeRow
 from alphatree_service.logic import planning, trees
 from alphatree_service.runtime import Runtime
 from alphatree_service.schemas.common import MAX_INT, Pixels
-from alphatree_service.schemas.trees import SplitPage, StepPage, Tree, TreePage, TreeRequest
+from alphatree_service.schemas.trees import DryRun, SplitPage, StepPage, Tree, TreePage, TreeRequest
 
 router = new_router("trees", "/v1/trees")
 
@@ -26,13 +26,25 @@ RECHECK_SECONDS = 0.5
 @router.post(
     "",
     status_code=201,
-    responses={202: {"model": Tree, "description": "Accepted but not ready: see its `status`."}},
+    response_model=Tree,
+    responses={
+        200: {"model": DryRun, "description": "The answer to `dry_run`."},
+        202: {"model": Tree, "description": "Accepted but not ready: see its `status`."},
+    },
     summary="Grow a tree",
 )
-async def create_tree(body: TreeRequest, response: Response, runtime: Running, wait: Wait = 30) -> Tree:
+async def create_tree(
+    body: TreeRequest,
+    response: Response,
+    runtime: Running,
+    wait: Wait = 30,
+    dry_run: Annotated[bool, Query(description="Only say what the tree would be grown with.")] = False,
+) -> Tree | Response:
     """Grow a tree, build its pruning sequence, score every step and choose one."""
     run = runtime.in_thread if await runtime.in_thread(planning.is_light, body) else runtime.in_helper
     row = await run(planning.plan_tree, body)
+    if dry_run:
+        return json_response(trees.show_plan(row).model_dump())
     await runtime.in_thread(trees.enqueue, runtime.queue, row)
     if wait:
         row = await _wait_for(runtime, row.id, wait, known=row)

@@ -1,0 +1,83 @@
+"""What a column gives away of itself: that it identifies rows, groups them or orders them, or has unknown labels."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from alphatree_engine.columns.cells import MISSING_MARKS, narrow, simplify
+from alphatree_engine.columns.summary import RARE, Summary
+
+ENOUGH_ROWS = 100
+"""With fewer, a table chooses no column of times or of groups."""
+MANY_VALUES = 50
+MANY_LEVELS, ROWS_PER_LEVEL = 1000, 500
+
+# These match a name's words, in lower case with one space between them.
+_SUBJECT = re.compile(
+    r"(.* )?([cegopstu]?id|[gu]uid)( .*)?|.+ (key|no|nr|nbr|number|ref|reference|serial)|.*(编号|序号)"
+    r"|(user|customer|cust|client|patient|subject|person|member|account|order|record|row|case|sample|item)(id|no|num)"
+)
+_COUNTER = re.compile(
+    r"(.* )?(idx|index|key|no|nr|number|ref|reference|serial)|row ?(names?|num(ber)?)?"
+    r"|unnamed \d+|index level \d+|"
+)
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|\d+|[A-Z]?[^\W\d_A-Z]+")
+
+
+def _words(name: str) -> str:
+    return " ".join(_WORDS.findall(name)).lower()
+
+
+def why_ignored(column: Summary) -> str | None:
+    """Why a tree could only memorise rows by this column. One with a typo is kept, so that the typo is reported."""
+    if column.n_rows >= MANY_VALUES and column.serial:
+        return "identifier: a serial number"
+    if column.type == "number" and _is_identifier(column):
+        return "identifier: a different whole number in nearly every row"
+    if column.type != "text" or column.n_distinct < 20:
+        return None
+    if column.flaw:
+        return "identifier: different in nearly every row" if _is_identifier(column) else None
+    if column.n_distinct == column.n_known:
+        return "sparse text: different in each row"
+    if column.n_distinct > 32 and (share := column.n_rare / column.n_known) > 0.1:
+        return f"sparse text: {column.n_distinct} levels, and {share:.0%} of its values occur under {RARE} times"
+    if column.n_distinct > max(MANY_LEVELS, column.n_known / ROWS_PER_LEVEL):
+        return f"sparse text: {column.n_distinct} levels, with under {ROWS_PER_LEVEL} rows to each"
+    return None
+
+
+def _is_identifier(column: Summary) -> bool:
+    if not (column.type == "text" or column.may_be_whole):
+        return False
+    words = _words(column.name)
+    if not (column.unnamed or _SUBJECT.fullmatch(words) or _COUNTER.fullmatch(words)):
+        return False
+    return (column.type == "text" or column.whole) and column.n_distinct >= max(2, 0.9 * column.n_known)
+
+
+def time_column(columns: Iterable[Summary]) -> str | None:
+    """The first column of dates in which neighbouring rows have neighbouring times."""
+    return next((column.name for column in columns if column.type == "date" and column.in_order), None)
+
+
+def group_column(columns: Iterable[Summary]) -> str | None:
+    """Of the identifiers that repeat, the one with the most values, by which a tree would memorise the most."""
+    named = (each for each in columns if each.type == "text" or each.may_be_whole)
+    named = (each for each in named if _SUBJECT.fullmatch(_words(each.name)) and (each.type == "text" or each.whole))
+    repeating = [each for each in named if MANY_VALUES <= each.n_distinct < 0.99 * each.n_known]
+    return max(repeating, key=lambda each: each.n_distinct).name if repeating else None
+
+
+def unknown_labels(labels: Collection[str]) -> list[str]:
+    """Those of a target's labels that say that the class is not known. `None` is a class, as it is a level."""
+    marks = {label for label in labels if narrow(label) in MISSING_MARKS}
+    others = [label for label in labels if label not in marks]
+
+    def is_class(mark: str) -> bool:
+        if mark == "NA":  # As North America, or as sodium.
+            return all(len(label) == 2 and label.isupper() for label in others) and len(others) > 2
+        if not mark.strip("-–—."):
+            return len(others) < 2 or any("+" in label for label in others)
+        return simplify(mark) in ("none", "nil", "missing")
+
+    return sorted(mark for mark in marks if not is_class(mark)) if others else []
