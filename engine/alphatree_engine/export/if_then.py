@@ -4,6 +4,7 @@ import numpy as np
 
 from alphatree_engine.explain.rules import ALWAYS, RuleBook
 from alphatree_engine.explain.wording import count, percent, term
+from alphatree_engine.export.shares import shares_in_words
 from alphatree_engine.model.prediction import node_predictions
 from alphatree_engine.model.pruned import Model
 from alphatree_engine.tree.structure import SPREAD, Tree
@@ -11,16 +12,10 @@ from alphatree_engine.tree.structure import SPREAD, Tree
 
 def write(model: Model) -> bytes:
     tree, rules = model.tree, RuleBook(model.tree)
-    target, classes = term(tree.target.name), [term(label) for label in tree.target.levels or ()]
-    nodes = tree.nodes[["id", "first_child", "n_children", "n_rows", "weight"]].tolist()
+    target, nodes = term(tree.target.name), tree.nodes[["id", "first_child", "n_children", "n_rows", "weight"]].tolist()
     answers, total = node_predictions(tree).tolist(), nodes[0][-1]
-    shares: dict[int, list[str]] = {}
-    if tree.classifies:
-        places, codes = np.nonzero(tree.arrays.values * tree.is_leaf[:, None])
-        for place, code, share in zip(
-            *(a.tolist() for a in (places, codes, tree.arrays.values[places, codes])), strict=True
-        ):
-            shares.setdefault(place, []).append(f"{classes[code]} {percent(share)}")
+    leaves = np.flatnonzero(tree.is_leaf & tree.classifies).tolist()
+    shares = dict(zip(leaves, shares_in_words(tree, tree.arrays.values, leaves, term), strict=True))
 
     lines = [f"# {count(model.n_leaves, 'rule')} for {target}.", *(f"# {note}" for note in _notes(tree))]
     waiting = [0]
@@ -36,14 +31,16 @@ def write(model: Model) -> bytes:
         ]
         answer = term(tree.target.show(answers[place]))
         support = f"leaf {leaf}: {count(n_rows, 'row')}, support {percent(weight / total)}"
-        facts = f"{support}; {', '.join(shares[place])}" if tree.classifies else support
+        facts = f"{support}; {shares[place]}" if tree.classifies else support
         lines.append(f"\nIF {' AND '.join(clauses) or ALWAYS}\nTHEN {target} = {answer}  [{facts}]")
     return ("\n".join(lines) + "\n").encode()
 
 
 def _notes(tree: Tree) -> list[str]:
-    """What becomes of the rows that meet no rule."""
+    """What becomes of the rows that meet no rule, and how to read the answers."""
     notes = []
+    if tree.own_values is not None:
+        notes.append("Each answer draws on more than the leaf's own rows. The json export has what those alone show.")
     if len(tree.arrays.levels):
         fate = "is answered by the node that tests it" if tree.multiway else "counts as missing"
         notes.append(f"A level that a test did not see in training {fate}.")

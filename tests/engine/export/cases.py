@@ -94,6 +94,8 @@ MODELS = {
     "id3": lambda: grown(algorithm="id3").model(),
     "c45 with costs": lambda: grown(algorithm="c45", loss_matrix={"高": {"it's": 2}}).model(select="grown"),
     "fractional cart": lambda: grown(None, missing="fractional", min_samples_leaf=5).model(),
+    "shrunk": lambda: grown(folds=3, metric="log_loss").model(max_leaves=25),
+    "shrunk regression": lambda: grown(None, shrinkage=30).model(max_leaves=25),
     "raised": raised,
     "root": lambda: grown().model(max_leaves=1),
     "deep": lambda: chain(1000),

@@ -23,6 +23,7 @@ def test_a_model_comes_back_the_same(name):
     assert served(back, rows) == served(model, rows)
     assert explanations(back, encoded(model, rows)) == explanations(model, encoded(model, rows))
     assert (back.summary(), back.features) == (model.summary(), model.features)
+    assert back.nodes() == model.nodes()
     assert back.tree.criterion == model.tree.criterion
     assert export(back, "json").content == content
 
@@ -87,6 +88,7 @@ def small():
         (["nodes", 1, "splits", 0, "threshold"], float("nan"), r"invalid character \(byte"),
         (["nodes", 1, "splits", 0, "threshold"], "2", "node 1: splits.0. needs a number"),
         (["nodes", 1, "splits", 0, "reversed"], True, "cannot have 'reversed'"),
+        (["nodes", 2, "observed"], 0.5, "node 2: observed needs 3 shares"),
         (["nodes", 2, "id"], 1, "repeats"),
         (["nodes", 2, "probabilities"], [0.5, 0.5], "3 shares"),
     ],
@@ -119,7 +121,9 @@ def paths(value, path=()):
         yield from paths(value[key], (*path, key))
 
 
-@pytest.mark.parametrize("settings", [{"missing": "surrogate"}, {"algorithm": "c45"}, {"labels": None}], ids=str)
+@pytest.mark.parametrize(
+    "settings", [{"missing": "surrogate"}, {"algorithm": "c45"}, {"labels": None, "shrinkage": 5}], ids=str
+)
 def test_a_damaged_document_is_refused_or_safe_to_use(settings):
     model = grown(**settings).model(max_leaves=18)
     text, rng = export(model, "json").content, random.Random(0)

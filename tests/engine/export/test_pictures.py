@@ -107,13 +107,26 @@ def test_text_stays_text_in_graphviz(awkward):
 
 @pytest.mark.parametrize(
     "settings",
-    [{}, {"metric": "brier"}, {"loss_matrix": {"高": {"it's": 3}}}, {"risk": "error"}, {"labels": None}],
+    [
+        {},
+        {"metric": "error"},
+        {"metric": "log_loss"},
+        {"loss_matrix": {"高": {"it's": 3}}},
+        {"risk": "error"},
+        {"labels": None},
+    ],
     ids=str,
 )
-def test_training_error_is_the_held_out_loss_on_the_training_rows(settings):
-    tree = grown(min_samples_leaf=4, **settings)
+@pytest.mark.parametrize("shrinkage", [0, 20])
+def test_training_error_is_the_held_out_loss_on_the_training_rows(settings, shrinkage):
+    tree = grown(min_samples_leaf=4, shrinkage=shrinkage, **settings)
     data = as_data(*labelled(tree.target.levels), like=tree)
     assert training_errors(tree) == pytest.approx(validate(tree, data).sequence.error, abs=1e-9)
+
+
+def test_a_tooltip_tells_the_answer_from_what_the_rows_show():
+    model = fit({"x": [1, 1, 2, 2]}, [0.0, 0.0, 8.0, 8.0], task="regression", shrinkage=4, folds=0).model()
+    assert "Predicts 6\nIts own rows: 8" in export(model, "svg").content.decode()
 
 
 @pytest.mark.parametrize(("width", "height"), [(880, 340), (300, 220)])
@@ -125,7 +138,7 @@ def test_the_plot_marks_the_chosen_steps_where_its_attributes_say(width, height)
         float(picture.get(f"data-{name}")) for name in ("left", "right", "alpha-min", "alpha-max")
     )
     marks = {each.get("data-select"): each for each in picture.iter() if each.get("data-select")}
-    assert marks.keys() == {"best", "one_se"}
+    assert marks.keys() == {"best", "half_se", "one_se"}
     for select, mark in marks.items():
         x = float(mark.find("{*}circle").get("cx"))
         alpha = low * math.exp((x - left) / (right - left) * math.log(high / low))

@@ -33,6 +33,18 @@ def test_conditions_on_one_feature_are_merged():
     assert reasons(model, {"age": [45, None]}) == ["30 < age ≤ 45", "(30 < age ≤ 45 or missing)"]
 
 
+def test_the_classes_that_shrinkage_adds_to_a_leaf_are_summed_up():
+    x = np.repeat(np.arange(40), 10)
+    model = fit({"x": x}, [f"c{each}" for each in x], features=["x"], shrinkage=2, folds=0).model()
+    text = export(model, "rules").content.decode()
+    assert "draws on more than the leaf's own rows" in text
+    for facts in re.findall(r"; (.*)]", text):
+        shares = [float(share) for share in re.findall(r" ([0-9.]+)%", facts)]
+        assert len(shares) == facts.count("%") < 6
+        assert sum(shares) == pytest.approx(100, abs=0.3)
+    assert ", all others " in text
+
+
 def passes(clause, value):
     if math.isnan(value):
         return clause.missing

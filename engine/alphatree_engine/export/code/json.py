@@ -48,6 +48,7 @@ class Node(_Part, kw_only=True):
     collapse_alpha: Amount | UnsetType | None = UNSET
     mean: float | None = None
     probabilities: list[Amount] | None = None
+    observed: float | list[Amount] | None = None
     n: Amount
     n_rows: Annotated[int, Meta(ge=0, lt=2**53)] | Amount
     impurity: Amount
@@ -103,6 +104,9 @@ def nodes_of(tree: Tree) -> list[Node]:
             node.missing = "spread" if fork.missing == SPREAD else node.children[fork.missing]
             node.collapse_alpha = alpha if alpha < math.inf else None
         listed.append(node)
+    if tree.own_values is not None:
+        for node, own in zip(listed, tree.own_values.tolist(), strict=True):
+            node.observed = own if tree.classifies else own[0]
     return listed
 
 

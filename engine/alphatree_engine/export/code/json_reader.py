@@ -17,6 +17,7 @@ import numpy as np
 
 from alphatree_engine.columns.cells import microseconds
 from alphatree_engine.columns.data import Column, Label
+from alphatree_engine.compute.arrays import Floats
 from alphatree_engine.errors import InputError, suggest
 from alphatree_engine.export.code.json import FORMAT, VERSION, Document, Node, Split, Variable
 from alphatree_engine.model.pruned import Model
@@ -50,14 +51,14 @@ def from_json(content: bytes | str) -> Model:
     target, features = _column(document.target), tuple(map(_column, document.features))
     multiway = document.unseen_levels == "stop"
     _check_header(document)
-    arrays = _Builder(features, target, multiway).build(document.nodes)
+    arrays, observed = _Builder(features, target, multiway).build(document.nodes)
     _check_sums(arrays)
     costs = np.array(document.costs) if document.costs else np.empty((0, 0))
     # msgspec leaves the absent fields of a dataclass unset, and would not write them again.
     spelling, origin = replace(document.spelling), replace(document.origin)
     fitting = [name for name, each in OBJECTIVES.items() if (each.task == "classification") == target.is_categorical]
     criterion = _choice(document.criterion or fitting[0], "criterion", fitting)
-    return Model.of(Tree(arrays, features, target, costs, multiway, spelling, criterion), origin)
+    return Model.of(Tree(arrays, features, target, costs, multiway, spelling, criterion, observed), origin)
 
 
 class _Builder:
@@ -68,14 +69,15 @@ class _Builder:
         self.splits: list[tuple[Any, ...]] = []
         self.levels: list[tuple[int, int]] = []
 
-    def build(self, listed: list[Node]) -> Arrays:
+    def build(self, listed: list[Node]) -> tuple[Arrays, Floats | None]:
+        """The arrays, and what the nodes observed if any says so."""
         unplaced: dict[int, Node] = {}
         for node in listed:
             if unplaced.setdefault(node.id, node) is not node:
                 _refuse(f"nodes repeats the id {node.id}")
         if 0 not in unplaced:
             _refuse("nodes must include the root, whose id is 0")
-        walk, nodes, values = [(unplaced.pop(0), -1, 0)], [], []
+        walk, nodes, values, observed = [(unplaced.pop(0), -1, 0)], [], [], []
         for place, (node, parent, depth) in enumerate(walk):
             where, first_child, first_split = f"node {node.id}", len(walk), len(self.splits)
             for child in node.children:
@@ -85,12 +87,13 @@ class _Builder:
             missing, alpha = self._fork(node, where) if node.children or node.splits else (0, -math.inf)
             runs = first_child, len(node.children), first_split, len(node.splits)
             nodes.append((node.id, parent, depth, *runs, missing, node.n, node.n_rows, node.impurity, node.risk, alpha))
-            values.append(self._values(node, where))
+            values.append(self._values(node.probabilities or node.mean, where))
+            observed.append(values[-1] if node.observed is None else self._values(node.observed, f"{where}: observed"))
         if unplaced:
             _refuse(f"node {next(iter(unplaced))} cannot be reached from the root")
-        return Arrays(
-            np.array(nodes, NODE), np.array(self.splits, SPLIT), np.array(self.levels, LEVEL), np.array(values)
-        )
+        records = np.array(nodes, NODE), np.array(self.splits, SPLIT), np.array(self.levels, LEVEL)
+        has_observed = any(node.observed is not None for node in listed)
+        return Arrays(*records, np.array(values)), np.array(observed) if has_observed else None
 
     def _fork(self, node: Node, where: str) -> tuple[int, float]:
         """Add a node's splits, and return its branch for missing values and its collapse_alpha."""
@@ -130,13 +133,13 @@ class _Builder:
             (index, split.reversed, first_level, len(self.levels) - first_level, threshold, split.importance)
         )
 
-    def _values(self, node: Node, where: str) -> list[float]:
-        classes, shares = self.target.levels or (), node.probabilities or []
+    def _values(self, given: list[float] | float | None, where: str) -> list[float]:
         if not self.target.is_categorical:
-            return [node.mean] if node.mean is not None and not shares else _refuse(f"{where} needs a mean alone")
-        if len(shares) != len(classes) or abs(sum(shares) - 1) > _ROUNDING:
-            _refuse(f"{where}: probabilities must be {len(classes)} shares, one for each class, that add up to 1")
-        return shares
+            return [given] if isinstance(given, float) else _refuse(f"{where} needs one number, and no probabilities")
+        n_classes = len(self.target.levels or ())
+        if not isinstance(given, list) or len(given) != n_classes or abs(sum(given) - 1) > _ROUNDING:
+            _refuse(f"{where} needs {n_classes} shares, one for each class, that add up to 1")
+        return given
 
 
 def _check_header(document: Document) -> None:

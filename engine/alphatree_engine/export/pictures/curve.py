@@ -6,7 +6,7 @@ the units of the viewBox, through the data attributes of the root:
     x = left + (right − left) · log(α / alpha-min) / log(alpha-max / alpha-min)
 
 Only step 0 holds below `data-alpha-min`, so `data-left` stands for α = 0. `data-top` and `data-bottom` bound the
-curves. The two marked steps are `g.mark[data-select][data-step][data-alpha]`.
+curves. The chosen steps are `g.mark[data-select][data-step][data-alpha]`.
 """
 
 import math
@@ -20,8 +20,10 @@ from alphatree_engine.explain.wording import brief, count
 from alphatree_engine.export.pictures.drawing import frame, label, text_width
 from alphatree_engine.model.fitted import Fit
 from alphatree_engine.objectives import OBJECTIVES, scored_as
+from alphatree_engine.settings.choosing import MARGINS
 
 _MARGIN, _LINE_HEIGHT = 12, 18
+_MARKS = {"best": "Best", "half-se": "Half SE", "one-se": "One SE"}
 _STYLE = """
 & .grid {stroke: $grid; fill: none}
 & .axis {stroke: $line; fill: none}
@@ -30,6 +32,7 @@ _STYLE = """
 & .band {fill: $class-0; fill-opacity: .16}
 & .limit {stroke: $muted; stroke-dasharray: 2 4; fill: none}
 & .best {fill: $class-0; stroke: $paper; stroke-width: 2}
+& .half-se {fill: $paper; stroke: $class-2; stroke-width: 2}
 & .one-se {fill: $paper; stroke: $class-0; stroke-width: 2}
 """
 
@@ -56,7 +59,7 @@ class _Axes:
 
 
 def plot(fit: Fit, width: int = 880, height: int = 340) -> str:
-    """The error curves of a tree's sequence, with the standard-error band and the best and one-SE steps."""
+    """The error curves of a tree's sequence, with the standard-error band and the steps that can be chosen."""
     steps, training = fit.sequence, training_errors(fit)
     error, error_se = steps.error, steps.error_se
     highest = max(training.max(), 0 if error is None or error_se is None else (error + error_se).max())
@@ -82,17 +85,15 @@ def plot(fit: Fit, width: int = 880, height: int = 340) -> str:
         body.append(f'<path class="band" d="M{"L".join(upper + lower[::-1])}Z"/>')
     body.append(f'<path class="training" d="M{"L".join(_stairs(edges, axes.y(training)))}"/>')
     if error is not None and error_se is not None:
-        heights, best = axes.y(error), fit.chosen["best"]
-        body.append(f'<path class="limit" d="M{left} {axes.y(error + error_se)[best]:.1f}H{axes.right}"/>')
+        heights, limits = axes.y(error), axes.y(error + (MARGINS[fit.params.select] or 1) * error_se)
+        body.append(f'<path class="limit" d="M{left} {limits[fit.chosen["best"]]:.1f}H{axes.right}"/>')
         body.append(f'<path class="held-out" d="M{"L".join(_stairs(edges, heights))}"/>')
-        for select in ("best", "one_se"):
-            step, kind = fit.chosen[select], select.replace("_", "-")
-            # Where both are the same step, the ring goes around the dot.
-            shared = select == "one_se" and step == best
+        for k, (select, step) in enumerate(fit.chosen.items()):
+            kind, n_inside = select.replace("_", "-"), [*fit.chosen.values()][:k].count(step)
             body.append(
                 f'<g class="mark" data-select="{select}" data-step="{step}" data-alpha="{steps.alpha.item(step)!r}">'
                 f"<title>{keys[kind]}, from α = {brief(steps.alpha[step])}, error {brief(error[step])}</title>"
-                + _dot(kind, (edges[step] + edges[step + 1]) / 2, heights[step], around=shared)
+                + _dot(kind, (edges[step] + edges[step + 1]) / 2, heights[step], n_inside)
                 + "</g>"
             )
     title = f"{_metric(fit)} against α, over {count(len(steps), 'step')}"
@@ -157,17 +158,18 @@ def _log_ticks(low: float, high: float, room: float) -> list[float]:
     return [tick for tick in ticks if low <= tick <= high]
 
 
-def _dot(kind: str, x: float, y: float, around: bool = False) -> str:
-    size = 'r="8" fill-opacity="0"' if around else 'r="5.5"' if kind == "best" else 'r="4.5"'
+def _dot(kind: str, x: float, y: float, n_inside: int = 0) -> str:
+    """Where earlier dots mark the same step, a ring around them."""
+    size = f'r="{4.5 + 3.5 * n_inside}" fill-opacity="0"' if n_inside else 'r="5.5"' if kind == "best" else 'r="4.5"'
     return f'<circle class="{kind}" cx="{x:.1f}" cy="{y:.1f}" {size}/>'
 
 
 def _keys(fit: Fit) -> dict[str, str]:
     """The legend's words for each kind of line and dot."""
-    keys = {"training": "Training"}
-    if fit.chosen:
-        best, one_se = (count(fit.sequence.n_leaves[fit.chosen[name]], "leaf", "leaves") for name in ("best", "one_se"))
-        keys |= {"held-out": "Held out ± 1 SE", "best": f"Best: {best}", "one-se": f"One SE: {one_se}"}
+    keys = {"training": "Training"} | ({"held-out": "Held out ± 1 SE"} if fit.chosen else {})
+    for select, step in fit.chosen.items():
+        kind = select.replace("_", "-")
+        keys[kind] = f"{_MARKS[kind]}: {count(fit.sequence.n_leaves[step], 'leaf', 'leaves')}"
     return keys
 
 
@@ -182,7 +184,7 @@ def _legend(metric: str, keys: dict[str, str], width: int) -> tuple[list[str], i
         if round(x + sizes[kind]) > width:
             x, y = _MARGIN, y + _LINE_HEIGHT
         line = f'<path class="{kind}" d="M{x:.1f} {y - 4}h14"/>'
-        parts.append(_dot(kind, x + 8, y - 4) if kind in ("best", "one-se") else line)
+        parts.append(_dot(kind, x + 8, y - 4) if kind in _MARKS else line)
         parts.append(label(x + 19, y, text, "muted", "start"))
         x += sizes[kind]
     return ['<g class="legend">', *parts, "</g>"], y

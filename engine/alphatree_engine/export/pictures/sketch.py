@@ -1,15 +1,18 @@
 """The part of a tree that a picture shows, and the words on it. SVG and DOT both draw from this."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from numbers import Integral
 
 import numpy as np
 
 from alphatree_engine.columns.data import Column
+from alphatree_engine.compute.arrays import Floats
 from alphatree_engine.errors import InputError
-from alphatree_engine.explain.wording import brief, count, percent, plain
+from alphatree_engine.explain.wording import brief, count, plain
 from alphatree_engine.export.pictures.drawing import shorten, text_width
+from alphatree_engine.export.shares import shares_in_words
 from alphatree_engine.model.prediction import node_predictions
 from alphatree_engine.model.pruned import Model
 from alphatree_engine.tree.forks import Fork, fork_at
@@ -61,8 +64,7 @@ def sketch(
     tree = model.tree
     places = _places(tree, max_depth, root, max_nodes, abreast)
     drawn = {place: i for i, place in enumerate(places)}
-    answers, n_leaves, weights = node_predictions(tree), tree.leaf_sums(1.0), tree.nodes["weight"]
-    boxes = [_box(tree, place, answers.item(place)) for place in places]
+    boxes, n_leaves, weights = list(_boxes(tree, places)), tree.leaf_sums(1.0), tree.nodes["weight"]
     for place, box in zip(places, boxes, strict=True):
         box.share = weights[place] / (weights[places[0]] or 1.0)
         if box.is_leaf:
@@ -111,15 +113,22 @@ def _places(tree: Tree, max_depth: int | None, root: int, max_nodes: int, abreas
     return [place for level in levels for place in level]
 
 
-def _box(tree: Tree, place: int, prediction: float) -> Box:
-    node, values, in_full = tree.nodes[place], tree.arrays.values[place], plain(tree.target.show(prediction))
-    rows = count(node["n_rows"], "row")
-    answer, colour = (in_full, int(prediction)) if tree.classifies else (brief(prediction), 0)
-    lines = [f"Node {node['id']}: {rows}", f"Predicts {in_full}"]
-    if tree.classifies:
-        largest = np.argsort(-values, kind="stable")[:10].tolist()
-        lines.append(", ".join(f"{plain(tree.target.show(k))} {percent(values[k])}" for k in largest if values[k]))
-    return Box(int(node["id"]), answer, colour, values.tolist(), rows, "\n".join(lines), not node["n_children"])
+def _boxes(tree: Tree, places: list[int]) -> Iterator[Box]:
+    def in_words(values: Floats) -> list[str]:
+        if tree.classifies:
+            return shares_in_words(tree, values, places, plain, most=10)
+        return [plain(value) for value in values[places, 0].tolist()]
+
+    answers = node_predictions(tree)[places].tolist()
+    texts = in_words(tree.arrays.values)
+    own_texts = texts if tree.own_values is None else in_words(tree.own_values)
+    for place, answer, text, own_text in zip(places, answers, texts, own_texts, strict=True):
+        node, in_full = tree.nodes[place], plain(tree.target.show(answer))
+        rows, values = count(node["n_rows"], "row"), tree.arrays.values[place].tolist()
+        heading, colour = (in_full, answer) if tree.classifies else (brief(answer), 0)
+        lines = [f"Node {node['id']}: {rows}", f"Predicts {in_full}", *[text] * tree.classifies]
+        lines += [f"Its own rows: {own_text}"] * (own_text != text)
+        yield Box(int(node["id"]), heading, colour, values, rows, "\n".join(lines), not node["n_children"])
 
 
 def _label_branch(box: Box, feature: Column, fork: Fork, branch: int) -> None:

@@ -110,7 +110,7 @@ def _bar(box: Box, width: float, span: tuple[float, float] | None) -> str:
         shares = sorted(heapq.nlargest(_BAR_CLASSES, enumerate(box.values), key=lambda pair: pair[1]))
     parts, x = [f'<rect class="track" x="{-width / 2}" y="21" width="{width}" height="5"/>'], -width / 2
     for code, share in shares:
-        if share:
+        if share * width >= 0.05:
             parts.append(f'<rect class="{_colour(code)}" x="{x:.1f}" y="21" width="{share * width:.1f}" height="5"/>')
             x += share * width
     return f'<g class="bar">{"".join(parts)}</g>'

@@ -1,0 +1,34 @@
+"""Class shares in words. Shrinkage gives every class some share of every node, so the least go unnamed."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from alphatree_engine.columns.data import Label
+from alphatree_engine.compute.arrays import Floats
+from alphatree_engine.explain.wording import percent
+from alphatree_engine.tree.structure import Tree
+
+_NOTABLE, _VISIBLE = 0.01, 0.0005
+
+
+def shares_in_words(
+    tree: Tree, shares: Floats, places: Sequence[int], word: Callable[[Label], str], most: int | None = None
+) -> list[str]:
+    """For each node, such as "a 90%, b 9.5%, all others 0.5%". With `most`, only so many are named, largest first.
+
+    A class is named from 1% up, or if the node has rows of it and its share does not round to nothing.
+    """
+    names, shares = [word(label) for label in tree.target.levels or ()], shares[places]
+    rows, codes = np.nonzero(shares >= np.where(tree.observed[places] > 0, _VISIBLE, _NOTABLE))
+    named: list[list[tuple[str, float]]] = [[] for _ in places]
+    for row, code, share in zip(rows.tolist(), codes.tolist(), shares[rows, codes].tolist(), strict=True):
+        named[row].append((names[code], share))
+
+    def words(pairs: list[tuple[str, float]]) -> str:
+        pairs = sorted(pairs, key=lambda pair: -pair[1])[:most] if most else pairs
+        if (rest := 1 - sum(share for _, share in pairs)) >= _VISIBLE:
+            pairs = [*pairs, ("all others", rest)]
+        return ", ".join(f"{name} {percent(share)}" for name, share in pairs)
+
+    return list(map(words, named))
