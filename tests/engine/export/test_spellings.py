@@ -107,6 +107,8 @@ TABLES = {
         [True, False, None],
         {"missing": "-999"},
     ),
+    "yes and no": Table("Yes|No|", ["Yes", "NO", "y", "true", "FALSE", "1", "0", "Ｙｅｓ", "P"], [], [], {}),
+    "yes, no and none": Table("Yes|No|None|", ["Yes", "true", "FALSE", "n", "1", "0.0", "none", ""], [], [], {}),
     "levels": Table(
         "Tokyo 23|ＮＹＣ|ｶﾞｽ|Straße|Москва|İzmir|Việt|한국|red|RED|None|m²|7|x\\y|-999|unknown",
         [
@@ -251,3 +253,15 @@ def test_three_decimals_are_read_as_in_the_training_file_or_not_at_all(served, d
             database.run(model.model)
         with pytest.raises(ValueError, match="no doubt"):
             in_python({"x": cell})
+
+
+def test_a_label_equals_its_column_and_a_boolean_column_is_yes_or_no(sqlite_server, database):
+    api = sqlite_server.api
+    model_id = api.grow(b"member,churn\n" + b"Y,No\nN,Yes\n" * 5, "churn", folds=0)["model"]["id"]
+    options = {"format": "sql", "dialect": database.dialect, "keep": "churn"}
+    query = api.get(f"/v1/models/{model_id}/export", params=options).text
+    for kind in ("BOOLEAN", "BIT(1)")[: 1 + (database.dialect == "mysql")]:
+        database.load(
+            {"member": kind, "churn": "TEXT"}, [{"member": True, "churn": "No"}, {"member": False, "churn": "Yes"}]
+        )
+        assert database.fetch(f"SELECT COUNT(*) FROM ({query}) AS scored WHERE churn = prediction") == [(2,)]
