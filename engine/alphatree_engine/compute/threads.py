@@ -1,5 +1,6 @@
 """Running kernels side by side."""
 
+import math
 import os
 import threading
 from collections.abc import Callable, Iterable
@@ -8,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from alphatree_engine.compute.arrays import Ints
+from alphatree_engine.compute.container import cpu_limit
 
 Job = TypeVar("Job")
 
@@ -18,7 +20,7 @@ WORTH_A_THREAD = 15_000
 def usable_threads(wanted: int | None, cells: int) -> int:
     """How many threads to spend on a table of so many cells; by default, every core that this process may use."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min(wanted or cores, cells // WORTH_A_THREAD))
+    return max(1, min(wanted or math.ceil(min(cores, cpu_limit())), cells // WORTH_A_THREAD))
 
 
 def run_jobs(

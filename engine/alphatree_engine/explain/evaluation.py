@@ -56,11 +56,10 @@ def _by_class(names: list[str], truth: Ints, labels: Ints, weights: Floats | Non
     """The confusion matrix and each class's scores, over the classes that occur as truth or prediction."""
     occurring, codes = np.unique(np.append(truth, labels), return_inverse=True)
     size, names = len(occurring), [names[code] for code in occurring.tolist()]
-    counts = np.bincount(codes[: len(truth)] * size + codes[len(truth) :], weights, size * size).reshape(size, size)
+    truth, labels = codes[: len(truth)], codes[len(truth) :]
+    sums = (np.bincount(each, weights, size) for each in (np.where(truth == labels, truth, size), truth, labels))
     per_class = {}
-    for name, right, true, predicted in zip(
-        names, counts.diagonal().tolist(), counts.sum(axis=1).tolist(), counts.sum(axis=0).tolist(), strict=True
-    ):
+    for name, right, true, predicted in zip(names, *(each[:size].tolist() for each in sums), strict=True):
         per_class[name] = {
             "n": true,
             "precision": right / predicted if predicted else None,
@@ -68,10 +67,10 @@ def _by_class(names: list[str], truth: Ints, labels: Ints, weights: Floats | Non
             "f1": 2 * right / (true + predicted),
         }
     # With many classes the empty cells would outnumber the rows, so they are left out.
-    confusion = {
-        true: {names[k]: row.item(k) for k in (range(size) if size <= 100 else np.flatnonzero(row).tolist())}
-        for true, row in zip(names, counts, strict=True)
-    }
+    confusion = {name: dict.fromkeys(names if size <= 100 else (), 0 if weights is None else 0.0) for name in names}
+    cells, places = np.unique(truth * size + labels, return_inverse=True)
+    for cell, count in zip(cells.tolist(), np.bincount(places, weights).tolist(), strict=True):
+        confusion[names[cell // size]][names[cell % size]] = count
     return {"confusion": confusion, "per_class": per_class}
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from alphatree_engine.errors import InputError, suggest
-from alphatree_engine.explain.rules import explain, explanations
+from alphatree_engine.explain.explanations import explain, explanations
 from alphatree_engine.export.code.json_reader import from_json
 from alphatree_engine.export.pictures.curve import plot
 from alphatree_engine.model.pruned import Model

@@ -1,13 +1,15 @@
 """A tree's nodes and the tests on its branches, as plain objects."""
 
 import math
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from alphatree_engine.columns.data import Column
-from alphatree_engine.compute.arrays import Ints
+from alphatree_engine.compute.arrays import Ints, Records
 from alphatree_engine.errors import InputError
+from alphatree_engine.model.outline import Outline
 from alphatree_engine.model.prediction import node_predictions
 from alphatree_engine.tree.structure import SPREAD, Tree
 
@@ -31,25 +33,13 @@ def split_conditions(feature: Column, threshold: float, levels: list[tuple[int, 
     return [{"feature": name, "op": "<=", "value": value}, {"feature": name, "op": ">", "value": value}]
 
 
-def branch_conditions(tree: Tree, n_nodes: int | None = None) -> list[list[Condition]]:
-    """For each of the first nodes, the tests on the branches out of it: one list for its own split.
-
-    Siblings are adjacent, so chaining these lists gives the test into every node but the root, in order.
-    """
-    return _branch_conditions(tree, slice(n_nodes))
-
-
-def _branch_conditions(tree: Tree, at: slice | Ints) -> list[list[Condition]]:
-    nodes = tree.nodes[at]
-    inner = np.flatnonzero(nodes["n_children"])
-    splits = tree.arrays.splits[nodes["first_split"][inner]].tolist()
-    conditions: list[list[Condition]] = [[] for _ in range(len(nodes))]
-    for t, split, size, missing in zip(
-        inner.tolist(), splits, nodes["n_children"][inner].tolist(), nodes["missing"][inner].tolist(), strict=True
-    ):
-        conditions[t] = _conditions(tree, split, size)
+def _branch_conditions(tree: Tree, inner: Records) -> list[list[Condition]]:
+    """For each of some inner nodes, the tests on the branches out of it."""
+    splits, conditions = tree.arrays.splits[inner["first_split"]].tolist(), []
+    for split, size, missing in zip(splits, inner["n_children"].tolist(), inner["missing"].tolist(), strict=True):
+        conditions.append(_conditions(tree, split, size))
         if missing != SPREAD:
-            conditions[t][missing]["missing"] = True
+            conditions[-1][missing]["missing"] = True
     return conditions
 
 
@@ -60,36 +50,36 @@ def _conditions(tree: Tree, split: tuple[Any, ...], size: int) -> list[Condition
     return conditions[::-1] if low else conditions
 
 
-def list_nodes(tree: Tree, n_nodes: int) -> list[dict[str, Any]]:
-    """The first nodes of a tree, each with its counts, its answer and its link g(t) within this tree."""
-    return _list(tree, slice(n_nodes), [each for branches in branch_conditions(tree, n_nodes) for each in branches])
+def list_nodes(outline: Outline, max_depth: int | None) -> list[dict[str, Any]]:
+    """The nodes down to a depth, each with its counts, its answer and its link g(t) within this model."""
+    # Siblings are adjacent, so the branches out of the nodes above lead into all but the root, in order.
+    above = outline.tree.nodes[outline.places[: outline.n_nodes(None if max_depth is None else max_depth - 1)]]
+    branches = _branch_conditions(outline.tree, above[outline.alpha < above["collapse_alpha"]])
+    return _list(outline, slice(outline.n_nodes(max_depth)), list(chain.from_iterable(branches)))
 
 
-def list_path(tree: Tree, node_id: int) -> list[dict[str, Any]]:
+def list_path(outline: Outline, node_id: int) -> list[dict[str, Any]]:
     """The nodes from the root down to the one with this id."""
-    path = [locate(tree, node_id)]
-    while path[-1]:
-        path.append(int(tree.nodes["parent"][path[-1]]))
-    at = np.array(path[::-1], np.int32)
-    taken = (at[1:] - tree.nodes["first_child"][at[:-1]]).tolist()
-    return _list(tree, at, [tests[i] for tests, i in zip(_branch_conditions(tree, at[:-1]), taken, strict=True)])
-
-
-def locate(tree: Tree, node_id: int) -> int:
-    """Where the node with this id stands in the tree's arrays."""
-    found = np.flatnonzero(tree.nodes["id"] == node_id)
-    if not len(found):
+    nodes = outline.tree.nodes
+    path = outline.places[nodes["id"][outline.places] == node_id].tolist()
+    if not path:
         raise InputError(f"This model has no node {node_id}. If pruning removed it, use a larger model of the tree.")
-    return int(found[0])
+    while path[-1]:
+        path.append(nodes["parent"].item(path[-1]))
+    at = np.array(path[::-1], np.int32)
+    branches, taken = _branch_conditions(outline.tree, nodes[at[:-1]]), at[1:] - nodes["first_child"][at[:-1]]
+    return _list(outline, outline.places.searchsorted(at), [tests[i] for tests, i in zip(branches, taken, strict=True)])
 
 
-def _list(tree: Tree, at: slice | Ints, conditions: list[Condition]) -> list[dict[str, Any]]:
-    """The nodes at some positions, of which the first is the root. `conditions` lead into the others."""
+def _list(outline: Outline, which: slice | Ints, conditions: list[Condition]) -> list[dict[str, Any]]:
+    """Some nodes of an outline, of which the first is the root. `conditions` lead into the others."""
+    tree, at = outline.tree, outline.places[which]
     nodes = tree.nodes[at]
-    subtree_risk, subtree_leaves = tree.leaf_sums(tree.nodes["risk"])[at], tree.leaf_sums(1.0)[at]
+    subtree_risk, subtree_leaves = outline.subtree_risk[which], outline.subtree_leaves[which]
     links = np.maximum(nodes["risk"] - subtree_risk, 0) / np.maximum(subtree_leaves - 1, 1)
-    is_leaf = (nodes["n_children"] == 0).tolist()
-    classes, predictions = tree.target.levels, node_predictions(tree)[at].tolist()
+    is_inner = outline.alpha < nodes["collapse_alpha"]
+    is_leaf, collapse_alphas = (~is_inner).tolist(), np.where(is_inner, nodes["collapse_alpha"], np.inf).tolist()
+    classes, predictions = tree.target.levels, node_predictions(tree, at).tolist()
     columns = {
         "id": nodes["id"].tolist(),
         "parent": [None, *tree.nodes["id"][nodes["parent"][1:]].tolist()],
@@ -104,12 +94,12 @@ def _list(tree: Tree, at: slice | Ints, conditions: list[Condition]) -> list[dic
         "risk": nodes["risk"].tolist(),
         "is_leaf": is_leaf,
         "subtree_risk": subtree_risk.tolist(),
-        "subtree_leaves": subtree_leaves.astype(np.int64).tolist(),
+        "subtree_leaves": subtree_leaves.tolist(),
         "g": [None if leaf else g for leaf, g in zip(is_leaf, links.tolist(), strict=True)],
-        "collapse_alpha": [alpha if math.isfinite(alpha) else None for alpha in nodes["collapse_alpha"].tolist()],
+        "collapse_alpha": [alpha if math.isfinite(alpha) else None for alpha in collapse_alphas],
     }
     listed = [dict(zip(columns, fields, strict=True)) for fields in zip(*columns.values(), strict=False)]
-    for t in np.flatnonzero(nodes["n_splits"] > 1).tolist():
+    for t in np.flatnonzero(is_inner & (nodes["n_splits"] > 1)).tolist():
         first = nodes["first_split"][t]
         surrogates = tree.arrays.splits[first + 1 : first + nodes["n_splits"][t]].tolist()
         listed[t]["surrogates"] = [_conditions(tree, split, 2) for split in surrogates]

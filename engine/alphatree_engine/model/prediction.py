@@ -100,12 +100,13 @@ class Predictor:
         return Prediction(labels, answers, places, tree)
 
 
-def node_predictions(tree: Tree) -> Ints | Floats:
-    """What each node answers as a leaf: the code of a class, or its mean."""
+def node_predictions(tree: Tree, at: slice | Ints = slice(None)) -> Ints | Floats:
+    """What each node, or each of some, answers as a leaf: the code of a class, or its mean."""
+    values = tree.arrays.values[at]
     if not tree.classifies:
-        return tree.arrays.values[:, 0]
-    labels = np.empty(len(tree.nodes), np.int32)
-    _decide_all(tree.arrays.values, tree.costs, labels)
+        return values[:, 0]
+    labels = np.empty(len(values), np.int32)
+    _decide_all(values, tree.costs, labels)
     return labels
 
 

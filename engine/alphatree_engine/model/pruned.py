@@ -13,6 +13,7 @@ from alphatree_engine.compute.arrays import Floats
 from alphatree_engine.errors import InputError
 from alphatree_engine.model import archive
 from alphatree_engine.model.listing import list_nodes, list_path
+from alphatree_engine.model.outline import Outline
 from alphatree_engine.model.prediction import Prediction, Predictor
 from alphatree_engine.objectives import OBJECTIVES
 from alphatree_engine.tree.structure import GROWN, Tree
@@ -60,6 +61,10 @@ class Model:
         return self._predictor.tree if self.cut == GROWN else self._predictor.tree.at(self.cut)
 
     @cached_property
+    def _outline(self) -> Outline:
+        return Outline.of(self._predictor.tree, self.cut)
+
+    @cached_property
     def required(self) -> tuple[int, ...]:
         """The indices of the features that it tests, in its own splits or in surrogates."""
         return self._predictor.tested(self.cut)
@@ -71,7 +76,7 @@ class Model:
 
     @property
     def n_leaves(self) -> int:
-        return int(self.tree.is_leaf.sum())
+        return int(self._outline.subtree_leaves[0])
 
     @property
     def nbytes(self) -> int:
@@ -80,8 +85,7 @@ class Model:
     @property
     def importance(self) -> dict[str, float]:
         """Each feature's share of the fall in weight × impurity, largest first."""
-        splits = self.tree.arrays.splits
-        falls = np.bincount(splits["feature"], splits["importance"], len(self.features))
+        falls = self._outline.falls
         shares = falls / (falls.sum() or 1.0)
         return {self.features[i].name: float(shares[i]) for i in np.argsort(-shares, kind="stable")}
 
@@ -105,29 +109,28 @@ class Model:
 
     def summary(self) -> dict[str, Any]:
         """All about the model but its nodes."""
-        nodes, classes = self.tree.nodes, self.target.levels
+        outline, classes = self._outline, self.target.levels
         return {
             **asdict(self.origin),
             "n_leaves": self.n_leaves,
-            "depth": int(nodes["depth"][-1]),
-            "risk": float(nodes["risk"][self.tree.is_leaf].sum()),
-            "task": OBJECTIVES[self.tree.criterion].task,
+            "depth": outline.depth,
+            "risk": float(outline.subtree_risk[outline.subtree_leaves == 1].sum()),
+            "task": OBJECTIVES[outline.tree.criterion].task,
             "classes": classes and list(classes),
             "required_features": [self.features[i].name for i in self.required],
             "importance": self.importance,
         }
 
     def n_nodes(self, max_depth: int | None = None) -> int:
-        depths = self.tree.nodes["depth"]
-        return len(depths) if max_depth is None else int(np.count_nonzero(depths <= min(max_depth, len(depths))))
+        return self._outline.n_nodes(max_depth)
 
     def nodes(self, max_depth: int | None = None) -> list[dict[str, Any]]:
         """The nodes down to a depth, parents first."""
-        return list_nodes(self.tree, self.n_nodes(max_depth))
+        return list_nodes(self._outline, max_depth)
 
     def path(self, node: int) -> list[dict[str, Any]]:
         """The nodes from the root down to the one with this id."""
-        return list_path(self.tree, node)
+        return list_path(self._outline, node)
 
     def to_bytes(self) -> bytes:
         return archive.pack(self.tree, asdict(self.origin), {})

@@ -78,9 +78,9 @@ def test_an_explanation_says_how_an_odd_row_was_placed():
     table, y = {"sky": ["sun", "sun", "rain", "fog, thick"]}, ["go", "go", "stay", "stay"]
     rows = {"sky": ["rain", "snow", None]}
     assert reasons(fit(table, y, folds=0).model(), rows) == [
-        'sky in {"fog, thick", rain}',
-        '(sky in {"fog, thick", rain} or unseen)',
-        '(sky in {"fog, thick", rain} or missing)',
+        "sky = rain",
+        "sky is unseen",
+        "sky is missing",
     ]
     assert reasons(fit(table, y, algorithm="id3", folds=0).model(), rows) == [
         "sky = rain",
