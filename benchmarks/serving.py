@@ -4,6 +4,7 @@ The server has its default settings, so metrics and the request log are on.
 """
 
 import argparse
+import csv
 import http.client
 import json
 import re
@@ -11,7 +12,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,8 @@ from benchmarks.timing import median_seconds, show, show_header
 from tests.servers import Server, eventually, free_port, ok
 
 NAMES = [f"x{index}" for index in range(20)]
-ARROW = "application/vnd.apache.arrow.stream"
+SIZES = 1, 10, 100, 1000
+JSON, CSV, ARROW = "application/json", "text/csv", "application/vnd.apache.arrow.stream"
 
 bare = FastAPI()
 
@@ -34,7 +36,14 @@ bare = FastAPI()
 @bare.post("/predict")
 async def parse_and_do_nothing(request: Request) -> Response:
     await request.json()
-    return Response(b"{}", media_type="application/json")
+    return Response(b"{}", media_type=JSON)
+
+
+@bare.post("/predict.csv")
+async def parse_csv_and_do_nothing(request: Request) -> Response:
+    _, *lines = csv.reader((await request.body()).decode().splitlines())
+    [list(map(float, line)) for line in lines]
+    return Response(b"\n", media_type=CSV)
 
 
 def table(n_rows: int, seed: int) -> pl.DataFrame:
@@ -45,7 +54,7 @@ def table(n_rows: int, seed: int) -> pl.DataFrame:
     return pl.DataFrame(x, schema=NAMES, orient="row").with_columns(y=pl.Series(score > 0))
 
 
-def post(server: Server, path: str, body: bytes, accept: str = "application/json") -> bytes:
+def post(server: Server, path: str, body: bytes, accept: str = JSON) -> bytes:
     """The standard library's client, which adds the least time of its own."""
     with closing(http.client.HTTPConnection("127.0.0.1", server.port)) as connection:
         connection.request("POST", path, body, {"Accept": accept})
@@ -55,15 +64,17 @@ def post(server: Server, path: str, body: bytes, accept: str = "application/json
     return content
 
 
-def load(url: str, body: str, seconds: int, connections: int, alphas: list[float]) -> tuple[float, float]:
-    """Requests a second, and the 99th percentile in milliseconds. Each request asks for the next of the alphas."""
-    path = "/" + url.split("/", 3)[3]
+def load(
+    url: str, body: str, seconds: int, connections: int = 16, queries: Sequence[str] = ("",)
+) -> tuple[float, float]:
+    """Requests a second, and the 99th percentile in milliseconds. Each request has the next of the queries."""
+    path, media_type = "/" + url.split("/", 3)[3], JSON if body.startswith("{") else CSV
     script = f"""
         local requests, next = {{}}, 0
         function init()
-            for index, alpha in ipairs({{{", ".join(map(repr, alphas))}}}) do
-                local headers = {{["Content-Type"] = "application/json"}}
-                requests[index] = wrk.format("POST", "{path}?alpha=" .. alpha, headers, [==[{body}]==])
+            for index, query in ipairs({{{", ".join(map(repr, queries))}}}) do
+                local headers = {{["Content-Type"] = "{media_type}", ["Accept"] = "{media_type}"}}
+                requests[index] = wrk.format("POST", "{path}" .. query, headers, [==[{body}]==])
             end
         end
         function request() next = next % #requests + 1; return requests[next] end
@@ -96,15 +107,36 @@ def bare_server() -> Iterator[str]:
             process.terminate()
 
 
-def one_row(server: Server, tree: dict[str, Any], row: str, seconds: int) -> None:
-    ours = f"{server.url}/v1/trees/{tree['id']}/predict"
-    with bare_server() as theirs:
-        for label, alphas in (("one α", [1.0]), ("1,000 different α", np.geomspace(0.1, 100, 1000).tolist())):
-            load(ours, row, 1, 16, alphas)
-            rounds = [[load(url, row, seconds, 16, alphas)[0] for url in (ours, theirs)] for _ in range(3)]
-            rate, bare_rate = np.median(rounds, axis=0)
-            yardstick = f"bare FastAPI route: {bare_rate:,.0f}/s"
-            show(f"One row, {label}", f"{rate:,.0f}/s", yardstick, f"{rate / bare_rate:.0%}", "≥ 70%")
+def small_requests(server: Server, tree: dict[str, Any], seconds: int, rounds: int) -> None:
+    """Every form of request, at every size, as a share of what the bare route does with the same body."""
+    model, by_tree = f"models/{tree['model']['id']}", f"{server.url}/v1/trees/{tree['id']}/predict"
+    alphas = [f"?alpha={alpha}" for alpha in np.geomspace(0.1, 100, 1000)]
+    forms = {
+        "JSON": (f"{server.url}/v1/{model}/predict", as_rows, [""]),
+        "JSON, 1,000 different α": (by_tree, as_rows, alphas),
+        "JSON with `explain`": (by_tree, as_rows, ["?explain=true"]),
+        "`/v2`": (f"{server.url}/v2/{model}/infer", as_tensors, [""]),
+        "CSV in and out": (by_tree, pl.DataFrame.write_csv, [""]),
+    }
+    show_header("Requests a second", *(f"{n_rows:,} row{'s' * (n_rows > 1)}" for n_rows in SIZES))
+    with bare_server() as bare_url:
+        for label, (url, write, queries) in forms.items():
+            cells, urls = [], (url, bare_url + ".csv" * label.startswith("CSV"))
+            for n_rows in SIZES:
+                body = write(table(n_rows, seed=4).drop("y"))
+                rates = [[load(each, body, seconds, 16, queries)[0] for each in urls] for _ in range(rounds)]
+                rate, bare_rate = np.median(rates, axis=0)
+                cells.append(f"{rate:,.0f} ({rate / bare_rate:.0%})")
+            show(label, *cells)
+
+
+def as_rows(frame: pl.DataFrame) -> str:
+    return json.dumps({"rows": frame.to_dicts()})
+
+
+def as_tensors(frame: pl.DataFrame) -> str:
+    inputs = [{"name": each.name, "datatype": "FP64", "shape": [len(each)], "data": each.to_list()} for each in frame]
+    return json.dumps({"inputs": inputs})
 
 
 def million_rows(server: Server, tree: dict[str, Any], training: pl.DataFrame) -> None:
@@ -140,10 +172,10 @@ def small_job(server: Server) -> None:
 
 def while_training(server: Server, tree: dict[str, Any], row: str, seconds: int) -> None:
     api, url = server.api, f"{server.url}/v1/trees/{tree['id']}/predict"
-    idle = load(url, row, seconds, 4, [1.0])[1]
+    idle = load(url, row, seconds, 4)[1]
     job = ok(api.submit(arrow(table(1_000_000, seed=3)), folds=100))
     eventually(lambda: api.tree(job)["status"] == "running")
-    busy = load(url, row, 3 * seconds, 4, [1.0])[1]
+    busy = load(url, row, 3 * seconds, 4)[1]
     ok(api.post(f"/v1/trees/{job['id']}/cancel"))  # This is refused unless the job ran all that time.
     show("One row while a large job trains, p99", f"{busy:.2f} ms", f"idle: {idle:.2f} ms", f"{busy:.2f} ms", "< 25 ms")
 
@@ -151,18 +183,18 @@ def while_training(server: Server, tree: dict[str, Any], row: str, seconds: int)
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--postgres", action="store_true", help="start a Postgres and use it in place of SQLite")
-    parser.add_argument("--seconds", type=int, default=3, help="the length of each run of wrk")
+    parser.add_argument("--seconds", type=int, default=1, help="the length of each run of wrk")
+    parser.add_argument("--rounds", type=int, default=3, help="the runs of wrk of which the median is taken")
     parser.add_argument("--rows", type=int, default=100_000, help="the rows on which the served tree is grown")
     options = parser.parse_args()
     with running(options.postgres) as server:
         training = table(options.rows, seed=0)
         tree = server.api.grow(arrow(training), folds=0)
-        row = json.dumps({"rows": training.drop("y").head(1).to_dicts()})
+        small_requests(server, tree, options.seconds, options.rounds)
         show_header("Case", "alphatree", "Yardstick", "Result", "Aim")
         small_job(server)
-        one_row(server, tree, row, options.seconds)
         million_rows(server, tree, training)
-        while_training(server, tree, row, options.seconds)
+        while_training(server, tree, as_rows(training.drop("y").head(1)), 3 * options.seconds)
 
 
 if __name__ == "__main__":

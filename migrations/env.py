@@ -5,6 +5,7 @@ from sqlalchemy import Connection
 
 from alphatree_service.config import Config
 from alphatree_service.database.connections import Database
+from alphatree_service.database.migrate import VERSION_TABLE
 from alphatree_service.database.rows import Row
 
 
@@ -14,7 +15,13 @@ def is_ours(name: str | None, kind: str, _parents: object) -> bool:
 
 
 def run(connection: Connection) -> None:
-    context.configure(connection=connection, target_metadata=Row.metadata, include_name=is_ours, render_as_batch=True)
+    context.configure(
+        connection=connection,
+        target_metadata=Row.metadata,
+        version_table=VERSION_TABLE,
+        include_name=is_ours,
+        render_as_batch=True,
+    )
     with context.begin_transaction():
         context.run_migrations()
 

@@ -1,6 +1,7 @@
 """Real processes for tests and benchmarks: alphatree itself, databases of their own, and a small client."""
 
 import os
+import re
 import secrets
 import shutil
 import signal
@@ -9,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx2
@@ -31,6 +32,13 @@ def eventually(check, seconds=30, pause=0.05):
         assert time.monotonic() < deadline, f"It did not happen within {seconds} s."
         time.sleep(pause)
     return result
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def ok(response):
@@ -82,9 +90,12 @@ class Api(httpx2.Client):
 
 
 class Server:
-    """`alphatree serve`, or another of its commands, with settings given as `max_rows=10`."""
+    """`alphatree serve`, or another of its commands, with settings given as `max_rows=10`.
 
-    def __init__(self, folder, database_url=None, command=("serve",), **settings):
+    `through` is a program that sets the scene and then runs it, such as `["prlimit", "--nofile=64"]`.
+    """
+
+    def __init__(self, folder, database_url=None, command=("serve",), through=(), **settings):
         self.folder = Path(folder)
         self.database_url = database_url or f"sqlite:///{self.folder / 'alphatree.db'}"
         self.port = free_port()
@@ -93,7 +104,7 @@ class Server:
         self.log_path = self.folder / f"alphatree-{self.port}.log"
         self.process = None
         self._serves = command[0] == "serve"
-        self._command = [sys.executable, "-m", "alphatree_service", *command]
+        self._command = [*through, sys.executable, "-m", "alphatree_service", *command]
         self._command += ["--port", str(self.port)] if self._serves else []
         self._environment = {name: value for name, value in os.environ.items() if not name.startswith("ALPHATREE_")}
         for name, value in {"database_url": self.database_url, **settings}.items():
@@ -135,6 +146,11 @@ class Server:
     def children(self):
         """The processes that grow trees and read files."""
         return [child for template in psutil.Process(self.process.pid).children() for child in template.children()]
+
+    def peak_bytes(self):
+        """The most memory that any one of its living processes has held."""
+        reports = (Path(f"/proc/{each.pid}/status").read_text() for each in (self.process, *self.children()))
+        return max(1024 * int(peak) for report in reports for peak in re.findall(r"VmHWM:\s*(\d+)", report))
 
     def log(self):
         """What it has written since it was last started."""
@@ -182,6 +198,20 @@ class Postgres:
 
     def stop(self):
         self._run("pg_ctl", "stop", "--wait", "--mode=immediate")  # As if it crashed, and with no slow checkpoint.
+
+    @contextmanager
+    def frozen(self):
+        """Its kernel still accepts connections and data, but nothing answers."""
+        leader = psutil.Process(int((self.folder / "data" / "postmaster.pid").read_text().split()[0]))
+        leader.suspend()
+        try:
+            for process in leader.children():
+                with suppress(psutil.NoSuchProcess):
+                    process.suspend()
+            yield
+        finally:
+            for process in (*leader.children(), leader):
+                process.resume()
 
     def new_database(self):
         """The URL of a new, empty database."""

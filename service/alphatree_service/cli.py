@@ -1,9 +1,11 @@
 """The `alphatree` command. Imports wait for the command that needs them, so that `--help` is quick."""
 
 import gc
+import os
 import signal
 import socket
 import sqlite3
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,18 +13,26 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from alphatree_service.jobs.template import start_template
-
 if TYPE_CHECKING:
     from alphatree_service.config import Config
     from alphatree_service.runtime import Runtime
 
+STOP_SECONDS = 7
+SYSTEMS = "The service runs on Linux and macOS. On Windows, use WSL or the container image."
+
 app = typer.Typer(
     help="Decision trees with their whole pruning sequence. Settings are environment variables, ALPHATREE_*.",
+    epilog=SYSTEMS,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+
+@app.callback()
+def check_system(context: typer.Context) -> None:
+    if sys.platform == "win32" and context.invoked_subcommand != "compile":
+        _quit(SYSTEMS)
 
 
 @app.command()
@@ -32,19 +42,21 @@ def serve(
     worker: Annotated[bool, typer.Option(help="Grow trees here too, and not only in `alphatree worker`.")] = True,
 ) -> None:
     """Migrate the database and serve the API."""
-    # The address is taken before anything slow is done, so that a port in use is reported at once.
-    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    try:
-        listener.bind((host, port))
-    except OSError as error:
-        _quit(f"Cannot listen on {host}:{port}: {error.strerror}. Choose another address with --host and --port.")
+    # Granian would share a port with another server of its kind, and say nothing.
+    with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind((host, port))
+        except OSError as error:
+            _quit(f"Cannot listen on {host}:{port}: {error.strerror}. Choose another address with --host and --port.")
+        address = probe.getsockname()[0]
     with _running(serves=True, trains=worker) as runtime:
-        from alphatree_service.api.server import Server
+        from alphatree_service.api import server
+        from alphatree_service.api.app import create_app
 
-        server = Server(runtime)
+        application = create_app(runtime)
         _finish_loading()
-        server.run([listener])
+        server.run(application, address, port, runtime.config.client_seconds, runtime.closing)
 
 
 @app.command("worker")
@@ -95,6 +107,8 @@ def _config() -> "Config":
 @contextmanager
 def _running(*, serves: bool, trains: bool) -> Iterator["Runtime"]:
     """The runtime, stopped in good order on Ctrl-C or SIGTERM."""
+    from alphatree_service.jobs.template import start_template
+
     start_template()  # It loads on another core while this process does.
     gc.disable()  # Until `_finish_loading`.
     from alphatree_service.runtime import Runtime
@@ -109,6 +123,10 @@ def _running(*, serves: bool, trains: bool) -> Iterator["Runtime"]:
     except KeyboardInterrupt:
         pass
     finally:
+        # Nothing is lost by leaving: jobs that a silent database keeps us from handing back are taken over.
+        deadline = threading.Timer(STOP_SECONDS, os._exit, [0])
+        deadline.daemon = True
+        deadline.start()
         runtime.stop()
 
 

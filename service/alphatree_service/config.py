@@ -1,7 +1,6 @@
 """Settings, each read from an environment variable such as ALPHATREE_DATABASE_URL."""
 
-from contextlib import suppress
-from pathlib import Path
+import re
 from typing import Annotated, Literal
 
 import psutil
@@ -9,6 +8,7 @@ from pydantic import ByteSize, Field, PositiveFloat, PositiveInt, SecretStr, fie
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from sqlalchemy.exc import ArgumentError
 
+from alphatree_engine.compute.container import memory_limits
 from alphatree_service.database.connections import parse_url
 from alphatree_service.tables import Limits
 
@@ -18,11 +18,7 @@ GIB = 2**30
 
 def memory_limit() -> int:
     """The container's memory, or else the machine's."""
-    limits = [psutil.virtual_memory().total]
-    for path in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
-        with suppress(OSError, ValueError):  # With no limit, the file is absent or says "max".
-            limits.append(int(Path(path).read_text()))
-    return min(limits)
+    return min([psutil.virtual_memory().total, *memory_limits().values()])
 
 
 class Config(BaseSettings):
@@ -33,9 +29,11 @@ class Config(BaseSettings):
     database_url: str = Field("sqlite:///alphatree.db", repr=False)
     api_keys: Keys = Field([], description="Bearer keys with full access, separated by commas.")
     predict_keys: Keys = Field([], description="Bearer keys that may only predict.")
+    alias_keys: Keys = Field([], description="Keys that may only predict with an alias, as `ALIAS=KEY`.")
     log_level: Literal["debug", "info", "warning", "error"] = Field(
         "info", description="`info` logs each request. `debug` adds the messages of exceptions, which can quote rows."
     )
+    client_seconds: float = Field(20, ge=0.1, le=60, description="How long a client may leave its connection silent.")
     cache_bytes: ByteSize = Field(
         default_factory=lambda: ByteSize(memory_limit() // 16), description="Trees that one process keeps in memory."
     )
@@ -61,10 +59,17 @@ class Config(BaseSettings):
     max_nodes_listed: PositiveInt = 100_000
     max_nodes_drawn: PositiveInt = 2000
 
-    @field_validator("api_keys", "predict_keys", mode="before")
+    @field_validator("api_keys", "predict_keys", "alias_keys", mode="before")
     @classmethod
     def _split_keys(cls, keys: object) -> object:
         return [key.strip() for key in keys.split(",") if key.strip()] if isinstance(keys, str) else keys
+
+    @field_validator("alias_keys")
+    @classmethod
+    def _name_aliases(cls, pairs: list[SecretStr]) -> list[SecretStr]:
+        if not all(re.fullmatch(r"[\w.-]+=[^=\s].*", pair.get_secret_value()) for pair in pairs):
+            raise ValueError("write each as ALIAS=KEY, and repeat a key to give it further aliases")
+        return pairs
 
     @field_validator("log_level", mode="before")
     @classmethod

@@ -2,8 +2,9 @@
 
 import threading
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from functools import partial
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from anyio import CapacityLimiter, to_thread
 
@@ -15,7 +16,7 @@ from alphatree_service.errors import Problem
 from alphatree_service.jobs.children import Children
 from alphatree_service.jobs.repeat import repeat
 from alphatree_service.jobs.worker import Worker
-from alphatree_service.logic.catalog import NotCached
+from alphatree_service.logic.catalog import NotCached, Served, ServedTree
 from alphatree_service.logic.store import Store
 from alphatree_service.tables.spool import remove_abandoned_uploads
 
@@ -23,6 +24,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 RECHECK_SECONDS = 0.5
+COMPUTING_THREADS = 4
 
 
 class Runtime:
@@ -36,6 +38,7 @@ class Runtime:
         self._worker: Worker | None = None
         self._helpers = Children(config.helpers, config)
         self._helper_threads = CapacityLimiter(config.helpers)
+        self._computing_threads = CapacityLimiter(COMPUTING_THREADS)
 
     def start(self) -> None:
         migrate(self.store.database)
@@ -47,6 +50,7 @@ class Runtime:
             self._helpers.start()
             warm_up()  # After the template, which has compiled the kernels if need be.
             repeat(self.store.catalog.refresh, RECHECK_SECONDS, self._stopped)
+            repeat(self.queue.poll, RECHECK_SECONDS, self._stopped)
             repeat(remove_abandoned_uploads, 600, self._stopped)
 
     def stop(self) -> None:
@@ -57,12 +61,30 @@ class Runtime:
         self.queue.stop()
         self.store.database.engine.dispose()
 
-    async def resolve(self, name: str) -> str:
-        """The id of a model that exists, from its id or alias. Only this process's cache follows both."""
+    async def find(self, name: str, selector: dict[str, Any] | None = None) -> Served:
+        """A model by its id or alias or, given a selector, that of a tree. Only this process's cache is current."""
+        catalog = self.store.catalog
+
+        def look_up(load: bool) -> Served:
+            return (
+                catalog.model(name, load=load) if selector is None else catalog.tree(name, load=load).select(**selector)
+            )
+
         try:
-            return self.store.catalog.model(name, load=False).id
+            return look_up(load=False)
         except NotCached:
-            return (await to_thread.run_sync(self.store.catalog.model, name)).id
+            return await to_thread.run_sync(look_up, True)
+
+    async def beside_loop(self, task: Callable[..., T], /, *args: object) -> T:
+        """Run a small task that needs no database, on threads that never wait for one."""
+        return await to_thread.run_sync(task, self.store, *args, limiter=self._computing_threads)
+
+    async def with_model(self, task: Callable[..., T], served: Served, /, *args: object) -> T:
+        """Run a task in a helper. The model goes with it if need be, since the database may have lost it by then."""
+        try:
+            return await self.in_helper(_with_model, task, served.id, None, *args)
+        except NotCached:
+            return await self.in_helper(_with_model, task, served.id, served.sequence or served, *args)
 
     async def in_thread(self, task: Callable[Concatenate[Store, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Run a task that is small and safe."""
@@ -70,10 +92,14 @@ class Runtime:
 
     async def in_helper(self, task: Callable[Concatenate[Store, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Run a task in a child process, where it neither slows predictions nor can take the server down."""
-        seconds = self.config.helper_seconds
+        seconds, given_up = self.config.helper_seconds, threading.Event()
+
+        def watch() -> None:
+            if given_up.is_set():
+                raise CancelledError
+
         try:
-            # A shutdown must be able to give up on it; `stop` then kills the child.
-            run = partial(self._helpers.run, partial(task, **kwargs), *args, seconds=seconds)
+            run = partial(self._helpers.run, partial(task, **kwargs), *args, seconds=seconds, watch=watch)
             result: T = await to_thread.run_sync(run, abandon_on_cancel=True, limiter=self._helper_threads)
             return result
         except ChildProcessError:
@@ -81,3 +107,13 @@ class Runtime:
             raise Problem(413, detail) from None
         except TimeoutError:
             raise Problem(413, f"This took more than {seconds:g} seconds, the limit. Send less.") from None
+        finally:
+            given_up.set()
+
+
+def _with_model(
+    store: Store, task: Callable[..., T], model_id: str, entry: Served | ServedTree | None, *args: object
+) -> T:
+    if entry:
+        store.catalog.keep(entry)
+    return task(store, store.catalog.model(model_id, load=False), *args)

@@ -1,20 +1,21 @@
 """Who may do what. With keys set, a key decides; with none, only this machine's own programs and pages are served."""
 
-import hmac
 import ipaddress
 import re
 from functools import lru_cache
 from hashlib import sha256
+from typing import NamedTuple
 
 from starlette.types import Scope
 
 from alphatree_service.config import Config
 from alphatree_service.errors import Problem
+from alphatree_service.logic.catalog import ID, Served
 
 HEALTH = frozenset({"/health/live", "/health/ready", "/v2/health/live", "/v2/health/ready"})
 PUBLIC_FILES = re.compile(r"/|/openapi\.json|/docs|/(docs|static)/.*")
 PREDICTION = re.compile(r"/v1/(models|trees)/[^/]+/predict|/v2(/.*)?")
-FORWARDING_HEADERS = frozenset({b"forwarded", b"x-forwarded-for", b"x-real-ip"})
+FORWARDING_HEADER = re.compile(rb"via|cdn-loop|.*forwarded.*|.*-(real|client|connecting)-?ip.*|x-(envoy|original)-.*")
 HOST = re.compile(rb"(?:\[([0-9a-f:.]+)\]|([^:]+))(?::\d+)?")
 SET_A_KEY = (
     "To serve others, set ALPHATREE_API_KEYS to a secret, such as the output of `openssl rand -hex 32`, "
@@ -22,39 +23,63 @@ SET_A_KEY = (
 )
 
 
+class Grant(NamedTuple):
+    """What a key may do."""
+
+    everything: bool = False
+    aliases: frozenset[str] | None = None
+    """The only names that it may predict with, if it is limited so."""
+
+    def check_name(self, name: str) -> None:
+        if self.aliases is not None and name not in self.aliases:
+            raise Problem(403, f"This key may only predict with {', '.join(map(repr, sorted(self.aliases)))}.")
+
+    def check_model(self, name: str, served: Served) -> None:
+        """The leaves of a large tree hold single rows, and answer with their targets."""
+        if not self.everything and served.is_larger_than_chosen and ID.match(name):
+            remedy = "A full key can give it an alias, which this key may then use."
+            raise Problem(403, f"This key may not use a larger model than the one that the tree chose. {remedy}")
+
+
+EVERYTHING = Grant(everything=True)
+
+
 class Guard:
     def __init__(self, config: Config) -> None:
-        # Digests all have one length, so a comparison's time tells nothing of a key's.
-        self._full = [sha256(key.get_secret_value().encode()).digest() for key in config.api_keys]
-        self._predict = [sha256(key.get_secret_value().encode()).digest() for key in config.predict_keys]
+        grants: dict[str, Grant] = {}
+        for pair in config.alias_keys:
+            alias, _, key = pair.get_secret_value().partition("=")
+            grants[key] = Grant(aliases=(grants.get(key, Grant()).aliases or frozenset()) | {alias})
+        grants |= {key.get_secret_value(): Grant() for key in config.predict_keys}
+        grants |= {key.get_secret_value(): EVERYTHING for key in config.api_keys}
+        # Keys are looked up by their digests, so the time that this takes tells nothing of them.
+        self._grants = {sha256(key.encode()).digest(): grant for key, grant in grants.items()}
 
     def admit(self, scope: Scope, headers: dict[bytes, bytes]) -> None:
-        """Raise a 401 or 403, or note in the scope whether the client may only predict."""
+        """Raise a 401 or 403, or note the client's `grant` in the scope."""
         path = scope["path"]
         if path in HEALTH:
             return
-        if not (self._full or self._predict):
+        if not self._grants:
             _require_local(scope, headers)
+            scope["grant"] = EVERYTHING
         elif not PUBLIC_FILES.fullmatch(path):
-            scope["predicts_only"] = self._predicts_only(headers.get(b"authorization", b""))
-            if scope["predicts_only"] and not PREDICTION.fullmatch(path):
+            scope["grant"] = grant = self._grant(headers.get(b"authorization", b""))
+            if not (grant.everything or PREDICTION.fullmatch(path)):
                 raise Problem(403, "This key may only predict. Use one of ALPHATREE_API_KEYS.")
 
-    def _predicts_only(self, authorization: bytes) -> bool:
+    def _grant(self, authorization: bytes) -> Grant:
         scheme, _, key = authorization.partition(b" ")
         if scheme.lower() != b"bearer":
             raise Problem(401, "This server needs a key. Send it as `Authorization: Bearer KEY`.")
-        digest = sha256(key.strip()).digest()
-        full = sum(hmac.compare_digest(digest, known) for known in self._full)
-        predict = sum(hmac.compare_digest(digest, known) for known in self._predict)
-        if not (full or predict):
+        if (grant := self._grants.get(sha256(key.strip()).digest())) is None:
             raise Problem(401, "The key is not one of this server's. Check it against ALPHATREE_API_KEYS.")
-        return not full
+        return grant
 
 
 def _require_local(scope: Scope, headers: dict[bytes, bytes]) -> None:
     client, host = scope.get("client"), headers.get(b"host", b"")
-    if not (client and _is_loopback(client[0])) or not FORWARDING_HEADERS.isdisjoint(headers):
+    if not (client and _is_loopback(client[0])) or any(map(_tells_of_proxy, headers)):
         raise Problem(403, f"No key is set, so only this machine is served, and not through a proxy. {SET_A_KEY}")
     # Another site's name can be made to resolve to this machine, which makes its pages same-origin.
     if not _names_loopback(host):
@@ -67,6 +92,11 @@ def _require_local(scope: Scope, headers: dict[bytes, bytes]) -> None:
     )
     if foreign_origin or foreign_page:
         raise Problem(403, f"No key is set, so pages from other origins are refused. {SET_A_KEY}")
+
+
+@lru_cache(maxsize=64)
+def _tells_of_proxy(header: bytes) -> bool:
+    return FORWARDING_HEADER.fullmatch(header) is not None
 
 
 @lru_cache(maxsize=64)

@@ -6,9 +6,9 @@ from starlette.types import ASGIApp
 
 from alphatree_service import __version__
 from alphatree_service.api import openapi, problems
+from alphatree_service.api.direct import direct
 from alphatree_service.api.gateway import Gateway
-from alphatree_service.api.routes import aliases, datasets, inference, models, operations, page, trees
-from alphatree_service.api.shortcut import Shortcut
+from alphatree_service.api.routes import aliases, datasets, inference, models, operations, page, predictions, trees
 from alphatree_service.runtime import Runtime
 
 DESCRIPTION = """
@@ -31,7 +31,7 @@ def create_api() -> FastAPI:
         exception_handlers=problems.HANDLERS,
         swagger_ui_parameters={"validatorUrl": None},
     )
-    for feature in (datasets, trees, models, aliases, inference, operations, page):
+    for feature in (datasets, trees, models, predictions, aliases, inference, operations, page):
         api.include_router(feature.router)
     api.mount("/static", page.assets)
     openapi.complete(api)
@@ -39,7 +39,4 @@ def create_api() -> FastAPI:
 
 
 def create_app(runtime: Runtime) -> ASGIApp:
-    """The application. A request passes the gateway, then the shortcut for small predictions, then FastAPI."""
-    api = create_api()
-    api.state.runtime = runtime
-    return Gateway(Shortcut(api, runtime.store.catalog), runtime.config)
+    return Gateway(direct(predictions.router.routes, create_api()), runtime)

@@ -1,22 +1,32 @@
-"""Receive a table, raw or as the multipart field `file`."""
+"""Receive a body within its limits on size and time, and notice when its sender has left."""
 
+import asyncio
 import shutil
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+import time
+import zlib
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager, suppress
+from typing import NamedTuple, TypeVar
 
-from anyio import to_thread
+from anyio import CancelScope, to_thread
 from fastapi import Request
 from starlette.datastructures import UploadFile
-from starlette.types import Message
+from starlette.requests import ClientDisconnect
+from starlette.types import Message, Receive
 
 from alphatree_service.errors import Problem
 from alphatree_service.tables import Source, needs_isolation
 from alphatree_service.tables.spool import Spool
 
+T = TypeVar("T")
 
-@dataclass(frozen=True)
-class Upload:
+SLOWEST_BYTES_A_SECOND = 1000
+INFLATED_AT_ONCE = 2**18
+MOST_INFLATED, FREELY_INFLATED = 200, 2**24
+"""A body may unpack to so many times its size, or to so many bytes."""
+
+
+class Upload(NamedTuple):
     source: Source
     filename: str | None = None
 
@@ -26,38 +36,110 @@ class Upload:
         return isinstance(self.source, bytes) and not needs_isolation(self.source)
 
 
-def limited(request: Request, max_bytes: int) -> Request:
-    """The same request, refused as soon as its body is known to be too long."""
-    too_long = Problem(413, f"The body is longer than {max_bytes:,} bytes, the limit. Send less, or compress a file.")
-    if int(request.headers.get("content-length", 0)) > max_bytes:
-        raise too_long
-    received = 0
+class Body:
+    """A request's `receive`, which unpacks its body, and refuses it as soon as it is too long or too slow."""
 
-    async def receive() -> Message:
-        nonlocal received
-        message = await request.receive()
-        received += len(message.get("body", b""))
-        if received > max_bytes:
-            raise too_long
-        return message
+    def __init__(self, request: Request, max_bytes: int) -> None:
+        self._request, self._max_bytes = request, max_bytes
+        self._seconds = self._patience = request.scope["runtime"].config.client_seconds
+        headers = request.scope["header_values"]
+        self._length, self._n_received, self._n_given = int(headers.get(b"content-length", -1)), 0, 0
+        self._check_size(self._length)
+        encoding = headers.get(b"content-encoding", b"identity").lower()
+        if encoding not in (b"identity", b"gzip", b"x-gzip", b"deflate"):
+            raise Problem(415, "The server does not know this Content-Encoding. Use gzip, deflate or none.")
+        self._inflater = None if encoding == b"identity" else zlib.decompressobj(32 + zlib.MAX_WBITS)
+        self._packed, self._more = b"", True
 
-    return Request(request.scope, receive)
+    async def __call__(self) -> Message:
+        content = await self.read()
+        return {"type": "http.request", "body": content, "more_body": self.has_more}
+
+    @property
+    def has_more(self) -> bool:
+        return self._more or bool(self._packed)
+
+    async def read(self) -> bytes:
+        """The next part."""
+        content = await (self._receive() if self._inflater is None else self._inflate())
+        self._n_given += len(content)
+        self._check_size(max(self._n_given, self._n_received))
+        return content
+
+    async def _receive(self) -> bytes:
+        start = time.monotonic()
+        try:
+            async with asyncio.timeout(self._patience):
+                message = await self._request.receive()
+        except TimeoutError:
+            raise Problem(408, f"The body stalled for {self._seconds:g} seconds. Send it again.") from None
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        content: bytes = message["body"]
+        self._n_received += len(content)
+        self._more = message["more_body"] and self._n_received != self._length
+        if self._more:
+            earned = len(content) / SLOWEST_BYTES_A_SECOND - (time.monotonic() - start)
+            self._patience = min(self._patience + earned, self._seconds)
+        elif has_read := self._request.scope.get("has_read"):
+            has_read.set()
+        return content
+
+    async def _inflate(self) -> bytes:
+        assert self._inflater is not None
+        await asyncio.sleep(0)
+        packed = self._packed or await self._receive()
+        if self._inflater.eof and packed:  # gzip files may be joined end to end.
+            self._inflater = zlib.decompressobj(32 + zlib.MAX_WBITS)
+        with suppress(zlib.error):
+            content = self._inflater.decompress(packed, INFLATED_AT_ONCE)
+            self._packed = self._inflater.unused_data or self._inflater.unconsumed_tail
+            if self._n_given > max(FREELY_INFLATED, MOST_INFLATED * self._n_received):
+                raise Problem(413, f"The body unpacks to over {MOST_INFLATED} times its size. Send it uncompressed.")
+            if self.has_more or self._inflater.eof:
+                return content
+        raise Problem(400, "The body is not compressed as its Content-Encoding says, or is cut short.")
+
+    def _check_size(self, n_bytes: int) -> None:
+        if n_bytes > self._max_bytes:
+            remedy = "Send less, or compress a file."
+            raise Problem(413, f"The body is longer than {self._max_bytes:,} bytes, the limit. {remedy}")
 
 
 @asynccontextmanager
 async def receive_upload(request: Request, max_bytes: int) -> AsyncIterator[Upload]:
-    request = limited(request, max_bytes)
-    spool = Spool()
+    """A table, sent raw or as the multipart field `file`."""
+    body, spool, filename = Body(request, max_bytes), Spool(), None
     try:
-        filename = None
-        if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-            filename = await _receive_form(request, spool)
-        else:
-            async for chunk in request.stream():
-                spool.write(chunk)
+        if request.scope["header_values"].get(b"content-type", b"").lower().startswith(b"multipart/form-data"):
+            filename = await _receive_form(Request(request.scope, body), spool)
+        while body.has_more:
+            spool.write(await body.read())
         yield Upload(spool.finish(), filename)
     finally:
         spool.close()
+
+
+async def while_connected(receive: Receive, work: Awaitable[T], has_read: asyncio.Event | None = None) -> T:
+    """Do work, but give it up if the client leaves. If the work reads the body, it sets `has_read` when it is done.
+
+    Use it once in a request: after a `receive` that was cancelled, Granian reports that the client has left.
+    """
+
+    async def watch() -> None:
+        if has_read:
+            await has_read.wait()
+        while (await receive())["type"] != "http.disconnect":
+            pass
+        scope.cancel()
+
+    with CancelScope() as scope:
+        watcher = asyncio.create_task(watch())
+        try:
+            return await work
+        finally:
+            watcher.cancel()
+    raise ClientDisconnect
 
 
 async def _receive_form(request: Request, spool: Spool) -> str | None:

@@ -1,17 +1,19 @@
 """What the routes have in common: strict requests, the runtime, and pages of rows."""
 
-from collections.abc import Callable, Coroutine, Sequence
+import asyncio
+from collections.abc import Callable, Collection, Coroutine
 from typing import Annotated, Any, TypeVar
 
 import orjson
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, Field
 from sqlalchemy import Select, func, select
+from starlette.datastructures import QueryParams
 
 from alphatree_engine.errors import suggest
-from alphatree_service.api.bodies import limited
+from alphatree_service.api.bodies import Body, while_connected
 from alphatree_service.errors import Problem
 from alphatree_service.logic.store import Store
 from alphatree_service.runtime import Runtime
@@ -32,19 +34,22 @@ class StrictRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         known = [field.alias for field in get_flat_params(self.dependant) if field.alias not in self.param_convertors]
+        takes_body = self.body_field or "requestBody" in (self.openapi_extra or {})
 
         async def handle_strictly(request: Request) -> Response:
-            _check_query(request, known)
+            check_query(request.query_params, known)
+            receive, has_read = request.receive, asyncio.Event() if takes_body else None
+            request.scope["has_read"] = has_read
             if self.body_field:
                 request = await _as_json(request, self.body_field.field_info.annotation)
-            return await handle(request)
+            return await while_connected(receive, handle(request), has_read)
 
         return handle_strictly
 
 
-def _check_query(request: Request, known: Sequence[str]) -> None:
-    for name in request.query_params:
-        values = request.query_params.getlist(name)
+def check_query(query: QueryParams, known: Collection[str]) -> None:
+    for name in query:
+        values = query.getlist(name)
         if name not in known:
             remedy = suggest(name[:100], known) if known else "This route takes none."
             raise Problem(422, f"There is no query parameter {name[:100]!r}. {remedy}")
@@ -55,7 +60,7 @@ def _check_query(request: Request, known: Sequence[str]) -> None:
 
 
 async def _as_json(request: Request, schema: Any) -> Request:
-    content = await limited(request, MAX_FIELDS_BYTES).body() or b"{}"
+    content = await Request(request.scope, Body(request, MAX_FIELDS_BYTES)).body() or b"{}"
     try:
         body = orjson.loads(content.removeprefix(b"\xef\xbb\xbf"))
     except orjson.JSONDecodeError as error:
@@ -81,12 +86,12 @@ class _ParsedRequest(Request):
         return self._parsed
 
 
-def new_router(tag: str, prefix: str = "") -> APIRouter:
-    return APIRouter(prefix=prefix, tags=[tag], route_class=StrictRoute)
+def new_router(tag: str, prefix: str = "", route_class: type[APIRoute] = StrictRoute) -> APIRouter:
+    return APIRouter(prefix=prefix, tags=[tag], route_class=route_class)
 
 
 async def _runtime(request: Request) -> Runtime:
-    runtime: Runtime = request.app.state.runtime
+    runtime: Runtime = request.scope["runtime"]
     return runtime
 
 
@@ -103,6 +108,7 @@ class ReadQuery(ReadOptions, extra="ignore"):
     """The overrides for reading a table, among a route's other parameters."""
 
 
+ModelId = Annotated[str, Path(description="A model's id, or an alias.")]
 Running = Annotated[Runtime, Depends(_runtime)]
 Stored = Annotated[Store, Depends(_store)]
 Paging = Annotated[PageQuery, Query()]

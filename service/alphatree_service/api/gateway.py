@@ -20,8 +20,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from alphatree_service.api.access import Guard
 from alphatree_service.api.problems import problem_response
-from alphatree_service.config import Config
 from alphatree_service.errors import Problem
+from alphatree_service.runtime import Runtime
 
 DURATIONS = Histogram(
     "alphatree_request_seconds",
@@ -35,10 +35,10 @@ LOG_DELAY_SECONDS = 0.1
 
 
 class Gateway:
-    def __init__(self, app: ASGIApp, config: Config) -> None:
-        self._app = app
-        self._guard = Guard(config)
-        self._logs_requests = config.log_level in ("debug", "info")
+    def __init__(self, app: ASGIApp, runtime: Runtime) -> None:
+        self._app, self._runtime = app, runtime
+        self._guard = Guard(runtime.config)
+        self._logs_requests = runtime.config.log_level in ("debug", "info")
         self._lines: list[bytes] = []
         self._id_prefix, self._count = secrets.token_hex(6), itertools.count(1)
         atexit.register(self._flush)
@@ -50,7 +50,7 @@ class Gateway:
         headers = scope["header_values"] = dict(scope["headers"])
         given = headers.get(b"x-request-id")
         request_id = given.decode() if given and REQUEST_ID.fullmatch(given) else self._next_id()
-        scope["request_id"] = request_id
+        scope["request_id"], scope["runtime"] = request_id, self._runtime
 
         async def send_with_id(message: Message) -> None:
             nonlocal status

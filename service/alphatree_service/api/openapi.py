@@ -18,6 +18,7 @@ PROBLEMS = {
     "401": "The key is absent or wrong.",
     "403": "This client or key may not do that.",
     "404": "Something that the request names does not exist.",
+    "408": "The body stalled.",
     "409": "The request conflicts with what is stored.",
     "413": "The request passes a limit on size.",
     "415": "The body is not a table.",
@@ -90,7 +91,7 @@ def _complete_operation(path: str, method: str, operation: dict[str, Any]) -> No
         operation["security"] = [{"key": []}, {}]  # A server with no keys needs none.
         statuses += ["401", "403", "404", "409", "413"]
     if "requestBody" in operation:
-        statuses += ["400", "415"]
+        statuses += ["400", "408", "415"]
     if method != "get":
         statuses += ["507", *(["429"] if path == "/v1/trees" else [])]
     for status in sorted(statuses):

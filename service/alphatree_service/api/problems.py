@@ -48,13 +48,13 @@ async def _http_error(request: Request, error: HTTPException) -> Response:
     return problem_response(Problem(error.status_code, detail), path, error.headers)
 
 
-async def _any_error(request: Request, error: Exception) -> Response:
+async def any_error(request: Request, error: Exception) -> Response:
     if isinstance(error, ClientDisconnect):
-        problem = Problem(400, "The request ended before its body did.")
+        problem = Problem(400, "The client left before it was answered.")
     else:
         problem = as_problem(error) or log_fault(error, f"request {request.scope['request_id']}")
     return problem_response(problem, request.scope["path"])
 
 
 # Starlette raises the exception again after the last of these has answered; the gateway drops it.
-HANDLERS: dict[Any, Any] = {RequestValidationError: _invalid_request, HTTPException: _http_error, Exception: _any_error}
+HANDLERS: dict[Any, Any] = {RequestValidationError: _invalid_request, HTTPException: _http_error, Exception: any_error}

@@ -1,40 +1,58 @@
-"""Run the application on uvicorn."""
+"""Run an application on Granian, which limits the size of headers and the time that they may take."""
 
-import socket
+import asyncio
+import resource
+import signal
+import threading
+from contextlib import suppress
 
-import uvicorn
+import uvloop
+from granian.constants import HTTPModes, Interfaces
+from granian.http import HTTP1Settings
+from granian.log import LogLevels
+from granian.server.embed.asyncio import Server
+from starlette.types import ASGIApp
 
-from alphatree_service.api.app import create_app
 from alphatree_service.logs import log
-from alphatree_service.runtime import Runtime
 
 GRACE_SECONDS = 20
+HEADER_BYTES = 2**17
+REQUESTS_AT_ONCE = 10_000
 
 
-class Server(uvicorn.Server):
-    """It serves until a signal comes, and then finishes the requests under way."""
+def run(app: ASGIApp, address: str, port: int, client_seconds: float, closing: threading.Event) -> None:
+    """Serve until a signal comes. Then set `closing`, and finish the requests under way."""
+    # Each connection is an open file, and a process usually starts with leave for 1,024.
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    server = Server(
+        app,
+        address,
+        port,
+        interface=Interfaces.ASGINL,
+        http=HTTPModes.http1,
+        http1_settings=HTTP1Settings(header_read_timeout=int(1000 * client_seconds), max_buffer_size=HEADER_BYTES),
+        websockets=False,
+        backlog=2048,
+        backpressure=REQUESTS_AT_ONCE,
+        log_level=LogLevels.error,
+        log_dictconfig={"loggers": {}},  # Its messages join ours.
+    )
 
-    def __init__(self, runtime: Runtime) -> None:
-        config = uvicorn.Config(
-            create_app(runtime),
-            lifespan="off",
-            ws="none",
-            log_config=None,
-            access_log=False,
-            server_header=False,
-            proxy_headers=False,  # The guard must see who really connected.
-            timeout_keep_alive=75,
-            timeout_graceful_shutdown=GRACE_SECONDS,
-        )
-        super().__init__(config)
-        self._runtime = runtime
+    async def serve() -> None:
+        loop = asyncio.get_running_loop()
 
-    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        await super().startup(sockets)
-        for listener in sockets or ():
-            host, port = listener.getsockname()[:2]
-            log.info("Serving on http://%s:%d", f"[{host}]" if ":" in host else host, port)
+        def stop() -> None:
+            grace.reschedule(loop.time() + (0 if closing.is_set() else GRACE_SECONDS))
+            closing.set()
+            server.stop()  # type: ignore[no-untyped-call]
 
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._runtime.closing.set()
-        await super().shutdown(sockets)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(None) as grace:
+                for number in signal.SIGINT, signal.SIGTERM:
+                    loop.add_signal_handler(number, stop)
+                log.info("Serving on http://%s:%d", f"[{address}]" if ":" in address else address, port)
+                await server.serve()
+
+    uvloop.run(serve())

@@ -14,6 +14,7 @@ import psycopg
 from sqlalchemy import delete, exc, func, insert, select, update
 from sqlalchemy.orm import Session
 
+from alphatree_service.database import sqlite
 from alphatree_service.database.connections import Database
 from alphatree_service.database.rows import BlobRow, ChunkRow, StepRow, now
 from alphatree_service.errors import Problem
@@ -147,18 +148,27 @@ def discard_abandoned(session: Session) -> None:
 
 
 def sweep(database: Database) -> None:
-    """Remove the rows of discarded blobs, a short transaction at a time."""
-    with database.read() as session:
-        discarded = session.scalars(select(BlobRow.id).filter_by(state="discarded")).all()
-    for blob_id in discarded:
-        for table, key, span in (
-            (ChunkRow, ChunkRow.number, CHUNKS_SWEPT_AT_ONCE),
-            (StepRow, StepRow.step, STEPS_AT_ONCE),
-        ):
-            with database.read() as session:
-                last = session.scalar(select(func.max(key)).where(table.blob_id == blob_id))
-            for start in range(0, 0 if last is None else last + 1, span):
-                with database.write() as session:
-                    session.execute(delete(table).where(table.blob_id == blob_id, key < start + span))
-        with database.write() as session:
-            session.execute(delete(BlobRow).filter_by(id=blob_id))
+    """Remove the rows of discarded blobs. What a full disk or an absent database prevents is left to the next sweep."""
+    with suppress(exc.SQLAlchemyError):
+        with database.read() as session:
+            discarded = session.scalars(select(BlobRow.id).filter_by(state="discarded")).all()
+        for blob_id in discarded:
+            _remove(database, blob_id)
+        if discarded and database.is_sqlite:
+            with database.connect_apart() as connection:
+                sqlite.shrink_file(connection)
+
+
+def _remove(database: Database, blob_id: int) -> None:
+    """A short transaction at a time."""
+    for table, key, span in (
+        (ChunkRow, ChunkRow.number, CHUNKS_SWEPT_AT_ONCE),
+        (StepRow, StepRow.step, STEPS_AT_ONCE),
+    ):
+        with database.read() as session:
+            last = session.scalar(select(func.max(key)).where(table.blob_id == blob_id))
+        for start in range(0, 0 if last is None else last + 1, span):
+            with database.write() as session:
+                session.execute(delete(table).where(table.blob_id == blob_id, key < start + span))
+    with database.write() as session:
+        session.execute(delete(BlobRow).filter_by(id=blob_id))

@@ -1,27 +1,22 @@
 """Connections and transactions, alike on SQLite and Postgres."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import cached_property
 from typing import Any
 
 import orjson
-from sqlalchemy import URL, Connection, create_engine, event, make_url
+from sqlalchemy import URL, create_engine, make_url, text
 from sqlalchemy.orm import Session
 
-SQLITE_PRAGMAS = (
-    "busy_timeout = 60000",
-    "foreign_keys = ON",
-    "synchronous = FULL",
-    # Without a limit, the log keeps the size of the largest upload for as long as the server runs.
-    "journal_size_limit = 67108864",
-)
+from alphatree_service.database import postgres, sqlite
 
 
-def parse_url(text: str) -> URL:
+def parse_url(pasted: str) -> URL:
     """A database URL as users paste it, on the driver that is installed."""
-    url = make_url(text)
+    url = make_url(pasted)
     if url.get_backend_name() in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg")
+        return url.set(drivername="postgresql+psycopg", query={**postgres.LIBPQ_DEFAULTS, **url.query})
     if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
         raise ValueError("use sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE")
     return url
@@ -35,25 +30,34 @@ class Database:
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.engine = create_engine(
             self.url,
-            connect_args={} if self.is_sqlite else {"connect_timeout": 5},
             pool_size=8,
             max_overflow=40 if self.is_sqlite else 8,
-            pool_pre_ping=not self.is_sqlite,
             hide_parameters=True,
             json_serializer=lambda value: orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode(),
             json_deserializer=orjson.loads,
         )
         self._writer = self.engine.execution_options(writes=True)
+        (sqlite.watch_over if self.is_sqlite else postgres.watch_over)(self.engine)
+
+    @cached_property
+    def queue_schema(self) -> str:
+        """Where DBOS keeps its tables. Each installation in one Postgres database has a queue of its own."""
         if self.is_sqlite:
-            event.listen(self.engine, "connect", _configure_sqlite)
-            event.listen(self.engine, "begin", _begin_sqlite)
-        else:
-            event.listen(self.engine, "connect", _configure_postgres)
+            return "dbos"
+        with self.read() as session:
+            ours = session.scalar(text("SELECT schemaname FROM pg_stat_all_tables WHERE relid = 'trees'::regclass"))
+        return "dbos" if ours == "public" else f"{ours}_dbos"
 
     @property
     def full_url(self) -> str:
         """The URL with its password, for libraries that connect by themselves."""
         return self.url.render_as_string(hide_password=False)
+
+    def connect_apart(self) -> closing[Any]:
+        """A connection of the driver's own, which does not go back to the pool."""
+        connection = self.engine.raw_connection()
+        connection.detach()
+        return closing(connection.dbapi_connection)
 
     def read(self) -> Session:
         """A session that only reads, and so never waits for a writer."""
@@ -64,20 +68,3 @@ class Database:
         """A transaction that commits on leaving. SQLite has one writer at a time, so keep it short."""
         with Session(self._writer, expire_on_commit=False) as session, session.begin():
             yield session
-
-
-def _configure_sqlite(connection: Any, _record: object) -> None:
-    connection.isolation_level = None  # Transactions are begun by `_begin_sqlite`, not by the driver.
-    for pragma in SQLITE_PRAGMAS:
-        connection.execute(f"PRAGMA {pragma}")
-
-
-def _begin_sqlite(connection: Connection) -> None:
-    # A reader that turns into a writer fails at once if another wrote meanwhile; one that starts as a writer waits.
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writes") else "BEGIN")
-
-
-def _configure_postgres(connection: Any, _record: object) -> None:
-    # A frozen process must not hold its row locks for ever.
-    connection.execute("SET idle_in_transaction_session_timeout = '30s'")
-    connection.commit()

@@ -2,18 +2,21 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from dbos import DBOS
 from filelock import FileLock
 from sqlalchemy import Connection, func, inspect, select, text
 
+from alphatree_service.database import postgres, sqlite
 from alphatree_service.database.connections import Database
 
 PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the migrations inside the package; a checkout has them at its top.
 MIGRATIONS = PACKAGE / "migrations" if (PACKAGE / "migrations").is_dir() else PACKAGE.parents[1] / "migrations"
+VERSION_TABLE = "alphatree_version"
+TABLES_OF_0001 = ("blobs", "datasets", "trees", "steps", "revision")
 POSTGRES_LOCK = int.from_bytes(b"alphatr")
 
 
@@ -25,16 +28,16 @@ def migrate(database: Database) -> None:
     """Apply the migrations of this program and of its queue."""
     with _sqlite_lock(database) if database.is_sqlite else _postgres_lock(database):
         with database.write() as session:
-            if not _is_current(session.connection()):
+            # Revisions are numbered from 0001, so most starts are spared the quarter second of importing Alembic.
+            latest = f"{len(list(MIGRATIONS.glob('versions/*.py'))):04}"
+            if _revisions(session.connection(), VERSION_TABLE) != [latest]:
                 _upgrade(session.connection())
-        DBOS.migrate(database.full_url)
+        DBOS.migrate(database.full_url, schema=database.queue_schema)
 
 
-def _is_current(connection: Connection) -> bool:
-    """Revisions are numbered from 0001, so most starts are spared the quarter second of importing Alembic."""
-    latest = f"{len(list(MIGRATIONS.glob('versions/*.py'))):04}"
-    applied = text("SELECT version_num FROM alembic_version")
-    return inspect(connection).has_table("alembic_version") and connection.scalar(applied) == latest
+def _revisions(connection: Connection, table: str) -> list[str]:
+    exists = inspect(connection).has_table(table)
+    return list(connection.scalars(text(f"SELECT version_num FROM {table}"))) if exists else []
 
 
 def _upgrade(connection: Connection) -> None:
@@ -42,6 +45,13 @@ def _upgrade(connection: Connection) -> None:
 
     settings = config.Config(attributes={"connection": connection})
     settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    if isinstance(driver := connection.connection.driver_connection, postgres.Connection):
+        driver.patience = None
+    if not _revisions(connection, VERSION_TABLE) and all(map(inspect(connection).has_table, TABLES_OF_0001)):
+        # Version 0.1 noted its revision in Alembic's usual table, which other programs take for theirs.
+        command.stamp(settings, "0001")
+        if _revisions(connection, "alembic_version") == ["0001"]:
+            connection.execute(text("DROP TABLE alembic_version"))
     try:
         command.upgrade(settings, "head")
     except util.CommandError as error:
@@ -51,10 +61,8 @@ def _upgrade(connection: Connection) -> None:
 @contextmanager
 def _sqlite_lock(database: Database) -> Iterator[None]:
     with FileLock(f"{database.url.database}.lock"):
-        # Both settings are kept in the file, and neither can be changed inside a transaction.
-        with closing(database.engine.raw_connection()) as connection:
-            connection.cursor().execute("PRAGMA page_size = 16384")
-            connection.cursor().execute("PRAGMA journal_mode = WAL")
+        with database.connect_apart() as connection:
+            sqlite.prepare_file(connection)
         yield
 
 

@@ -10,6 +10,7 @@ from sqlalchemy import exc, func, select
 from sqlalchemy.orm import Session
 
 from alphatree_service.database.connections import Database
+from alphatree_service.database.rows import UNFINISHED, TreeRow
 
 APPLICATION = "alphatree"
 # DBOS runs a job only on the version that queued it. All releases share this one but 0.1, which has "1": its workers
@@ -27,6 +28,7 @@ class Queue:
         self._database = database
         self._client = DBOSClient(
             system_database_engine=database.engine,
+            dbos_system_schema=database.queue_schema,
             serializer=DBOSPortableJSONSerializer(),
             application_name=APPLICATION,
             retry_connection_errors=False,
@@ -34,6 +36,8 @@ class Queue:
         self._stopping = threading.Event()
         self.listeners: list[Callable[[str], None]] = []
         """Called, on any thread, with the id of a tree that was queued or has finished."""
+        self.awaited: list[str] = []
+        """The trees of which `poll` finds the news that was missed."""
         if not database.is_sqlite:
             threading.Thread(target=self._listen, daemon=True).start()
 
@@ -54,6 +58,13 @@ class Queue:
             with suppress(exc.SQLAlchemyError), self._database.write() as session:
                 session.execute(select(func.pg_notify(APPLICATION, tree_id)))
 
+    def poll(self) -> None:
+        if awaited := set(self.awaited):
+            with self._database.read() as session:
+                awaited -= set(session.scalars(select(TreeRow.id).where(TreeRow.status.in_(UNFINISHED))))
+            for tree_id in awaited:
+                self._tell_listeners(tree_id)
+
     def stop(self) -> None:
         self._stopping.set()
 
@@ -62,9 +73,9 @@ class Queue:
             listener(tree_id)
 
     def _listen(self) -> None:
-        address = self._database.url.set(drivername="postgresql").render_as_string(hide_password=False)
         while not self._stopping.is_set():
-            with suppress(psycopg.Error), psycopg.connect(address, autocommit=True, connect_timeout=5) as connection:
+            with suppress(psycopg.Error, exc.SQLAlchemyError), self._database.connect_apart() as connection:
+                connection.autocommit = True
                 connection.execute(f"LISTEN {APPLICATION}")
                 while not self._stopping.is_set():
                     for news in connection.notifies(timeout=1):

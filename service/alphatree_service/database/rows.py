@@ -1,10 +1,23 @@
 """The database's tables. A change here needs a migration: `alembic revision --autogenerate --rev-id NEXT`."""
 
 import secrets
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, ClassVar, Literal, TypeVar
 
-from sqlalchemy import JSON, BigInteger, DateTime, Dialect, Double, ForeignKey, MetaData, Text, TypeDecorator
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    ColumnElement,
+    DateTime,
+    Dialect,
+    Double,
+    ForeignKey,
+    MetaData,
+    Text,
+    TypeDecorator,
+    func,
+    select,
+)
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
 from alphatree_service.errors import not_found
@@ -102,6 +115,8 @@ class TreeRow(Row):
     n_rows: Mapped[int] = mapped_column(BigInteger)
     n_rows_left_out: Mapped[int] = mapped_column(BigInteger)
     warnings: Mapped[list[Any]]
+    memory: Mapped[int | None] = mapped_column(BigInteger)
+    """The bytes that growing it needs, by its estimate."""
 
     status: Mapped[Status] = mapped_column(default="queued", index=True)
     progress: Mapped[float] = mapped_column(default=0.0)
@@ -175,6 +190,15 @@ class WorkerRow(Row):
 
     id: Mapped[str] = mapped_column(primary_key=True)
     seen_at: Mapped[datetime]
+
+
+def database_time(session: Session) -> datetime:
+    time: datetime = session.execute(select(func.now(type_=Moment))).scalar_one()
+    return time
+
+
+def holds_lease(session: Session, seconds: float) -> ColumnElement[bool]:
+    return WorkerRow.seen_at >= database_time(session) - timedelta(seconds=seconds)
 
 
 R = TypeVar("R", bound=Row)

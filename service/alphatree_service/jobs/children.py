@@ -13,9 +13,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import psutil
 from sqlalchemy import exc, select
@@ -23,13 +22,16 @@ from sqlalchemy import exc, select
 from alphatree_service.config import Config
 from alphatree_service.database.rows import RevisionRow
 from alphatree_service.errors import Problem, as_problem
+from alphatree_service.jobs.memory import spare_memory
 from alphatree_service.jobs.template import CONTEXT, start_template
+from alphatree_service.logic.catalog import NotCached
 from alphatree_service.logic.store import Store
 from alphatree_service.logs import configure_logging, log_fault
 
 T = TypeVar("T")
 
 WATCH_SECONDS = 0.2
+MEMORY_SECONDS = 0.01
 IDLE_BYTES = 256 * 2**20
 
 
@@ -56,64 +58,85 @@ class Children:
     def run(self, task: Callable[..., T], *args: object, seconds: float, watch: Callable[[], None] = lambda: None) -> T:
         """Wait for an idle child and for its result. `watch` is called meanwhile; if it raises, the child is killed.
 
-        Raises TimeoutError after `seconds`, and ChildProcessError if the child dies.
+        Raises TimeoutError after `seconds`, and ChildProcessError if the child dies or memory runs short.
         """
         child = self._idle.get()
         try:
-            result: T | Problem = child.run(task, args, seconds, watch)
+            result: T | Problem | NotCached = child.run(task, args, seconds, watch)
             child.kill_if_bloated()
         except BaseException:
             child.kill()
             raise
         finally:
             self._idle.put(child)
-        if isinstance(result, Problem):
+        if isinstance(result, Problem | NotCached):
             raise result
         return result
 
 
 class _Child:
+    """It is known by its process id: multiprocessing would take it for dead once the template has died."""
+
+    busy: ClassVar[set["_Child"]] = set()
+
     def __init__(self, config: Config) -> None:
         self._config = config
         self._lock = threading.Lock()
         self._retired = False
-        self._process: BaseProcess | None = None
+        self._process: psutil.Process | None = None
 
     def revive(self) -> None:
         with self._lock:
-            if not (self._retired or (self._process and self._process.is_alive())):
+            if not (self._retired or self._resident()):
                 self._pipe, theirs = CONTEXT.Pipe()
-                self._process = CONTEXT.Process(target=_serve, args=(theirs, self._config))
-                with theirs:
-                    self._process.start()
+                # If this handle were freed, the child would take its parent for dead.
+                self._handle = CONTEXT.Process(target=_serve, args=(theirs, self._config))
+                with theirs, suppress(psutil.Error):
+                    self._handle.start()
+                    self._process = psutil.Process(self._handle.pid)
 
     def kill(self, *, for_good: bool = False) -> None:
-        with self._lock:
+        with self._lock, suppress(psutil.Error):
             self._retired |= for_good
-            if self._process and self._process.is_alive():
-                self._process.kill()
-                self._process.join()
+            if process := self._process:
+                self._process = None
+                process.kill()
+                self._handle.join()
 
     def kill_if_bloated(self) -> None:
         """Allocators hold on to what a large task freed, and a new child costs only milliseconds."""
-        with suppress(psutil.Error):
-            resident = psutil.Process(self._process.pid).memory_info().rss if self._process else 0
-            if resident > IDLE_BYTES + self._config.cache_bytes // 2:
-                self.kill()
+        if self._resident() > IDLE_BYTES + self._config.cache_bytes // 2:
+            self.kill()
 
     def run(self, task: Callable[..., Any], args: tuple[object, ...], seconds: float, watch: Callable[[], None]) -> Any:
-        deadline = time.monotonic() + seconds
+        start = watched = time.monotonic()
+        self.busy.add(self)
         try:
             self.revive()
             self._pipe.send((task, args))
-            while time.monotonic() < deadline:
-                if self._pipe.poll(WATCH_SECONDS):
-                    return self._pipe.recv()
-                watch()
-        except (EOFError, OSError) as error:
+            while not self._pipe.poll(MEMORY_SECONDS):
+                if spare_memory() < 0 and self is max(self.busy.copy(), key=_Child._resident):
+                    raise MemoryError
+                if time.monotonic() > watched + WATCH_SECONDS:
+                    watch()
+                    if (watched := time.monotonic()) > start + seconds:
+                        break
+            else:
+                return self._pipe.recv()
+        except (EOFError, OSError, MemoryError) as error:
+            self.kill()
             watch()
             raise ChildProcessError from error
+        finally:
+            self.busy.remove(self)
         raise TimeoutError
+
+    def _resident(self) -> int:
+        """Its memory in bytes, which is 0 once it is dead."""
+        with suppress(psutil.Error):
+            if (process := self._process) and process.is_running():
+                return process.memory_info().rss
+        return 0
 
 
 def _serve(pipe: Connection, config: Config) -> None:
@@ -133,6 +156,8 @@ def _serve(pipe: Connection, config: Config) -> None:
 def _attempt(store: Store, task: Callable[..., object], args: tuple[object, ...]) -> object:
     try:
         return task(store, *args)
+    except NotCached:
+        return NotCached()
     except BaseException as error:  # A panic in a library written in Rust is no Exception.
         problem = as_problem(error) or log_fault(error, "a child process")
         return Problem(problem.status, problem.detail)  # A copy holds no traceback, and so none of the task's arrays.

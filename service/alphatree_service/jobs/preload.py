@@ -9,7 +9,7 @@ signal.signal(signal.SIGINT, signal.SIG_IGN)
 signal.signal(signal.SIGTERM, signal.SIG_IGN)
 
 gc.disable()
-for module in ("jobs.children", "logic.growing", "logic.planning", "logic.models", "logic.predictions"):
+for module in ("runtime", "logic.planning", "logic.models", "logic.tensors"):
     importlib.import_module(f"alphatree_service.{module}")
 importlib.import_module("alphatree_service.database.rows").Row.registry.configure()
 importlib.import_module("alphatree_engine").warm_up()

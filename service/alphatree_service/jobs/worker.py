@@ -8,20 +8,20 @@ A worker drops the job of a tree whose settings it does not know. The tree stays
 
 import threading
 from contextlib import suppress
-from datetime import timedelta
 
 from dbos import DBOS, DBOSPortableJSONSerializer
-from sqlalchemy import delete, exc, func, select
+from sqlalchemy import delete, exc, select
 
 from alphatree_engine import Params
 from alphatree_engine.columns.plan import Plan
 from alphatree_service.config import Config
-from alphatree_service.database import blobs
+from alphatree_service.database import blobs, sqlite
 from alphatree_service.database.connections import Database
 from alphatree_service.database.queue import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW, Queue
-from alphatree_service.database.rows import UNFINISHED, TreeRow, WorkerRow, new_id
+from alphatree_service.database.rows import UNFINISHED, TreeRow, WorkerRow, database_time, holds_lease, new_id
 from alphatree_service.errors import Problem, as_problem
 from alphatree_service.jobs.children import Children
+from alphatree_service.jobs.memory import Budget
 from alphatree_service.jobs.repeat import repeat
 from alphatree_service.logic import growing
 from alphatree_service.logs import log, log_fault
@@ -47,11 +47,13 @@ class Worker:
 
     def start(self) -> None:
         self._children.start()
+        self._budget = Budget()
         self._queue.register(self._config.jobs)
         if self._database.is_sqlite:
-            # SQLite has one worker, so any other is this one's predecessor: its jobs need not wait out the lease.
-            with self._database.write() as session:
-                session.execute(delete(WorkerRow))
+            # Workers that are known to be gone, as after a crash, need not wait out their leases.
+            with sqlite.sole_worker(self._database.engine) as is_alone, self._database.write() as session:
+                if is_alone:
+                    session.execute(delete(WorkerRow))
         self._beat()
         DBOS(
             config={
@@ -59,6 +61,7 @@ class Worker:
                 "application_version": APPLICATION_VERSION,
                 "executor_id": self._id,
                 "system_database_url": self._database.full_url,
+                "dbos_system_schema": self._database.queue_schema,
                 "sys_db_pool_size": 4,
                 "serializer": DBOSPortableJSONSerializer(),
                 "run_migrations": False,
@@ -107,9 +110,16 @@ class Worker:
             done.set()
 
     def _attempt(self, tree_id: str) -> None:
-        if not self._knows(tree_id):
+        if (tree := self._known(tree_id)) is None:
             self._update(tree_id, status="queued", progress=0.0)
             return
+        # A job gets its share of the memory, in which folds grow side by side, or more if it needs more.
+        share = min(self._config.job_memory, self._budget.size // self._config.jobs)
+        memory = max(share, tree.memory or self._config.job_memory)
+        with suppress(Superseded), self._budget.reserve(memory, lambda: self._watch(tree_id)):
+            self._grow(tree_id, memory)
+
+    def _grow(self, tree_id: str, memory: int) -> None:
         attempts = self._update(tree_id, status="running", attempts=TreeRow.attempts + 1)
         if attempts is None:
             return
@@ -118,7 +128,7 @@ class Worker:
             return
         seconds = self._config.job_seconds
         try:
-            self._children.run(growing.grow, tree_id, seconds=seconds, watch=lambda: self._watch(tree_id))
+            self._children.run(growing.grow, tree_id, memory, seconds=seconds, watch=lambda: self._watch(tree_id))
         except Superseded:
             pass
         except HandedBack:
@@ -136,11 +146,12 @@ class Worker:
                 raise
             self._fail(tree_id, problem.detail)
 
-    def _knows(self, tree_id: str) -> bool:
+    def _known(self, tree_id: str) -> TreeRow | None:
+        """The tree, if it exists and this release knows all its settings."""
         with self._database.read() as session, suppress(TypeError, ValueError):
-            if tree := session.get(TreeRow, tree_id):
-                return bool(Params(**tree.params) and Plan(**tree.plan))
-        return False
+            if (tree := session.get(TreeRow, tree_id)) and Params(**tree.params) and Plan(**tree.plan):
+                return tree
+        return None
 
     def _watch(self, tree_id: str) -> None:
         if self._stopping.is_set():
@@ -160,10 +171,8 @@ class Worker:
     def _beat(self) -> set[str]:
         """Renew this worker's lease, end those that ran out, and return who is alive."""
         with self._database.write() as session:
-            time = session.execute(select(func.now(type_=WorkerRow.seen_at.type))).scalar_one()
-            session.merge(WorkerRow(id=self._id, seen_at=time))
-            expired = WorkerRow.seen_at < time - timedelta(seconds=self._config.lease_seconds)
-            session.execute(delete(WorkerRow).where(expired))
+            session.merge(WorkerRow(id=self._id, seen_at=database_time(session)))
+            session.execute(delete(WorkerRow).where(~holds_lease(session, self._config.lease_seconds)))
             return set(session.scalars(select(WorkerRow.id)))
 
     def _keep_watch(self) -> None:
@@ -176,7 +185,7 @@ class Worker:
             log.info("Taking over the jobs of %s", ", ".join(dead))
             DBOS.recover_workflows(list(dead))
         held = {job.workflow_id for job in jobs if job.app_version == APPLICATION_VERSION or job.executor_id in alive}
-        for tree_id in filter(self._knows, set(trees) - held):
+        for tree_id in filter(self._known, set(trees) - held):
             DBOS.delete_workflow(tree_id)
             with self._database.write() as session:
                 self._queue.add(session, tree_id)

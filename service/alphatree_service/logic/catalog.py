@@ -6,18 +6,23 @@ revision, which `refresh` polls.
 """
 
 import re
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, TypeVar, cast
+from functools import cached_property
+from operator import itemgetter
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
 from cachetools import LRUCache
-from sqlalchemy import select, update
+from sqlalchemy import exc, select, update
 from sqlalchemy.orm import Session
 
 from alphatree_engine import Fit, InputError, Model
+from alphatree_engine.explain.explanations import kept_bytes
+from alphatree_engine.tree.structure import SPREAD, Tree
 from alphatree_service.database import blobs
 from alphatree_service.database.connections import Database
 from alphatree_service.database.rows import AliasRow, ModelRow, RevisionRow, TreeRow, fetch
@@ -26,7 +31,7 @@ from alphatree_service.tables import stored_spelling
 
 ID = re.compile(r"(dataset|tree|model)_[0-9a-f]{20}")
 STEP_ID = re.compile(r"(tree_[0-9a-f]{20})\.(grown|0|[1-9][0-9]{0,9})")
-OVERHEAD_BYTES = 2**16
+OVERHEAD_BYTES, BYTES_PER_COLUMN, BYTES_PER_TEXT = 2**16, 2000, 200
 
 
 def step_id(tree_id: str, step: int | None) -> str:
@@ -38,7 +43,19 @@ def advance_revision(session: Session) -> None:
     session.execute(update(RevisionRow).values(number=RevisionRow.number + 1))
 
 
-@dataclass(slots=True)
+class Shape(NamedTuple):
+    """What makes a tree's answers costly."""
+
+    spreads: bool
+    longest_class: int
+
+    @classmethod
+    def of(cls, tree: Tree) -> Self:
+        longest = max((len(str(label)) for label in tree.target.levels or ()), default=0)
+        return cls(bool((tree.nodes["missing"] == SPREAD).any()), longest)
+
+
+@dataclass
 class Served:
     """A model, ready for use."""
 
@@ -46,23 +63,50 @@ class Served:
     tree_id: str | None
     created_at: datetime
     model: Model
+    sequence: "ServedTree | None" = None
+    """The tree of which it is a step, or the grown model."""
+
+    @cached_property
+    def shape(self) -> Shape:
+        return self.sequence.shape if self.sequence else Shape.of(self.model.tree)
+
+    @cached_property
+    def n_leaves(self) -> int:
+        if self.sequence is None:
+            return self.model.n_leaves
+        fit, step = self.sequence.fit, self.model.step
+        return len(fit.tree.nodes) if step is None else int(fit.sequence.n_leaves[step])
+
+    @property
+    def is_larger_than_chosen(self) -> bool:
+        step = self.model.step
+        return self.sequence is not None and (step is None or step < (self.sequence.fit.step_of() or 0))
 
     def summary(self) -> dict[str, Any]:
         return {"id": self.id, "tree_id": self.tree_id, "created_at": self.created_at, **self.model.summary()}
 
 
 class ServedTree:
-    """A ready tree. Its models are not kept: they take microseconds to make, and one that is listed copies nodes."""
+    """A ready tree. Its models are not kept: they take microseconds to make, and one that is exported copies nodes."""
 
     def __init__(self, row: TreeRow, fit: Fit) -> None:
-        self.id, self.created_at, self.fit = row.id, row.created_at, fit
+        self.id, self.created_at, self.fit, self.shape = row.id, row.created_at, fit, Shape.of(fit.tree)
 
     def select(self, **selector: Any) -> Served:
         return self.serve(self.fit.model(**selector))
 
     def serve(self, model: Model) -> Served:
         """Name a model that is a step of this tree's sequence, or its grown tree."""
-        return Served(step_id(self.id, model.step), self.id, self.created_at, model)
+        return Served(step_id(self.id, model.step), self.id, self.created_at, model, self)
+
+
+def _bytes_held(entry: ServedTree | Served) -> int:
+    """About what it holds once it has been used. Each text is also a key of the tables by which rows are read."""
+    owner = entry.fit if isinstance(entry, ServedTree) else entry.model
+    columns = *owner.features, owner.target
+    texts = [text for column in columns for text in (column.name, *(column.levels or ()))]
+    text_bytes = 2 * sum(map(sys.getsizeof, texts)) + BYTES_PER_TEXT * len(texts) + BYTES_PER_COLUMN * len(columns)
+    return owner.nbytes + kept_bytes(owner.tree) + text_bytes + OVERHEAD_BYTES
 
 
 Entry = TypeVar("Entry", ServedTree, Served)
@@ -77,13 +121,7 @@ class Catalog:
 
     def __init__(self, database: Database, max_bytes: int) -> None:
         self._database = database
-
-        def size(entry: ServedTree | Served) -> int:
-            n_bytes = entry.fit.nbytes if isinstance(entry, ServedTree) else entry.model.nbytes
-            # A tree that is larger than the cache gets all of it, or it would be loaded for every request.
-            return min(n_bytes + OVERHEAD_BYTES, max(max_bytes, 1))
-
-        self._entries: LRUCache[str, ServedTree | Served] = LRUCache(max(max_bytes, 1), size)
+        self._entries: LRUCache[str, tuple[ServedTree | Served, int]] = LRUCache(max(max_bytes, 1), itemgetter(1))
         self._aliases: dict[str, str] = {}
         self._revision: int | None = None
         self._n_checks = 0
@@ -116,9 +154,17 @@ class Catalog:
             raise Problem(404, f"There is no model or alias {name[:200]!r}. GET /v1/aliases lists the aliases.")
         return self._by_id(alias.model_id, load)
 
+    def keep(self, entry: ServedTree | Served, n_checks: int = 0) -> None:
+        """Cache what was loaded when `refresh` had made so many checks."""
+        # A tree that is larger than the cache gets all of it, or it would be loaded for every request.
+        n_bytes = min(_bytes_held(entry), int(self._entries.maxsize))
+        with self._lock:
+            if n_checks == self._n_checks:
+                self._entries[entry.id] = entry, n_bytes
+
     def refresh(self) -> None:
         """Forget what was deleted, and follow the aliases that were moved, by any replica."""
-        with self._refreshing, self._database.read() as session:
+        with self._refreshing, suppress(exc.SQLAlchemyError), self._database.read() as session:
             revision = session.scalar(select(RevisionRow.number))
             if revision == self._revision:
                 return
@@ -146,21 +192,19 @@ class Catalog:
         return self._cached(model_id, self._load_model, load)
 
     def _cached(self, key: str, read: Callable[[str], Entry], load: bool) -> Entry:
-        with self._lock:
-            entry = self._entries.get(key)
-        if entry is not None:
-            return cast(Entry, entry)
-        if not load:
+        entry = self._get(key)
+        if entry is None and not load:
             raise NotCached
-        with self._loading[hash(key) % len(self._loading)]:
-            with self._lock:
-                entry, n_checks = self._entries.get(key), self._n_checks
-            if entry is None:
-                entry = read(key)
-                with self._lock:
-                    if n_checks == self._n_checks:
-                        self._entries[key] = entry
+        if entry is None:
+            with self._loading[hash(key) % len(self._loading)]:
+                n_checks = self._n_checks
+                if (entry := self._get(key)) is None:
+                    self.keep(entry := read(key), n_checks)
         return cast(Entry, entry)
+
+    def _get(self, key: str) -> ServedTree | Served | None:
+        with self._lock:
+            return self._entries.get(key, (None,))[0]
 
     def _load_tree(self, tree_id: str) -> ServedTree:
         with self._database.read() as session:

@@ -23,14 +23,14 @@ def update_unfinished(tree_id: str) -> Update:
     return update(TreeRow).where(TreeRow.id == tree_id, TreeRow.status.in_(UNFINISHED))
 
 
-def grow(store: Store, tree_id: str) -> None:
+def grow(store: Store, tree_id: str, memory: int) -> None:
     with store.database.read() as session:
         tree = session.get(TreeRow, tree_id)
     if tree is not None:
-        _publish(store, tree, _train(store, tree))
+        _publish(store, tree, _train(store, tree, memory))
 
 
-def _train(store: Store, tree: TreeRow) -> Fit:
+def _train(store: Store, tree: TreeRow, memory: int) -> Fit:
     data, validation = training_data(store, tree, "growing"), None
     if tree.validation_dataset_id is not None:
         validation = validation_data(store, tree, tree.validation_dataset_id, data.features, data.target)
@@ -38,7 +38,7 @@ def _train(store: Store, tree: TreeRow) -> Fit:
         data,
         Params(**tree.params),
         validation=validation,
-        memory=store.config.job_memory,
+        memory=memory,
         progress=_reporter(store, tree.id),
     )
 

@@ -25,6 +25,9 @@ from alphatree_service.logic.store import Store
 from alphatree_service.schemas.models import ExportOptions, PruneRequest
 from alphatree_service.tables import Source
 
+CLASSES_LISTED = 20
+"""With more classes than this, fewer nodes are listed in proportion."""
+
 
 def show(row: ModelRow) -> dict[str, Any]:
     return {"id": row.id, "tree_id": row.tree_id, "created_at": row.created_at, **row.summary}
@@ -70,9 +73,9 @@ def import_json(store: Store, source: Source) -> dict[str, Any]:
     return served.summary()
 
 
-def export(store: Store, model_id: str, options: ExportOptions) -> tuple[bytes, str, str]:
+def export(store: Store, served: Served, options: ExportOptions) -> tuple[bytes, str, str]:
     """The content, its media type and a name for its file."""
-    served, given = store.catalog.model(model_id), options.model_dump(exclude={"format"}, exclude_none=True)
+    given = options.model_dump(exclude={"format"}, exclude_none=True)
     for name in given:
         takers = [format for format, entry in FORMATS.items() if name in entry.options]
         if takers and options.format not in takers:
@@ -119,10 +122,12 @@ def _save(store: Store, served: Served) -> str:
     return served.id
 
 
-def _check_nodes(served: Served, max_depth: int | None, limit: int) -> None:
-    if (n_nodes := served.model.n_nodes(max_depth)) > limit:
+def _check_nodes(served: Served, max_depth: int | None, most_nodes: int) -> None:
+    n_nodes, n_classes = served.model.n_nodes(max_depth), len(served.model.target.levels or (None,))
+    if n_nodes > (limit := min(most_nodes, most_nodes * CLASSES_LISTED // n_classes)):
         depths = range(served.model.summary()["depth"] + 1)
         deepest = bisect_right(depths, limit, key=served.model.n_nodes) - 1
         raise Problem(
-            422, f"Model {served.id} has {n_nodes:,} nodes, and at most {limit:,} are listed. Add max_depth={deepest}."
+            422 if n_nodes > most_nodes else 413,
+            f"Model {served.id} has {n_nodes:,} nodes, and at most {limit:,} are listed. Add max_depth={deepest}.",
         )

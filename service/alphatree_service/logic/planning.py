@@ -58,7 +58,7 @@ def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
         (info[name].n_distinct * (name in categorical), info[name].n_missing) for name in plan.features
     )
     n_levels = max((info[name].n_distinct for name in categorical), default=0)
-    _check_memory(config, Size(n_rows, len(plan.features), plan.n_classes, n_spread, n_levels), params)
+    memory = _check_memory(config, Size(n_rows, len(plan.features), plan.n_classes, n_spread, n_levels), params)
 
     tree = TreeRow(
         id=new_id("tree"),
@@ -69,6 +69,7 @@ def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
         spelling=asdict(table.info.spelling),
         classes=None if target.levels is None else list(target.levels),
         n_rows=n_rows,
+        memory=memory,
         n_rows_left_out=table.info.n_rows - n_rows,
         warnings=list(targets.warnings),
     )
@@ -79,14 +80,14 @@ def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
     return tree
 
 
-def _check_memory(config: Config, size: Size, params: Params) -> None:
+def _check_memory(config: Config, size: Size, params: Params) -> int:
     def need(rows: int = size.n_rows, features: int = size.n_features) -> int:
         n_spread, n_levels = size.n_spread * rows // size.n_rows, min(size.n_levels, rows)
         return estimate_memory(Size(rows, features, size.n_classes, n_spread, n_levels), params)
 
     limit = int(config.job_memory)
     if need() <= limit:
-        return
+        return need()
     rows = bisect_right(range(1, size.n_rows), limit, key=lambda count: need(rows=count))
     features = bisect_right(range(1, size.n_features), limit, key=lambda count: need(features=count))
     fitting = [f"{count:,} {unit}" for count, unit in ((rows, "rows"), (features, "features")) if count]

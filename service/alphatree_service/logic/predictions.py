@@ -1,5 +1,6 @@
 """Use a model on rows. Every route that predicts ends here."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -8,22 +9,23 @@ import numpy as np
 import orjson
 
 from alphatree_engine import evaluate as score
-from alphatree_engine.columns.binding import Rows
 from alphatree_engine.compute.arrays import Floats
-from alphatree_engine.export import explanations
-from alphatree_service import tables
+from alphatree_engine.explain.explanations import rules_met
+from alphatree_engine.model.prediction import Prediction
 from alphatree_service.errors import Problem
 from alphatree_service.logic import datasets
 from alphatree_service.logic.catalog import Served
+from alphatree_service.logic.room import BYTES_PER_CELL, NoRoom, Room
 from alphatree_service.logic.store import Store
-from alphatree_service.tables import ReadOptions, Source, StoredTable, write_arrow, write_csv
+from alphatree_service.schemas.predictions import PredictQuery
+from alphatree_service.tables import ReadOptions, Source, StoredTable, read_labelled, read_rows, write_arrow, write_csv
 
 JSON = "application/json"
 CSV = "text/csv"
 ARROW = "application/vnd.apache.arrow.stream"
-QUICK_BYTES = 2**13
-BYTES_PER_PROBABILITY = 64
-"""As an array, as text, and in the copies that hand that on."""
+REFERENCE_BYTES = 2**13
+# What the parts of an answer come to, with their text and the copies that hand that on.
+CELLS_PER_PROBABILITY, CELLS_PER_TEST, CHARACTERS_PER_CELL = 4, 8, 4
 
 
 @dataclass(frozen=True)
@@ -49,70 +51,80 @@ def negotiate(accept: bytes) -> str:
     return best
 
 
-def parse_small_json(source: Source) -> Any:
-    """The parsed body if it is short JSON, and otherwise None."""
-    if isinstance(source, bytes) and len(source) <= QUICK_BYTES:
-        try:
-            return orjson.loads(source)
-        except orjson.JSONDecodeError:
-            pass
+def referred_dataset(source: Source) -> DatasetReference | None:
+    if isinstance(source, bytes) and len(source) <= REFERENCE_BYTES and b'"dataset_id"' in source:
+        with suppress(orjson.JSONDecodeError):
+            body = orjson.loads(source)
+            if isinstance(body, dict) and list(body) == ["dataset_id"]:
+                if not isinstance(body["dataset_id"], str):
+                    raise Problem(422, "dataset_id must be a string: the `id` of a dataset.")
+                return DatasetReference(body["dataset_id"])
     return None
 
 
-def answer(served: Served, values: Floats, warnings: list[str], *, explain: bool = False) -> dict[str, Any]:
-    """Predictions for encoded rows. Numbers stay arrays, which orjson writes by itself."""
-    result, classes = served.model.answer(values), served.model.target.levels
+def predict(
+    store: Store, served: Served, source: Input, room: Room, query: PredictQuery, media_type: str
+) -> tuple[bytes, list[str]]:
+    """The answer's content, and its warnings."""
+    model = served.model
+    values, warnings = read_rows(model.binder, _open(store, source), query, room.narrow(store.config.limits))
+    result = answer(store, served, values, room)
+    explained = _explain(served, values, result, room) if query.explain else {}
+    if media_type != JSON:
+        write = write_csv if media_type == CSV else write_arrow
+        return write(model.target, result.values, result.probabilities, explained), warnings
     body = {
         "model_id": served.id,
-        "predictions": result.values if classes is None else [classes[code] for code in result.values.tolist()],
-        "classes": classes,
-        "probabilities": None if result.probabilities is None else np.ascontiguousarray(result.probabilities),
+        "predictions": labels(served, result),
+        "classes": model.target.levels,
+        "probabilities": result.probabilities,
         "warnings": warnings,
     }
-    if explain:
-        body["explanations"] = explanations(served.model, values)
-    return body
+    if explained:
+        body["explanations"] = [{"leaf": leaf, "rule": rule} for leaf, rule in zip(*explained.values(), strict=True)]
+    return to_json(body), warnings
+
+
+def evaluate(store: Store, served: Served, source: Input, room: Room, options: ReadOptions) -> dict[str, Any]:
+    model = served.model
+    data = read_labelled(model.binder, _open(store, source), options, room.narrow(store.config.limits), model.target)
+    _check_answers(store, served, data.values, room)
+    return {"model_id": served.id, "warnings": data.warnings, **score(model, data)}
+
+
+def answer(store: Store, served: Served, values: Floats, room: Room) -> Prediction:
+    _check_answers(store, served, values, room)
+    return served.model.answer(values)
+
+
+def labels(served: Served, result: Prediction) -> Any:
+    """Each row's class. Numbers stay an array, which orjson writes by itself."""
+    classes = served.model.target.levels
+    return [classes[code] for code in result.values.tolist()] if classes else np.ascontiguousarray(result.values)
 
 
 def to_json(body: dict[str, Any]) -> bytes:
     return orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-def read_rows(store: Store, served: Served, source: Input, options: ReadOptions) -> Rows:
-    rows = tables.read_rows(served.model.binder, _open(store, source), options, store.config.limits)
-    _check_answer_size(store, served, len(rows.values))
-    return rows
-
-
-def predict(
-    store: Store, model_id: str, source: Input, options: ReadOptions, media_type: str, explain: bool
-) -> tuple[bytes, list[str]]:
-    """The answer's content, and its warnings."""
-    served = store.catalog.model(model_id)
-    rows = read_rows(store, served, source, options)
-    if media_type == JSON:
-        return to_json(answer(served, rows.values, rows.warnings, explain=explain)), rows.warnings
-    result, extra = served.model.answer(rows.values), {}
-    if explain:
-        explained = explanations(served.model, rows.values)
-        extra = {key: [each[key] for each in explained] for key in ("leaf", "rule")}
-    write = write_csv if media_type == CSV else write_arrow
-    return write(served.model.target, result.values, result.probabilities, extra), rows.warnings
-
-
-def evaluate(store: Store, model_id: str, source: Input, options: ReadOptions) -> dict[str, Any]:
-    served = store.catalog.model(model_id)
-    table, model = _open(store, source), served.model
-    data = tables.read_labelled(model.binder, table, options, store.config.limits, model.target)
-    _check_answer_size(store, served, len(data.y))
-    return {"model_id": served.id, "warnings": data.warnings, **score(model, data)}
-
-
 def _open(store: Store, source: Input) -> Source | StoredTable:
     return datasets.open_table(store, source.id) if isinstance(source, DatasetReference) else source
 
 
-def _check_answer_size(store: Store, served: Served, n_rows: int) -> None:
-    width = len(served.model.target.levels or (None,))
-    if n_rows > (most := store.config.job_memory // (BYTES_PER_PROBABILITY * width)):
-        raise Problem(413, f"The answers for {n_rows:,} rows do not fit in memory. Send {most:,} rows at a time.")
+def _check_answers(store: Store, served: Served, values: Floats, room: Room) -> None:
+    n_rows, width = len(values), len(served.model.target.levels or (None,))
+    n_cells = n_rows * (CELLS_PER_PROBABILITY * width + served.shape.longest_class / CHARACTERS_PER_CELL)
+    room.check(n_rows, n_cells, "The answers")
+    Room(store.config.job_memory // BYTES_PER_CELL).check(n_rows, n_cells, "The answers")
+    # A row that lacks a value may be spread over all leaves.
+    steps = served.shape.spreads and served.n_leaves * (2 + width / 8)
+    if n_rows * steps > room.steps and np.isnan(values[:, served.model.required]).any(1).sum() * steps > room.steps:
+        raise NoRoom(413, "These rows lack too many values.")
+
+
+def _explain(served: Served, values: Floats, result: Prediction, room: Room) -> dict[str, list[Any]]:
+    n_tests = sum(result.tree.nodes["depth"][result.places].tolist())
+    room.check(len(values), CELLS_PER_TEST * n_tests, "The explanations")
+    rules = rules_met(served.model, values, result)
+    room.check(len(values), sum(map(len, rules)) / CHARACTERS_PER_CELL, "The explanations")
+    return {"leaf": result.leaves.tolist(), "rule": rules}

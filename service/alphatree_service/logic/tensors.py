@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,112 +12,127 @@ import orjson
 from pydantic import ValidationError
 
 from alphatree_engine import Column
-from alphatree_engine.errors import suggest
+from alphatree_engine.columns.raw import RawTable
+from alphatree_engine.errors import quote, suggest
 from alphatree_service.errors import Problem, describe_faults
 from alphatree_service.logic import predictions
 from alphatree_service.logic.catalog import Served
+from alphatree_service.logic.room import Room
 from alphatree_service.logic.store import Store
-from alphatree_service.schemas.inference import Datatype, InferenceRequest, InputTensor, ModelMetadata, TensorMetadata
-from alphatree_service.tables import ReadOptions, Source
+from alphatree_service.schemas.inference import Datatype, InferenceRequest, InputTensor, ModelMetadata
+from alphatree_service.tables import Source
 
 FEATURE_DATATYPES: dict[str, Datatype] = {"number": "FP64", "boolean": "BOOL", "date": "BYTES", "text": "BYTES"}
+CLASS_DATATYPES: dict[type, Datatype] = {bool: "BOOL", int: "INT64", str: "BYTES"}
+CELL_TYPES = frozenset({bool, int, float, str, type(None)})
 
 
 def metadata(name: str, served: Served) -> ModelMetadata:
-    features = [served.model.features[index] for index in served.model.required]
-    inputs = [TensorMetadata(name=each.name, datatype=FEATURE_DATATYPES[each.type], shape=[-1]) for each in features]
-    outputs = _outputs(served.model.target, -1)
+    """It lists all features, so that a matrix means the same for each model of a tree."""
+    required = set(served.model.required)
+    inputs = [
+        {"name": each.name, "datatype": FEATURE_DATATYPES[each.type], "shape": [-1]}
+        | {"parameters": {"optional": index not in required}}
+        for index, each in enumerate(served.model.features)
+    ]
+    outputs = list(_outputs(served.model.target, -1).values())
     return ModelMetadata(name=name, versions=[served.id], platform="alphatree", inputs=inputs, outputs=outputs)
 
 
-def infer(store: Store, name: str, model_id: str, source: Source, json_length: int | None) -> bytes:
+def infer(store: Store, served: Served, source: Source, room: Room, name: str, json_length: int | None) -> bytes:
     """Answer a request. After its first `json_length` bytes come the tensors that it sends in binary."""
-    served = store.catalog.model(model_id)
-    body = BytesIO(source.read_bytes() if isinstance(source, Path) else source)
+    body, model = BytesIO(source.read_bytes() if isinstance(source, Path) else source), served.model
     try:
         request = InferenceRequest.model_validate_json(body.read(json_length))
     except ValidationError as error:
         raise Problem(422, describe_faults(error.errors())) from None
 
-    table = orjson.dumps({"columns": _columns(request.inputs, body, served.model.features)})  # NaN becomes null.
-    rows = predictions.read_rows(store, served, table, ReadOptions())
-    answer = predictions.answer(served, rows.values, rows.warnings)
-    data = {"prediction": answer["predictions"], "classes": answer["classes"]}
-    if answer["probabilities"] is not None:
-        data["probabilities"] = answer["probabilities"].ravel()
+    table = _table(request.inputs, body, model.features)
+    room.narrow(store.config.limits).check_shape(table.n_rows, len(model.features))
+    values, warnings = model.binder.bind(table)
+    result = predictions.answer(store, served, values, room)
+    outputs = _outputs(model.target, len(values))
+    outputs["prediction"]["data"] = predictions.labels(served, result)
+    if result.probabilities is not None:
+        outputs["probabilities"]["data"], outputs["classes"]["data"] = result.probabilities.ravel(), model.target.levels
 
-    outputs = {output.name: output for output in _outputs(served.model.target, len(rows.values))}
-    wanted = [output.name for output in request.outputs or ()] or list(outputs)
+    wanted = dict.fromkeys(output["name"] for output in request.outputs) if request.outputs else outputs
     if unknown := [output for output in wanted if output not in outputs]:
-        raise Problem(422, f"There is no output {unknown[0][:100]!r}. {suggest(unknown[0][:100], outputs)}")
+        raise Problem(422, f"There is no output {quote(unknown[0])}. {suggest(unknown[0][:100], outputs)}")
     return predictions.to_json(
         {
             "model_name": name,
             "model_version": served.id,
             **({} if request.id is None else {"id": request.id}),
-            "parameters": {"warnings": " ".join(rows.warnings)} if rows.warnings else {},
-            "outputs": [{**outputs[output].model_dump(), "data": data[output]} for output in dict.fromkeys(wanted)],
+            "parameters": {"warnings": " ".join(warnings)} if warnings else {},
+            "outputs": [outputs[output] for output in wanted],
         }
     )
 
 
-def _outputs(target: Column, n_rows: int) -> list[TensorMetadata]:
-    if target.levels is None:
-        return [TensorMetadata(name="prediction", datatype="FP64", shape=[n_rows])]
-    datatypes: dict[type, Datatype] = {bool: "BOOL", int: "INT64", str: "BYTES"}
-    label_types = {type(label) for label in target.levels}
-    datatype = "FP64" if float in label_types else datatypes[label_types.pop()]
-    return [
-        TensorMetadata(name="prediction", datatype=datatype, shape=[n_rows]),
-        TensorMetadata(name="probabilities", datatype="FP64", shape=[n_rows, len(target.levels)]),
-        TensorMetadata(name="classes", datatype=datatype, shape=[len(target.levels)]),
-    ]
+def _outputs(target: Column, n_rows: int) -> dict[str, dict[str, Any]]:
+    classes = target.levels or ()
+    types = set(map(type, classes))
+    datatype = CLASS_DATATYPES[types.pop()] if types and float not in types else "FP64"
+    outputs = [("prediction", datatype, [n_rows])]
+    if classes:
+        outputs += ("probabilities", "FP64", [n_rows, len(classes)]), ("classes", datatype, [len(classes)])
+    return {name: {"name": name, "datatype": datatype, "shape": shape} for name, datatype, shape in outputs}
 
 
-def _columns(tensors: list[InputTensor], binary: BytesIO, features: Sequence[Column]) -> dict[str, list[Any]]:
-    names, columns = [feature.name for feature in features], {}
+def _table(tensors: list[InputTensor], binary: BytesIO, features: Sequence[Column]) -> RawTable:
+    n_rows, width, columns = tensors[0]["shape"][0], len(features), {}
     for tensor in tensors:
-        cells, width = _cells(tensor, binary), tensor.shape[1] if len(tensor.shape) == 2 else None
-        if len(tensors) == 1 and tensor.name not in names and width == len(names):
-            return {name: cells[index::width] for index, name in enumerate(names)}
-        if width not in (None, 1) or tensor.name in columns:
+        name, shape, cells = tensor["name"], tensor["shape"], _cells(tensor, binary)
+        if len(tensors) == 1 and shape[1:] == [width]:
+            return RawTable(columns={each.name: cells[j::width] for j, each in enumerate(features)}, n_rows=n_rows)
+        if shape[0] != n_rows or len(cells) != n_rows or name in columns:
             raise Problem(
                 422,
-                f"The input {tensor.name[:100]!r} is repeated or has the wrong shape. Send one input for each feature, "
-                f"of shape [rows], or a single one of shape [rows, {len(names)}].",
+                f"The input {quote(name)} is repeated or has the wrong shape. Send one input for each feature, "
+                f"all of shape [rows], or a single one of shape [rows, {width}].",
             )
-        columns[tensor.name] = cells
-    return columns
+        columns[name] = cells
+    return RawTable(columns=columns, n_rows=n_rows)
 
 
 def _cells(tensor: InputTensor, binary: BytesIO) -> list[Any]:
     """A tensor's elements, row by row."""
-    name, size = tensor.name[:100], (tensor.parameters or {}).get("binary_data_size")
-    if tensor.data is not None:
-        cells = [cell for entry in tensor.data for cell in (entry if isinstance(entry, list) else [entry])]
-    else:
+    cells, datatype = tensor.get("data"), tensor["datatype"]
+    if cells is None:
         try:
-            cells = _decode(binary.read(size), tensor.datatype)
+            cells = _decode(binary.read((tensor.get("parameters") or {}).get("binary_data_size")), datatype)
         except (TypeError, ValueError, OverflowError):
-            raise Problem(422, f"The binary data of the input {name!r} is not of type {tensor.datatype}.") from None
-    if len(cells) != math.prod(tensor.shape):
-        raise Problem(
-            422, f"The input {name!r} has {len(cells):,} elements, which do not fill the shape {tensor.shape}."
-        )
-    for cell in cells:
-        if isinstance(cell, list | dict) or (isinstance(cell, int | float) and not _fits_json(cell)):
-            raise Problem(422, f"The input {name!r} holds {str(cell)[:50]}. Send finite numbers, text or booleans.")
-    return cells
+            raise Problem(422, f"The binary data of {quote(tensor['name'])} is not of type {datatype}.") from None
+    elif not CELL_TYPES.issuperset(map(type, cells)):
+        cells = list(chain.from_iterable(entry if type(entry) is list else [entry] for entry in cells))
+        if not CELL_TYPES.issuperset(map(type, cells)):
+            raise Problem(422, f"The input {quote(tensor['name'])} must hold finite numbers, text or booleans.")
+    if len(cells) != math.prod(shape := tensor["shape"]):
+        raise Problem(422, f"The input {quote(tensor['name'])} has {len(cells):,} elements, not the shape {shape}.")
+    return _as_written(cells, datatype) if datatype in ("FP16", "FP32") else cells
 
 
-def _fits_json(number: float) -> bool:
-    return -(2**63) <= number < 2**64 if isinstance(number, int) else not math.isinf(number)
+def _as_written(cells: list[Any], datatype: Datatype) -> list[Any]:
+    """A float32 holds 0.1 as 0.10000000149, which is past a threshold of 0.1. It stands for its shortest decimal."""
+    with np.errstate(over="ignore"):
+        narrow = np.array([cell if type(cell) is float else 0 for cell in cells], _dtype(datatype))
+    if datatype == "FP16":
+        short = narrow.astype(str).astype(float).tolist()
+    else:
+        short = orjson.loads(orjson.dumps(narrow, option=orjson.OPT_SERIALIZE_NUMPY))
+    return [
+        new if new and held == cell else cell for cell, held, new in zip(cells, narrow.tolist(), short, strict=True)
+    ]
+
+
+def _dtype(datatype: Datatype) -> np.dtype[Any]:
+    return np.dtype(datatype.lower().replace("fp", "float")).newbyteorder("<")
 
 
 def _decode(content: bytes, datatype: Datatype) -> list[Any]:
     if datatype != "BYTES":
-        dtype = np.dtype(datatype.lower().replace("fp", "float")).newbyteorder("<")
-        return list(np.frombuffer(content, dtype).tolist())
+        return list(np.frombuffer(content, _dtype(datatype)).tolist())
     # Each element is its length, in four bytes, and then its text.
     cells, position = [], 0
     while position < len(content):

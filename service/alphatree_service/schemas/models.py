@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from alphatree_engine.objectives.sample import Task
-from alphatree_engine.settings.choosing import Pruning, Selector, check_options
+from alphatree_engine.settings.choosing import SELECTORS, Pruning, Selector, check_options
 from alphatree_service.schemas.common import Count, Label, Page, Pixels, schema_of
 
 ExportFormat = Literal["rules", "json", "python", "sql", "onnx", "dot", "svg"]
@@ -14,7 +14,7 @@ ExportFormat = Literal["rules", "json", "python", "sql", "onnx", "dot", "svg"]
 
 class SelectorQuery(schema_of(Selector, BaseModel)):  # type: ignore[misc]
     def selector(self) -> dict[str, Any]:
-        return {name: value for name, value in self if value is not None}
+        return {name: value for name in SELECTORS if (value := getattr(self, name)) is not None}
 
 
 class PruneRequest(schema_of(Pruning)):  # type: ignore[misc]

@@ -1,53 +1,73 @@
 """Write predictions as a table: `prediction`, then `probability_<class>` for each class, then any extra columns."""
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 
+import numpy as np
+import orjson
 import polars as pl
 
 from alphatree_engine.columns.data import Column, Label
 from alphatree_engine.compute.arrays import Floats, Ints
 
-Extra = Mapping[str, Sequence[Label] | Ints]
+Extra = Mapping[str, Sequence[Label]]
+
+_HARMLESS = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?|[+-]+")
+_CELL_START = re.compile(r'(^|[;\t\r\n])([\s"]*+)([=+\-@＝＋－＠]?)')
+_NEEDS_QUOTES = re.compile(r'[,"\r\n]|^$')
 
 
 def write_csv(
     target: Column, predictions: Floats | Ints, probabilities: Floats | None = None, extra: Extra | None = None
 ) -> bytes:
     """`predictions` are class codes, or values if `target` has no levels. No text can act as a formula."""
-    return _to_frame(target, predictions, probabilities, extra, _defuse).write_csv().encode()
+    names = ["prediction", *_probability_names(target, probabilities), *(extra or ())]
+    if target.levels is None:
+        columns = [_number_lines(predictions[:, None])]
+    else:
+        columns = [_text_cells([target.levels[code] for code in predictions.tolist()])]
+    if probabilities is not None:
+        columns.append(_number_lines(probabilities))
+    columns += map(_text_cells, (extra or {}).values())
+    return b"\n".join([b",".join(_text_cells(names)), *map(b",".join, zip(*columns, strict=True)), b""])
 
 
 def write_arrow(
     target: Column, predictions: Floats | Ints, probabilities: Floats | None = None, extra: Extra | None = None
 ) -> bytes:
     """The same table as an Arrow stream."""
-    frame = _to_frame(target, predictions, probabilities, extra, lambda column: column)
-    # The oldest layout of strings is the one that every Arrow library reads.
-    return frame.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getvalue()
-
-
-def _defuse(column: pl.Series) -> pl.Series:
-    """Put an apostrophe before what a spreadsheet would run, also where it might cut the text into cells."""
-    if column.dtype != pl.String:
-        return column
-    is_number = column.str.contains(r"^[+-]?[0-9]+(\.[0-9]+)?$")
-    return column.zip_with(is_number, column.str.replace_all(r'(^|[;\t\r\n])([\s"]*[=+\-@＝＋－＠])', "$1'$2"))
-
-
-def _to_frame(
-    target: Column,
-    predictions: Floats | Ints,
-    probabilities: Floats | None,
-    extra: Extra | None,
-    protect: Callable[[pl.Series], pl.Series],
-) -> pl.DataFrame:
     columns = [pl.Series("prediction", predictions)]
     if target.levels is not None:
-        labels = pl.Series("prediction", target.levels, strict=False)
-        columns = [protect(labels).gather(columns[0].cast(pl.UInt32))]
-        if probabilities is not None:
-            spelled = (str(level).lower() if isinstance(level, bool) else level for level in target.levels)
-            names = protect(pl.Series([f"probability_{level}" for level in spelled]))
-            columns += [pl.Series(name, probabilities[:, k]) for k, name in enumerate(names)]
-    columns += [protect(pl.Series(name, values)) for name, values in (extra or {}).items()]
-    return pl.DataFrame(columns)
+        columns = [pl.Series("prediction", target.levels, strict=False).gather(columns[0].cast(pl.UInt32))]
+    if probabilities is not None:
+        columns += map(pl.Series, _probability_names(target, probabilities), probabilities.T)
+    columns += [pl.Series(name, values) for name, values in (extra or {}).items()]
+    # The oldest layout of strings is the one that every Arrow library reads.
+    return pl.DataFrame(columns).write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getvalue()
+
+
+def _probability_names(target: Column, probabilities: Floats | None) -> list[str]:
+    levels = () if probabilities is None else target.levels or ()
+    return [f"probability_{str(level).lower() if isinstance(level, bool) else level}" for level in levels]
+
+
+def _number_lines(matrix: Floats | Ints) -> list[bytes]:
+    """Each row's numbers, between commas, as JSON has them."""
+    text = orjson.dumps(np.ascontiguousarray(matrix), option=orjson.OPT_SERIALIZE_NUMPY)
+    return text[2:-2].split(b"],[") if len(matrix) else []
+
+
+def _text_cells(labels: Sequence[Label]) -> list[bytes]:
+    cells = {label: _cell(label) for label in set(labels)}
+    return list(map(cells.__getitem__, labels))
+
+
+def _cell(label: Label) -> bytes:
+    if not isinstance(label, str):
+        return str(label).lower().encode()
+    if not (label.isidentifier() or _HARMLESS.fullmatch(label)):
+        # An apostrophe goes before what a spreadsheet would run, also where it might cut the text into cells.
+        label = _CELL_START.sub(lambda found: f"{found[1]}'{found[2]}{found[3]}" if found[3] else found[0], label)
+        if _NEEDS_QUOTES.search(label):
+            label = '"' + label.replace('"', '""') + '"'
+    return label.encode()

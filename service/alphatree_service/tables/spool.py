@@ -9,7 +9,7 @@ from typing import IO, Any
 
 from alphatree_service.tables.options import Source
 
-IN_MEMORY_BYTES = 2**19
+IN_MEMORY_BYTES = 2**20
 SPOOL_PREFIX = "alphatree-upload-"
 ABANDONED_SECONDS = 3600
 

@@ -11,7 +11,8 @@ from tests.service.samples import FRUIT, KEEP
 
 @pytest.fixture(scope="module")
 def locked(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("keys"), api_keys="full-one, full-two", predict_keys="only-predicts") as server:
+    keys = {"api_keys": "full-one, full-two", "predict_keys": "only-predicts", "alias_keys": "pear=a2V5=, plum=a2V5="}
+    with Server(tmp_path_factory.mktemp("keys"), **keys) as server:
         yield server
 
 
@@ -38,6 +39,39 @@ def test_a_predict_key_only_predicts(locked):
             assert "predict" in refusal(client.request(method, path), 403)
 
 
+TENSORS = {"inputs": [{"name": "x", "datatype": "FP64", "shape": [1], "data": [1]}]}
+
+
+def test_a_predict_key_gets_no_larger_model_than_the_chosen_one(locked):
+    tree = locked.api.grow({"x": list(range(40)), "y": list("aaaaabaaaaaabaaaaaaabbbbbbabbbbbbbabbbbb")})
+    chosen, path, rows = tree["model"], f"/v1/trees/{tree['id']}/predict", [{"x": 1}]
+    assert chosen["step"] > 0
+    with Api(locked.url, "only-predicts") as client:
+        for query in "select=grown", "alpha=0", "step=0", "max_leaves=99":
+            assert "alias" in refusal(client.post(f"{path}?{query}", json=rows), 403)
+        for step in "grown", "0":
+            assert "alias" in refusal(client.post(f"/v1/models/{tree['id']}.{step}/predict", json=rows), 403)
+            assert "alias" in refusal(client.post(f"/v2/models/{tree['id']}.{step}/infer", json=TENSORS), 403)
+        assert ok(client.post(path, json=rows))["model_id"] == chosen["id"]
+        assert ok(client.post(f"{path}?max_leaves=1", json=rows))
+        ok(locked.api.put("/v1/aliases/unpruned", json={"model_id": f"{tree['id']}.grown"}))
+        assert ok(client.post("/v1/models/unpruned/predict", json=rows))
+
+
+def test_an_alias_key_has_its_aliases_and_nothing_else(locked):
+    tree, rows = locked.api.grow({"x": [1, 2], "y": ["a", "b"]}, folds=0), [{"x": 1}]
+    for alias in "pear", "plum", "fig":
+        ok(locked.api.put(f"/v1/aliases/{alias}", json={"model_id": tree["model"]["id"]}))
+    with Api(locked.url, "a2V5=") as client:
+        assert ok(client.post("/v1/models/pear/predict", json=rows))["predictions"] == ["a"]
+        assert ok(client.post("/v2/models/plum/infer", json=TENSORS))["outputs"][0]["data"] == ["a"]
+        for name in "fig", "absent", tree["model"]["id"]:
+            assert "'pear', 'plum'" in refusal(client.post(f"/v1/models/{name}/predict", json=rows), 403)
+            assert refusal(client.get(f"/v2/models/{name}"), 403)
+        assert refusal(client.post(f"/v1/trees/{tree['id']}/predict", json=rows), 403)
+        assert refusal(client.get("/v1/models/pear"), 403)
+
+
 def test_the_log_has_request_ids_but_no_keys_or_rows(locked):
     response = locked.api.post("/v1/datasets?missing=hidden", json=[{"a": "hidden"}], headers={"X-Request-Id": "r-7"})
     assert response.headers["x-request-id"] == "r-7"
@@ -55,7 +89,10 @@ def test_the_log_has_request_ids_but_no_keys_or_rows(locked):
         {"Origin": "http://127.0.0.1:1"},
         {"Origin": "null"},
         {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "image"},
-        {"X-Forwarded-For": "127.0.0.1"},
+        *(
+            {name: "127.0.0.1"}
+            for name in ("Via", "X-Forwarded-For", "X-Forwarded-Host", "CF-Connecting-IP", "X-Real-IP")
+        ),
     ],
     ids=str,
 )

@@ -1,4 +1,9 @@
-"""/v2, through Triton's own client."""
+"""/v2, through the clients of Triton, KServe and MLServer."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -48,6 +53,45 @@ def test_one_matrix_binds_by_position(triton):
     matrix = tensor("input-0", np.array([[1], [6]], dtype=np.float32))
     result = triton.infer("v2-stairs", [matrix], outputs=[InferRequestedOutput("prediction")])
     assert result.as_numpy("prediction").tolist() == [0.5, 24.25]
+
+
+def test_the_metadata_describes_the_matrix(sqlite_server, triton):
+    model_id = sqlite_server.api.grow({"idle": [1, 1], "x": [1, 2], "y": ["a", "b"]}, features=["idle", "x"], folds=0)[
+        "model"
+    ]["id"]
+    inputs = triton.get_model_metadata(model_id)["inputs"]
+    assert [(each["name"], each["parameters"]["optional"]) for each in inputs] == [("idle", True), ("x", False)]
+    assert triton.infer(model_id, [tensor("all", np.array([[0, 2]]))]).as_numpy("prediction").tolist() == ["b"]
+
+
+@pytest.mark.parametrize(("dtype", "binary"), [(np.float32, True), (np.float32, False), (np.float16, True)])
+def test_a_short_float_on_a_threshold_goes_as_its_decimal_does(sqlite_server, triton, dtype, binary):
+    table = {"x": [0.1, 0.3, 0.7, 0.9], "y": list("abcd")}
+    model_id = sqlite_server.api.grow(table, folds=0, thresholds="observed")["model"]["id"]
+    result = triton.infer(model_id, [tensor("x", np.array(table["x"], dtype), binary)])
+    assert result.as_numpy("prediction").tolist() == table["y"]
+
+
+@pytest.mark.parametrize("algorithm", ["gzip", "deflate"])
+def test_a_compressed_request(triton, algorithm):
+    result = triton.infer("v2-stairs", [tensor("x", np.array([6]))], request_compression_algorithm=algorithm)
+    assert result.as_numpy("prediction").tolist() == [24.25]
+
+
+@pytest.mark.parametrize("name", ["kserve", "mlserver"])
+def test_clients_that_need_libraries_of_their_own(sqlite_server, triton, name):
+    if not (libraries := Path(sys.prefix, "clients", name)).is_dir():
+        pytest.skip("scripts/clients installs this client")
+    command = [
+        sys.executable,
+        "-S",
+        Path(__file__).parent / "clients" / f"with_{name}.py",
+        sqlite_server.url,
+        "v2-fruit",
+    ]
+    result = subprocess.run(command, env={"PYTHONPATH": libraries}, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert [json.loads(line) for line in result.stdout.splitlines()] == [["keep", "drop"]] * 2
 
 
 def test_the_one_version_is_the_models_id(triton):

@@ -45,9 +45,23 @@ def test_the_migrations_match_the_rows(database, database_url):
 def test_a_database_from_a_later_version_is_left_alone(database):
     migrate(database)
     with database.write() as session:
-        session.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+        session.execute(text("UPDATE alphatree_version SET version_num = '9999'"))
     with pytest.raises(UnknownRevision, match="9999"):
         migrate(database)
+
+
+@pytest.mark.parametrize("theirs", ["0001", "ae1027a6acf"])
+def test_another_programs_revision_is_not_ours(database_url, theirs):
+    database = Database(database_url)
+    with database.write() as session:
+        session.execute(text("CREATE TABLE alembic_version (version_num varchar(32))"))
+        session.execute(text(f"INSERT INTO alembic_version VALUES ('{theirs}')"))
+    for _ in range(2):
+        migrate(database)
+    assert counts(database) == [0, 0, 0]
+    with database.read() as session:
+        assert session.scalar(text("SELECT version_num FROM alembic_version")) == theirs
+    database.engine.dispose()
 
 
 def test_a_published_blob_is_read_back_and_can_be_discarded(database):
@@ -108,4 +122,4 @@ def test_a_full_database_is_a_507_and_keeps_nothing(tmp_path):
 @pytest.mark.parametrize("scheme", ["postgres", "postgresql", "postgresql+psycopg2"])
 def test_postgres_urls_as_people_paste_them(scheme):
     url = parse_url(f"{scheme}://me:p%40ss@db:5432/trees?sslmode=require")
-    assert (url.drivername, url.password, url.query) == ("postgresql+psycopg", "p@ss", {"sslmode": "require"})
+    assert (url.drivername, url.password, url.query["sslmode"]) == ("postgresql+psycopg", "p@ss", "require")

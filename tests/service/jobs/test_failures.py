@@ -1,4 +1,4 @@
-"""Kills, full disks and crowded starts. tests/service/test_jobs.py has the frozen worker and the restarted Postgres."""
+"""Kills, full disks and crowded starts. test_jobs.py has the frozen worker and the restarted Postgres."""
 
 import shutil
 import subprocess
@@ -51,6 +51,31 @@ def test_two_workers_share_the_queue_and_one_is_killed(start_server, postgres):
         assert connection.execute("SELECT max(attempts) FROM trees").fetchone() == (2,)
 
 
+def test_installations_in_two_schemas_keep_their_own_jobs(start_server, postgres):
+    url = postgres.new_database()
+    with psycopg.connect(url) as connection:
+        connection.execute("CREATE SCHEMA north")
+    north_url = f"{url}?options=-c%20search_path%3Dnorth"
+    north = start_server(north_url, wait=False, command=["serve", "--no-worker"])
+    public = start_server(url).api
+    ok(north.wait_until_ready().api.submit(FRUIT))
+    assert public.grow(FRUIT)["model"]["n_leaves"] == 3  # Its worker has seen all that was queued before.
+    with psycopg.connect(url) as connection:
+        listeners = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND query = %s"
+        assert connection.execute(listeners, ["LISTEN alphatree"]).fetchone() == (2,)
+        assert connection.execute("SELECT status FROM north_dbos.workflow_status").fetchall() == [("ENQUEUED",)]
+
+
+def test_sqlite_gives_the_space_of_a_deleted_table_back(sqlite_server):
+    def size():
+        return sum(path.stat().st_size for path in sqlite_server.folder.glob("alphatree.db*"))
+
+    before, dataset = size(), sqlite_server.api.upload(noise(150_000))
+    assert size() > before + 5_000_000
+    ok(sqlite_server.api.delete(f"/v1/datasets/{dataset['id']}"))
+    assert size() < before + 1_000_000
+
+
 @pytest.fixture
 def small_disk():
     with tempfile.TemporaryDirectory() as folder:
@@ -81,13 +106,21 @@ def test_a_full_disk_is_a_507_and_damages_nothing(small_disk, url_on_small_disk,
     server = start_server(url_on_small_disk, jobs=1)
     api, table = server.api, noise(50_000)
     tree, dataset_id = api.grow(FRUIT), api.upload(table)["id"]
+    spare_id = api.upload(noise(100_000))["id"]
+    ok(api.delete(f"/v1/datasets/{api.upload(FRUIT)['id']}"))  # This leaves no room in SQLite's log.
     (ballast := small_disk / "ballast").write_bytes(bytes(shutil.disk_usage(small_disk).free - 2**19))
 
     failed = ok(api.submit(dataset_id, folds=0, wait=30))
     assert (failed["status"], "disk is full" in failed["detail"]) == ("failed", True)
     assert "disk is full" in refusal(api.post("/v1/datasets", content=noise(200_000)), 507)
     assert api.predict(tree["model"]["id"], [KEEP])["predictions"] == ["keep"]
-    assert ok(api.get("/v1/datasets"))["total"] == 2
+    assert ok(api.get("/v1/datasets"))["total"] == 3
+
+    # All but the room for the transaction that deletes.
+    with ballast.open("ab") as file:
+        file.write(bytes(max(0, shutil.disk_usage(small_disk).free - 2**16)))
+    deletion = api.delete(f"/v1/datasets/{spare_id}")
+    assert (deletion.status_code, api.get(f"/v1/datasets/{spare_id}").status_code) == (204, 404)
 
     ballast.unlink()
     assert api.upload(table)["n_rows"] == 50_000

@@ -1,15 +1,16 @@
 """The queue, its workers and their children, through cancels, kills and restarts."""
 
 import signal
+import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
-import psutil
 from sqlalchemy import text, update
 
 from alphatree_service.database.connections import Database
 from alphatree_service.database.rows import TreeRow
-from tests.servers import Postgres, eventually, ok, refusal
+from tests.servers import Postgres, eventually, is_gone, ok, refusal
 from tests.service.samples import FRUIT, KEEP, noise, submit_long_job
 
 SECONDS_LONG = {"table": noise(20_000, 4), "folds": 150}
@@ -25,13 +26,6 @@ def busiest_child(server):
     for child in children:
         child.cpu_percent()
     return eventually(lambda: next((child for child in children if child.cpu_percent() > 20), None), pause=0.3)
-
-
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def sequence(api, tree):
@@ -63,6 +57,27 @@ def test_a_killed_child_fails_its_job_alone(start_server):
     assert api.grow(FRUIT)["model"]["n_leaves"] == 3
 
 
+def test_a_cancel_kills_the_work_though_the_template_has_died(start_server):
+    server = start_server(jobs=1)
+    tree = under_way(server.api, submit_long_job(server.api))
+    child = busiest_child(server)
+    child.parent().kill()
+    ok(server.api.post(f"/v1/trees/{tree['id']}/cancel"))
+    eventually(lambda: is_gone(child), seconds=3)
+    assert server.api.grow(FRUIT)["model"]["n_leaves"] == 3
+
+
+def test_a_second_server_on_one_file_leaves_the_firsts_tree_alone(start_server):
+    first = start_server(jobs=1, lease_seconds=2)
+    tree = under_way(first.api, submit_long_job(first.api))
+    second = start_server(first.database_url, jobs=1, lease_seconds=2)
+    assert "alphatree_workers 2.0" in second.api.get("/metrics").text
+    assert second.api.grow(FRUIT)["model"]["n_leaves"] == 3
+    with closing(sqlite3.connect(first.folder / "alphatree.db")) as connection:
+        assert connection.execute("SELECT attempts FROM trees WHERE id = ?", [tree["id"]]).fetchone() == (1,)
+    assert "Taking over" not in second.log()
+
+
 def test_the_time_limit(start_server):
     api = start_server(jobs=1, job_seconds=0.5).api
     tree = api.tree(submit_long_job(api), wait=20)
@@ -70,15 +85,17 @@ def test_the_time_limit(start_server):
 
 
 def test_the_queue_is_bounded_and_waits_for_a_worker(start_server, database_url):
-    api = start_server(database_url, command=["serve", "--no-worker"], max_queued_jobs=2).api
+    api = start_server(database_url, command=["serve", "--no-worker"], max_queued_jobs=2, lease_seconds=2).api
     first, second = (ok(api.submit(FRUIT, wait=0.1)) for _ in "12")
     assert first["status"] == second["status"] == "queued"
     assert "queue is full" in refusal(api.submit(FRUIT), 429)
     ok(api.post(f"/v1/trees/{first['id']}/cancel"))
-    worker = start_server(database_url, command=["worker"], jobs=1)
+    worker = start_server(database_url, command=["worker"], jobs=1, lease_seconds=2)
     assert api.tree(second, wait=30)["status"] == "ready"
     assert api.tree(first)["status"] == "cancelled"
-    assert worker.stop() == 0
+    assert "alphatree_workers 1.0" in api.get("/metrics").text
+    worker.kill()
+    eventually(lambda: "alphatree_workers 0.0" in api.get("/metrics").text, seconds=5)
 
 
 def test_a_tree_with_unknown_settings_waits_for_a_worker_that_knows_them(start_server, postgres):
@@ -92,12 +109,13 @@ def test_a_tree_with_unknown_settings_waits_for_a_worker_that_knows_them(start_s
         for row, (column, novelty) in zip(rows, novelties, strict=True):
             setattr(row, column, usual[column] | novelty)
 
-    start_server(url, command=["worker"], jobs=1, lease_seconds=2)
+    worker = start_server(url, command=["worker"], jobs=1, lease_seconds=2)
     api.grow(FRUIT)  # It stood behind them in the queue.
     with database.write() as session:
         left = session.execute(update(TreeRow).filter_by(status="queued", attempts=0).values(usual))
         assert left.rowcount == len(trees)
     assert {api.tree(tree, wait=20)["status"] for tree in trees} == {"ready"}
+    assert worker.stop() == 0
     database.engine.dispose()
 
 
@@ -157,7 +175,7 @@ def test_a_frozen_workers_job_is_taken_over_and_published_once(start_server, pos
     database.engine.dispose()
 
 
-def test_postgres_goes_away_and_comes_back(start_server, postgres):
+def test_postgres_goes_away_comes_back_and_freezes(start_server, postgres):
     with Postgres() as own:
         server = start_server(own.new_database(), jobs=1)
         api = server.api
@@ -167,11 +185,19 @@ def test_postgres_goes_away_and_comes_back(start_server, postgres):
         own.stop()
         for response in (api.get("/v1/trees"), api.get("/health/ready"), api.post("/v1/datasets", json=FRUIT)):
             assert "database" in refusal(response, 503)
-        assert api.predict(model_id, [KEEP])["predictions"] == ["keep"]
+        for n_rows in 1, 50_000:  # On the event loop, and in a helper.
+            assert api.predict(model_id, [KEEP] * n_rows)["predictions"] == ["keep"] * n_rows
         own.start()
         assert api.tree(tree, wait=60)["status"] == "ready"
         assert api.grow(FRUIT)["model"]["n_leaves"] == 3
-        assert server.stop() == 0
+
+        with own.frozen(), ThreadPoolExecutor(80) as pool:
+            listings = [pool.submit(api.get, "/v1/trees", timeout=15) for _ in range(80)]
+            time.sleep(0.5)
+            for n_rows in 1, 5000, 50_000:
+                assert ok(api.post(f"/v1/models/{model_id}/predict", json=[KEEP] * n_rows, timeout=2))
+            assert {listing.result().status_code for listing in listings} == {503}
+            assert server.stop() == 0
 
 
 def test_a_prune_that_never_ends_does_not_hold_up_a_shutdown(start_server):

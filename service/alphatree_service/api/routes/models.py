@@ -1,9 +1,6 @@
-"""/v1/models, and the routes under /v1/trees that give or use a model."""
+"""/v1/models, and the routes under /v1/trees that give a model."""
 
-import json
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
-from typing import Annotated, Any
+from typing import Annotated
 
 from anyio import to_thread
 from fastapi import Path, Query, Request, Response
@@ -12,46 +9,33 @@ from sqlalchemy import select
 from alphatree_service.api.bodies import receive_upload
 from alphatree_service.api.conventions import (
     INERT,
+    ModelId,
     Paging,
-    Reading,
     Running,
     Stored,
     json_response,
     new_router,
     page_of,
 )
-from alphatree_service.api.openapi import ANY_FILE, BINARY, EXAMPLE_ROWS, table_body
+from alphatree_service.api.openapi import ANY_FILE
 from alphatree_service.database.rows import ModelRow
-from alphatree_service.errors import Problem
-from alphatree_service.logic import models, predictions
-from alphatree_service.logic.predictions import ARROW, CSV, DatasetReference, Input
-from alphatree_service.runtime import Runtime
+from alphatree_service.logic import models
 from alphatree_service.schemas.common import MAX_INT
 from alphatree_service.schemas.models import (
-    Evaluation,
     ExportOptions,
     Model,
     ModelPage,
     ModelSummary,
     NodePage,
-    Predictions,
     PruneRequest,
     SelectorQuery,
 )
-from alphatree_service.tables import ReadOptions
 
 router = new_router("models", "/v1")
 
-ModelId = Annotated[str, Path(description="A model's id, or an alias.")]
 Selecting = Annotated[SelectorQuery, Query()]
 MaxDepth = Annotated[int | None, Query(ge=0, le=MAX_INT, description="List no nodes deeper than this.")]
-Explain = Annotated[bool, Query(description="Add each row's leaf, and the rule that leads there.")]
 
-PREDICTS: dict[str, Any] = {
-    "response_model": Predictions,
-    "responses": {200: {"content": {CSV: {"schema": {"type": "string"}}, ARROW: {"schema": BINARY}}}},
-    "openapi_extra": table_body([{"bill_mm": 39.1, "island": "Dream"}], or_dataset=True),
-}
 SCREEN_PIXELS = 4000
 EXPORTED = {**ANY_FILE, "*/*": {}}
 IMPORTED = {"application/json": {"schema": {"type": "object", "description": "An export with format=json."}}}
@@ -71,15 +55,6 @@ async def prune_tree(tree_id: str, body: PruneRequest, runtime: Running, max_dep
     await to_thread.run_sync(runtime.store.catalog.tree, tree_id)  # A helper's cache does not see deletions.
     model_id = await (runtime.in_thread if is_lookup else runtime.in_helper)(models.prune, tree_id, body)
     return await to_thread.run_sync(get_model, model_id, runtime.store, max_depth)
-
-
-@router.post("/trees/{tree_id}/predict", summary="Predict with a tree at any α", **PREDICTS)
-async def predict_with_tree(
-    tree_id: str, request: Request, runtime: Running, selector: Selecting, options: Reading, explain: Explain = False
-) -> Response:
-    """Columns bind by name. `Accept` may ask for CSV or Arrow."""
-    served = await runtime.in_thread(lambda store: store.catalog.tree(tree_id).select(**selector.selector()))
-    return await _predict(request, runtime, served.id, options, explain)
 
 
 @router.get("/models", response_model=ModelPage, summary="List stored models, newest first")
@@ -122,26 +97,6 @@ def delete_model(model_id: ModelId, store: Stored) -> None:
     models.delete(store, model_id)
 
 
-@router.post("/models/{model_id}/predict", summary="Predict with a model", **PREDICTS)
-async def predict(
-    model_id: ModelId, request: Request, runtime: Running, options: Reading, explain: Explain = False
-) -> Response:
-    """Columns bind by name. `Accept` may ask for CSV or Arrow."""
-    return await _predict(request, runtime, await runtime.resolve(model_id), options, explain)
-
-
-@router.post(
-    "/models/{model_id}/evaluate",
-    response_model=Evaluation,
-    summary="Score a model on a table",
-    openapi_extra=table_body(EXAMPLE_ROWS, or_dataset=True),
-)
-async def evaluate(model_id: ModelId, request: Request, runtime: Running, options: Reading) -> Response:
-    model_id = await runtime.resolve(model_id)
-    async with _receive_rows(request, runtime) as (source, run):
-        return json_response(await run(predictions.evaluate, model_id, source, options))
-
-
 @router.get(
     "/models/{model_id}/export",
     response_class=Response,
@@ -151,31 +106,6 @@ async def evaluate(model_id: ModelId, request: Request, runtime: Running, option
 async def export_model(model_id: ModelId, runtime: Running, options: Annotated[ExportOptions, Query()]) -> Response:
     """Rules to read, code that answers as `predict` does, or a picture."""
     # A picture that fits a screen is quick, and someone who drags α must not wait for a busy helper.
-    run = runtime.in_thread if options.width is not None and options.width <= SCREEN_PIXELS else runtime.in_helper
-    content, media_type, filename = await run(models.export, await runtime.resolve(model_id), options)
+    run = runtime.beside_loop if options.width is not None and options.width <= SCREEN_PIXELS else runtime.with_model
+    content, media_type, filename = await run(models.export, await runtime.find(model_id), options)
     return Response(content, 200, {"Content-Disposition": f'inline; filename="{filename}"', **INERT}, media_type)
-
-
-async def _predict(request: Request, runtime: Runtime, model_id: str, options: ReadOptions, explain: bool) -> Response:
-    media_type = predictions.negotiate(request.scope["header_values"].get(b"accept", b""))
-    async with _receive_rows(request, runtime) as (source, run):
-        content, warnings = await run(predictions.predict, model_id, source, options, media_type, explain)
-    headers = {}
-    if media_type != predictions.JSON:  # A table has no place for these.
-        headers = {"Alphatree-Model-Id": model_id, "Alphatree-Warnings": json.dumps([w[:500] for w in warnings[:5]])}
-    return Response(content, 200, headers, media_type)
-
-
-@asynccontextmanager
-async def _receive_rows(request: Request, runtime: Runtime) -> AsyncIterator[tuple[Input, Callable[..., Any]]]:
-    """The rows that a request holds or names, and where to work on them."""
-    async with receive_upload(request, runtime.config.max_upload_bytes) as upload:
-        body = predictions.parse_small_json(upload.source)
-        if not (isinstance(body, dict) and list(body) == ["dataset_id"]):
-            yield upload.source, runtime.in_thread if upload.is_light else runtime.in_helper
-        elif request.scope.get("predicts_only"):
-            raise Problem(403, "This key may not read stored datasets. Send the rows themselves.")
-        elif not isinstance(body["dataset_id"], str):
-            raise Problem(422, "dataset_id must be a string: the `id` of a dataset.")
-        else:
-            yield DatasetReference(body["dataset_id"]), runtime.in_helper

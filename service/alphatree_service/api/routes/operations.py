@@ -8,12 +8,12 @@ from pydantic import BaseModel
 from sqlalchemy import exc, func, select
 
 from alphatree_service.api.conventions import Stored, new_router
-from alphatree_service.database.rows import UNFINISHED, RevisionRow, TreeRow, WorkerRow
+from alphatree_service.database.rows import UNFINISHED, RevisionRow, TreeRow, holds_lease
 
 router = new_router("operations")
 
 JOBS = Gauge("alphatree_jobs", "Trees that are queued or running, on all workers.", ["status"])
-WORKERS = Gauge("alphatree_workers", "Workers whose lease was last found to hold.")
+WORKERS = Gauge("alphatree_workers", "Workers that hold a lease.")
 DATABASE_UP = Gauge("alphatree_database_up", "1 if the database answers.")
 CACHE_BYTES = Gauge("alphatree_cache_bytes", "The size of the trees and models in this process's memory.")
 
@@ -49,7 +49,8 @@ def get_metrics(store: Stored) -> Response:
                 JOBS.labels(status).set(
                     session.execute(select(func.count()).where(TreeRow.status == status)).scalar_one()
                 )
-            WORKERS.set(session.execute(select(func.count(WorkerRow.id))).scalar_one())
+            alive = holds_lease(session, store.config.lease_seconds)
+            WORKERS.set(session.execute(select(func.count()).where(alive)).scalar_one())
         DATABASE_UP.set(1)
     except exc.SQLAlchemyError:
         DATABASE_UP.set(0)

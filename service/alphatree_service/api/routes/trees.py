@@ -1,9 +1,9 @@
-"""/v1/trees. The routes that give or use a tree's models are with the models."""
+"""/v1/trees. The routes that give or use a tree's models are with the models and the predictions."""
 
 import asyncio
-from contextlib import suppress
 from typing import Annotated, Any
 
+from anyio import move_on_after
 from fastapi import Path, Query, Response
 from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
@@ -115,7 +115,11 @@ async def _wait_for(runtime: Runtime, tree_id: str, seconds: float, known: TreeR
         if changed_id == tree_id:
             loop.call_soon_threadsafe(news.set)
 
+    def is_over() -> bool:
+        return loop.time() >= deadline or runtime.closing.is_set()
+
     runtime.queue.listeners.append(listen)
+    runtime.queue.awaited.append(tree_id)
     try:
         while True:
             news.clear()
@@ -124,9 +128,11 @@ async def _wait_for(runtime: Runtime, tree_id: str, seconds: float, known: TreeR
             except SQLAlchemyError:
                 if known is None:  # Otherwise the client should still learn that its tree was accepted.
                     raise
-            if known.status not in UNFINISHED or loop.time() >= deadline or runtime.closing.is_set():
+            if known.status not in UNFINISHED or is_over():
                 return known
-            with suppress(TimeoutError):
-                await asyncio.wait_for(news.wait(), min(RECHECK_SECONDS, deadline - loop.time()))
+            while not (news.is_set() or is_over()):
+                with move_on_after(min(RECHECK_SECONDS, deadline - loop.time())):
+                    await news.wait()
     finally:
         runtime.queue.listeners.remove(listen)
+        runtime.queue.awaited.remove(tree_id)

@@ -1,0 +1,11 @@
+"""Note the memory of a job"""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    op.add_column("trees", sa.Column("memory", sa.BigInteger()))

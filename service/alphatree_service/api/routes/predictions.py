@@ -1,0 +1,89 @@
+"""The routes that answer rows."""
+
+import json
+from typing import Annotated, Any
+
+from fastapi import Query, Request, Response
+
+from alphatree_service.api.bodies import receive_upload
+from alphatree_service.api.conventions import ModelId, json_response, new_router
+from alphatree_service.api.direct import DirectRoute
+from alphatree_service.api.openapi import BINARY, EXAMPLE_ROWS, table_body
+from alphatree_service.api.rows import find_model, work_on
+from alphatree_service.errors import Problem
+from alphatree_service.logic import predictions, tensors
+from alphatree_service.logic.catalog import Served
+from alphatree_service.logic.predictions import ARROW, CSV, JSON
+from alphatree_service.schemas.inference import InferenceResponse
+from alphatree_service.schemas.models import Evaluation, Predictions
+from alphatree_service.schemas.predictions import PredictQuery, TreePredictQuery
+from alphatree_service.tables import ReadOptions
+
+router = new_router("predictions", route_class=DirectRoute)
+
+JSON_LENGTH = b"inference-header-content-length"
+PREDICTS: dict[str, Any] = {
+    "response_model": Predictions,
+    "responses": {200: {"content": {CSV: {"schema": {"type": "string"}}, ARROW: {"schema": BINARY}}}},
+    "openapi_extra": table_body([{"bill_mm": 39.1, "island": "Dream"}], or_dataset=True),
+}
+TENSORS = {
+    "schema": {"$ref": "#/components/schemas/InferenceRequest"},
+    "example": {
+        "inputs": [
+            {"name": "bill_mm", "datatype": "FP64", "shape": [1], "data": [39.1]},
+            {"name": "island", "datatype": "BYTES", "shape": [1], "data": ["Dream"]},
+        ]
+    },
+}
+
+
+@router.post("/v1/models/{model_id}/predict", summary="Predict with a model", **PREDICTS)
+async def predict(model_id: ModelId, request: Request, query: Annotated[PredictQuery, Query()]) -> Response:
+    """Columns bind by name. `Accept` may ask for CSV or Arrow."""
+    return await _predict(request, await find_model(request, model_id), query)
+
+
+@router.post("/v1/trees/{tree_id}/predict", summary="Predict with a tree at any α", **PREDICTS)
+async def predict_with_tree(tree_id: str, request: Request, query: Annotated[TreePredictQuery, Query()]) -> Response:
+    """Columns bind by name. `Accept` may ask for CSV or Arrow."""
+    return await _predict(request, await find_model(request, tree_id, selector=query.selector()), query)
+
+
+@router.post("/v2/models/{name}/versions/{version}/infer", include_in_schema=False)
+@router.post(
+    "/v2/models/{name}/infer",
+    response_model=InferenceResponse,
+    summary="Predict from tensors",
+    openapi_extra={"requestBody": {"required": True, "content": {JSON: TENSORS}}},
+)
+async def infer(name: str, request: Request) -> Response:
+    """Inputs may also be sent in binary, as Triton's clients do. Outputs are always JSON."""
+    served, length = await find_model(request, name), request.scope["header_values"].get(JSON_LENGTH)
+    if length is not None and not (length.isdigit() and len(length) < 12):
+        raise Problem(422, "The header Inference-Header-Content-Length must be a number of bytes.")
+    async with receive_upload(request, request.scope["runtime"].config.max_json_bytes) as upload:
+        content = await work_on(request, served, upload, tensors.infer, name, None if length is None else int(length))
+    return Response(content, media_type=JSON)
+
+
+@router.post(
+    "/v1/models/{model_id}/evaluate",
+    response_model=Evaluation,
+    summary="Score a model on a table",
+    openapi_extra=table_body(EXAMPLE_ROWS, or_dataset=True),
+)
+async def evaluate(model_id: ModelId, request: Request, query: Annotated[ReadOptions, Query()]) -> Response:
+    served = await find_model(request, model_id)
+    async with receive_upload(request, request.scope["runtime"].config.max_upload_bytes) as upload:
+        return json_response(await work_on(request, served, upload, predictions.evaluate, query))
+
+
+async def _predict(request: Request, served: Served, query: PredictQuery) -> Response:
+    media_type = predictions.negotiate(request.scope["header_values"].get(b"accept", b""))
+    async with receive_upload(request, request.scope["runtime"].config.max_upload_bytes) as upload:
+        content, warnings = await work_on(request, served, upload, predictions.predict, query, media_type)
+    headers = None
+    if media_type != JSON:  # A table has no place for these.
+        headers = {"Alphatree-Model-Id": served.id, "Alphatree-Warnings": json.dumps([w[:500] for w in warnings[:5]])}
+    return Response(content, 200, headers, media_type)
