@@ -5,6 +5,7 @@ is what the earlier versions mean.
 """
 
 import math
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 import msgspec
@@ -12,7 +13,7 @@ from msgspec import UNSET, Meta, UnsetType
 
 from alphatree_engine.columns.data import ColumnType, Label, Spelling
 from alphatree_engine.model.pruned import Model, Origin
-from alphatree_engine.tree.forks import Question, forks
+from alphatree_engine.tree.forks import Question, fork_at
 from alphatree_engine.tree.structure import SPREAD, Tree
 
 FORMAT = "alphatree-model"
@@ -80,7 +81,7 @@ def write(model: Model) -> bytes:
         costs=tree.costs.tolist() or None,
         spelling=tree.spelling,
         features=[Variable(**vars(feature)) for feature in tree.features],
-        nodes=nodes_of(tree),
+        nodes=list(nodes_of(tree)),
     )
     parts = []
     for name, value in msgspec.structs.asdict(document).items():
@@ -89,25 +90,22 @@ def write(model: Model) -> bytes:
     return b"{\n%s\n}\n" % b",\n".join(parts)
 
 
-def nodes_of(tree: Tree) -> list[Node]:
+def nodes_of(tree: Tree) -> Iterator[Node]:
     """The nodes in the user's terms: ids for places, and names, levels and dates for codes."""
-    ids, listed = tree.nodes["id"].tolist(), []
-    figures = tree.nodes[["id", "weight", "n_rows", "impurity", "risk", "collapse_alpha"]].tolist()
-    for (node_id, weight, n_rows, impurity, risk, alpha), values, fork in zip(
-        figures, tree.arrays.values.tolist(), forks(tree), strict=True
-    ):
+    ids, classifies, values, observed = tree.nodes["id"].tolist(), tree.classifies, tree.arrays.values, tree.own_values
+    figures = tree.nodes[["id", "n_children", "weight", "n_rows", "impurity", "risk", "collapse_alpha"]].tolist()
+    for place, (node_id, n_children, weight, n_rows, impurity, risk, alpha) in enumerate(figures):
         node = Node(id=node_id, n=weight, n_rows=n_rows if n_rows % 1 else int(n_rows), impurity=impurity, risk=risk)
-        node.mean, node.probabilities = (None, values) if tree.classifies else (values[0], None)
-        if fork:
+        node.mean, node.probabilities = (None, values[place].tolist()) if classifies else (values.item(place), None)
+        if observed is not None:
+            node.observed = observed[place].tolist() if classifies else observed.item(place)
+        if n_children:
+            fork = fork_at(tree, place)
             node.splits = [_split(tree, question) for question in fork.splits]
             node.children = ids[fork.children.start : fork.children.stop]
             node.missing = "spread" if fork.missing == SPREAD else node.children[fork.missing]
             node.collapse_alpha = alpha if alpha < math.inf else None
-        listed.append(node)
-    if tree.own_values is not None:
-        for node, own in zip(listed, tree.own_values.tolist(), strict=True):
-            node.observed = own if tree.classifies else own[0]
-    return listed
+        yield node
 
 
 def _split(tree: Tree, question: Question) -> Split:
