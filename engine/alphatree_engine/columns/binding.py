@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from itertools import chain
 from math import nan
 from typing import Any, NamedTuple, Self
 
@@ -23,10 +24,13 @@ from alphatree_engine.compute.threads import run_jobs, usable_threads
 from alphatree_engine.errors import InputError, quote
 
 FEW_ROWS = 32
-"""Up to this many, pandas hands over a whole frame sooner than its columns."""
+"""Up to this many, a table is read sooner as a whole than by its columns."""
+_LISTS = frozenset({list, tuple})
+_ODD = (KeyError, TypeError, ValueError, OverflowError)
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]([01]\d|2[0-3]):\d\d(:\d\d)?)?", re.ASCII)
-_NOT_PLAIN = re.compile(r"[^-0-9.eE ]")
-_SURE_POINT = re.compile(r"\.(?![0-9]{3} )| -?0\.")
+_NOT_PLAIN = re.compile(r"[^-0-9.eENA ]")
+_GAPS: Any = {"": "nan", "NA": "nan"}
+_SURE_POINT = re.compile(r"\.(?![0-9]{3} )| -?0\.|[0-9]{4}\.")
 
 
 class Rows(NamedTuple):
@@ -40,8 +44,7 @@ class Binder:
 
     def __init__(self, features: Sequence[Column], spelling: Spelling = Spelling()) -> None:
         self.features, self.spelling = tuple(features), spelling
-        self.required = {feature.name: feature for feature in features}
-        self._readers = {j: _Reader(feature, spelling) for j, feature in enumerate(features)}
+        self._read_with({j: _Reader(feature, spelling) for j, feature in enumerate(features)})
         self._names = list(self.required)
         self.header = spelling.header or self._names
         only_numbers = all(each.type == "number" and not each.is_categorical for each in features)
@@ -50,9 +53,15 @@ class Binder:
     def only(self, required: Collection[int]) -> Self:
         """A binder that reads just the features with these indices. It shares this one's tables of levels."""
         other = copy.copy(self)
-        other.required = {self.features[j].name: self.features[j] for j in required}
-        other._readers = {j: self._readers[j] for j in required}
+        other._read_with({j: self._readers[j] for j in required})
         return other
+
+    def _read_with(self, readers: dict[int, "_Reader"]) -> None:
+        self.required = {reader.column.name: reader.column for reader in readers.values()}
+        self._own_names = {name: name for name in self.required}
+        numbers = {j: reader.column.name for j, reader in readers.items() if reader.is_amount}
+        self._readers, self._others = readers, {j: reader for j, reader in readers.items() if j not in numbers}
+        self._number_places, self._number_names = np.array(list(numbers), np.intp), list(numbers.values())
 
     def bind(self, table: Any) -> Rows:
         """Encode every row of a data frame, a dict of columns, a list of rows as dicts, or a matrix."""
@@ -109,6 +118,8 @@ class Binder:
 
     def names_in(self, table: RawTable, target: str | None = None, weight: str | None = None) -> dict[str, str]:
         """The table's name for each column that is read: its own, or the only one that is much like it."""
+        if not (target or weight or table.absent) and self.required.keys() <= table.columns.keys():
+            return self._own_names
         needed = self.required if target is None else [*self.required, target]
         names = {name: name for name in (*needed, *filter(None, [weight])) if name in table.columns}
         if len(names) < len(needed) + bool(weight):
@@ -132,11 +143,20 @@ class Binder:
     def _read(self, table: RawTable, names: dict[str, str]) -> Rows:
         columns, rest = np.zeros((len(self.features), table.n_rows)), {}
         overridden = table.given.missing or table.given.decimal == ","
-        for j, reader in self._readers.items():
+        readers = self._readers
+        if table.n_rows <= FEW_ROWS and self._number_names and not overridden:
+            numbers: list[Any] = list(map(table.columns.get, map(names.__getitem__, self._number_names)))
+            try:
+                flat = [*chain(*numbers)] if _LISTS.issuperset(map(type, numbers)) else None
+                values = np.array(readers[self._number_places.item(0)].plain(flat), np.float64)
+                columns[self._number_places], readers = values.reshape(len(numbers), -1), self._others
+            except _ODD:
+                pass
+        for j, reader in readers.items():
             column = table.columns[name := names[reader.column.name]]
             try:
-                columns[j] = reader.plain(column if type(column) in (list, tuple) and not overridden else None)
-            except (KeyError, TypeError, ValueError, OverflowError):
+                columns[j] = reader.plain(column if type(column) in _LISTS and not overridden else None)
+            except _ODD:
                 rest[j] = name
         if not rest:
             return Rows(columns.T, [])
@@ -165,14 +185,15 @@ class _Reader:
     def __init__(self, column: Column, spelling: Spelling) -> None:
         self.column, levels = column, column.levels or ()
         self.feature = cells.Feature(column.type, column.levels, spelling.missing)
-        self.codes: dict[Any, float] = {None: nan, **{level: float(code) for code, level in enumerate(levels)}}
+        self.codes: dict[Any, float] = {None: nan, "": nan, **{level: float(code) for code, level in enumerate(levels)}}
         is_long = any(type(level) is int and abs(level) >= cells.LONGEST_EXACT for level in levels)
         self.type: ColumnType = "text" if is_long else column.type
+        self.is_amount = column.type == "number" and not column.is_categorical
 
     def plain(self, column: Any) -> Any:
         """A list of true numbers, known levels, or text that leaves no doubt needs no survey. Any other raises."""
         if self.column.is_categorical:
-            values = [self.codes[cell] for cell in column]
+            values = list(map(self.codes.__getitem__, column))
         elif self.type == "date":
             values = [
                 nan if cell in (None, "") else cells.microseconds(_ISO.fullmatch(cell) and cell) for cell in column
@@ -182,7 +203,7 @@ class _Reader:
         elif _NOT_PLAIN.search(text := f" {' '.join(column)} ") or ("." in text and not _SURE_POINT.search(text)):
             raise ValueError
         else:
-            values = [float(cell or nan) for cell in column]
+            values = list(map(float, map(_GAPS.get, column, column)))
         if self.feature.missing and not self.feature.missing.isdisjoint((*column, *values)):
             raise ValueError
         return values
@@ -191,7 +212,12 @@ class _Reader:
         """A typed column's values, and the levels that training never saw, whose codes follow the known ones."""
         if not self.column.is_categorical:
             return np.asarray(series.values, np.float64), []
-        series, codes, new, n_levels = series.factored(), list[float](), dict[Label, int](), len(self.codes) - 1
+        series, codes, new, n_levels = (
+            series.factored(),
+            list[float](),
+            dict[Label, int](),
+            len(self.column.levels or ()),
+        )
         for cell in series.cells:
             try:
                 level = self.feature.read(cell)

@@ -12,7 +12,7 @@ from typing import Any
 
 MISSING_MARKS = {
     *("", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "-nan", "nat", "null", "(null)", "none", "nil", "\\n"),
-    *("?", "-", "--", "–", "—", ".", "..", "missing", "(blank)"),
+    *("?", "-", "--", "–", "—", ".", "..", "missing", "(blank)", *("*" * n for n in range(1, 9))),
     *("#n/a", "#na", "#nv", "#div/0!", "#value!", "#wert!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"),
 }
 TRUTHS = {
@@ -58,6 +58,7 @@ def spell(cell: Any) -> str:
         # Only NaN, NaT and pandas' NA are not plainly equal to themselves.
         if cell is None or str(cell == cell) != "True":
             return ""
+        cell = cell.total_seconds() if isinstance(cell, timedelta) else cell
         text = cell.isoformat() if isinstance(cell, datetime) else str(cell)
         return text.lower() if text in ("True", "False") else re.sub(r"(\.0|T00:00:00)$", "", text)
     if not (cell.isascii() and cell.isprintable()):
@@ -85,6 +86,8 @@ def other_spellings(levels: Any) -> dict[str, str]:
     Yes and no also answer to true and false and, where they are the only levels, to 1, 0 and every such word.
     """
     alike = by_simple_form(levels)
+    # Release 0.1 took Weka's quotes for a part of the level.
+    alike = {**{text[1:-1]: alike[text] for text in alike if re.fullmatch("'.+'", text)}, **alike}
     words = {simple for simple in alike if simple in TRUTHS}
     truths = {TRUTHS[word]: alike[word] for word in words}
     if len(levels) == len(truths) == 2:
@@ -121,6 +124,13 @@ def _pointed(sign: str, digits: str, shift: str) -> float:
     if not _POINTED.fullmatch(digits):
         return math.nan
     return float(sign + digits.replace(",", "").replace("'", "").replace(" ", "") + shift)
+
+
+def is_code(text: str) -> bool:
+    """Whether digits would lose something as a number: leading zeros, or their last places."""
+    return bool(
+        re.fullmatch("0[0-9]+", text) or (re.fullmatch("-?[0-9]{16,}", text) and abs(int(text)) > LONGEST_EXACT)
+    )
 
 
 def usual_mark(text: str) -> str | None:

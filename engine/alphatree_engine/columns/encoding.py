@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from alphatree_engine.columns.data import Column, Data, Spelling
+from alphatree_engine.columns.data import Column, ColumnType, Data, Spelling
 from alphatree_engine.columns.plan import Plan
 from alphatree_engine.columns.series import Series
 from alphatree_engine.compute.arrays import Floats, Mask
@@ -43,16 +43,14 @@ def encode(plan: Plan, scan: Scan, spelling: Spelling, matrix: Floats | None = N
     else:
         values = matrix if kept is None else matrix[kept]
 
-    keys = (
-        None if key is None else _encode(roles[key].take(kept), role == "fold_column" or roles[key].type == "text")[1]
-    )
+    keys = None if key is None else _encode(roles[key].take(kept), role != "time_column")[1]
     if keys is not None and role == "fold_column" and (n_empty := np.isnan(keys).sum()):
         raise InputError(f"The fold_column {quote(key)} is empty in {n_empty} row(s). Fill them in.")
     return Data(
         values,
         tuple(features.values()),
         y,
-        target if target.is_categorical else Column(target.name),
+        target,
         weights,
         fold_keys=keys,
         fold_role=role,
@@ -68,7 +66,7 @@ def usable_rows(target: Series, weight: Series | None) -> tuple[Mask | None, Flo
     """The rows that have a target and a weight above zero, unless all do; their weights; a count of the others."""
     kept, weights, lack = target.known, None, f"no value of {quote(target.name)}"
     if weight is not None:
-        weights, lack = np.asarray(weight.values, np.float64), lack + ", or no weight above zero"
+        weights, lack = np.asarray(weight.as_numbers().values, np.float64), lack + ", or no weight above zero"
         if (weights < 0).any():
             raise InputError(f"The weight {quote(weight.name)} is negative in row {(weights < 0).argmax() + 1}.")
         kept &= weights > 0
@@ -83,7 +81,8 @@ def _encode(series: Series, categorical: bool) -> tuple[Column, Floats]:
     """Numbers and dates as they are, or else the sorted levels and each row's index among them."""
     assert series.type is not None
     if not categorical:
-        return Column(series.name, series.type), np.asarray(series.values, np.float64)
+        kind: ColumnType = "date" if series.type == "date" else "number"
+        return Column(series.name, kind), np.asarray(series.as_numbers().values, np.float64)
     factored = series.factored()
     as_text = series.quoted or (series.type == "number" and np.isinf(series.values).any())  # JSON has no infinity.
     labels = list(map(str, factored.cells) if as_text else factored.cells)

@@ -51,7 +51,7 @@ def plan_training(
 
     `must_classify` is for ID3 and C4.5. Without `table_decides`, the rest of the request has settled the folds.
     """
-    roles: dict[str, str] = {}
+    columns, roles = {name: signs.as_amounts(column) for name, column in columns.items()}, dict[str, str]()
 
     def assign(name: str, role: str) -> str:
         if (name := find_column(columns, name, role)) in roles:
@@ -146,7 +146,7 @@ def _classifies(target: Summary, task: str | None, must_classify: bool, as_level
         raise InputError(f"task must be 'classification' or 'regression', not {task!r}.")
     if not target.n_known:
         raise InputError(f"The target {name} is empty in every row. Choose another.")
-    if task == "regression" or not (as_levels or task):
+    if task == "regression" or not (as_levels or task or (target.flaw and signs.are_labels(target))):
         _refuse_flaw(target, "or name it in categorical to use its cells as classes")
     if task == "regression":
         if must_classify:

@@ -1,13 +1,14 @@
 """A table as it was given: named columns whose cells are not yet read."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Any
 
 from alphatree_engine.columns.data import ColumnType, Spelling
 from alphatree_engine.columns.series import Series, as_array, to_series
-from alphatree_engine.compute.arrays import Ints, Records
+from alphatree_engine.compute.arrays import Records
 from alphatree_engine.errors import InputError
 
 Wanted = Mapping[str, ColumnType | None]
@@ -22,7 +23,7 @@ class RawTable:
     """What its sender has said of its spelling, and the delimiter of its file."""
     typed: bool = True
     """Whether it could have held numbers and booleans as such, so that a string was meant as one."""
-    lines: Ints | None = None
+    lines: Sequence[int] | None = None
     """The line of each row, in a text file or on a sheet."""
     absent: dict[str, int] = field(default_factory=dict)
     """For each key that some row lacks, the first such row."""
@@ -40,8 +41,9 @@ class RawTable:
 def row_columns(rows: Sequence[Mapping[str, Any]]) -> tuple[dict[str, Any], dict[str, int]]:
     """Rows as columns, and the first row that lacks each key that some row does."""
     keys = rows[0].keys() if rows else {}.keys()
-    if len(keys) > 1 and all(row.keys() == keys for row in rows):
-        return dict(zip(keys, zip(*map(itemgetter(*keys), rows), strict=True), strict=True)), {}
+    if len(keys) > 1 and max(map(len, rows)) == len(keys) and {dict}.issuperset(map(type, rows)):
+        with suppress(KeyError):
+            return dict(zip(keys, zip(*map(itemgetter(*keys), rows), strict=True), strict=True)), {}
     names = dict.fromkeys(key for row in rows for key in row)
     firsts = {name: next((i for i, row in enumerate(rows) if name not in row), None) for name in names}
     columns = {name: [row.get(name) for row in rows] for name in names}

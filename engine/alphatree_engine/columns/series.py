@@ -72,6 +72,13 @@ class Series:
         cells = [to_label(value, self.type) for value in distinct.tolist()]
         return replace(self, values=places, cells=_objects(cells), pointed=self.type == "number")
 
+    def as_numbers(self) -> Self:
+        """With text that holds only digits as the numbers that they spell."""
+        if self.cells is None:
+            return self
+        values = self.spread([float(cell) if cell[-1].isdigit() else np.nan for cell in self.cells])
+        return replace(self, type="number", values=values, cells=None)
+
     def tidied(self, missing: tuple[str, ...] = ()) -> Self:
         """As text, in which cells that look alike are one, and those that are empty or listed are missing."""
         if self.is_tidy and not missing:
@@ -156,12 +163,12 @@ def _from_objects(name: str, column: list[Any] | tuple[Any, ...]) -> Series:
             return series
         if kinds & {bytes, tuple}:
             raise not_flat(name)
-        series.pointed = any(issubclass(kind, float | np.floating | Decimal) for kind in kinds)
+        has_floats = any(issubclass(kind, float | np.floating | Decimal) for kind in kinds)
         if all(issubclass(kind, Real | Decimal | np.bool_) for kind in kinds):
             if all(issubclass(kind, Integral) for kind in kinds) and max(map(abs, cells)) >= LONGEST_EXACT:
                 return series
             values = series.spread(np.array(cells, np.float64))
-            return Series(name, "boolean" if kinds <= {bool, np.bool_} else "number", values, pointed=series.pointed)
+            return Series(name, "boolean" if kinds <= {bool, np.bool_} else "number", values, pointed=has_floats)
     except TypeError:
         raise not_flat(name) from None
     except OverflowError:
@@ -171,7 +178,7 @@ def _from_objects(name: str, column: list[Any] | tuple[Any, ...]) -> Series:
             naive = [c.astimezone(UTC).replace(tzinfo=None) if getattr(c, "tzinfo", None) else c for c in cells]
             distinct = to_series(name, np.array(naive, unit))
             return replace(distinct, values=series.spread(distinct.values))
-    return series
+    return replace(series, pointed=any(isinstance(cell, float | np.floating | Decimal) and cell % 1 for cell in cells))
 
 
 def _objects(cells: list[Any]) -> Records:

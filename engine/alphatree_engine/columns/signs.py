@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 
-from alphatree_engine.columns.cells import MISSING_MARKS, narrow, simplify
+from alphatree_engine.columns.cells import MISSING_MARKS, narrow, numbers, simplify
 from alphatree_engine.columns.summary import RARE, Summary
 
 ENOUGH_ROWS = 100
@@ -33,10 +33,25 @@ def why_ignored(column: Summary) -> str | None:
         return "identifier: a serial number"
     if column.type == "number" and _is_identifier(column):
         return "identifier: a different whole number in nearly every row"
+    if column.padded and not column.whole:
+        return "identifier: it has more digits than an amount would"
+    if column.type == "text" and column.flaw:
+        return "identifier: different in nearly every row" if _is_identifier(column) else None
+    return _why_sparse(column)
+
+
+def as_amounts(column: Summary) -> Summary:
+    """Padded numbers that are too many to be categories count as numbers. Any other column stays as it is."""
+    if not (_why_sparse(column) and column.digits):
+        return column
+    amounts = Summary.of(column.series.as_numbers(), column.unnamed)
+    amounts.padded = True
+    return amounts
+
+
+def _why_sparse(column: Summary) -> str | None:
     if column.type != "text" or column.n_distinct < 20:
         return None
-    if column.flaw:
-        return "identifier: different in nearly every row" if _is_identifier(column) else None
     if column.n_distinct == column.n_known:
         return "sparse text: different in each row"
     if column.n_distinct > 32 and (share := column.n_rare / column.n_known) > 0.1:
@@ -78,6 +93,16 @@ def unknown_labels(labels: Collection[str]) -> list[str]:
             return all(len(label) == 2 and label.isupper() for label in others) and len(others) > 2
         if not mark.strip("-–—."):
             return len(others) < 2 or any("+" in label for label in others)
-        return simplify(mark) in ("none", "nil", "missing")
+        return "*" in mark or simplify(mark) in ("none", "nil", "missing")
 
     return sorted(mark for mark in marks if not is_class(mark)) if others else []
+
+
+def are_labels(column: Summary) -> bool:
+    """Whether text that is partly numbers is classes all the same: a few grades, or labels with a unit, that repeat."""
+    if column.type != "text" or column.n_distinct > min(1000, column.n_known - 1):
+        return False
+    values = [value for cell in column.series.cells if (value := numbers(narrow(cell))[0]) == value]
+    if 2 * len(values) < column.n_distinct:
+        return column.n_distinct <= max(20, column.n_known / 3)
+    return column.n_distinct <= 20 and all(value % 1 == 0 for value in values)

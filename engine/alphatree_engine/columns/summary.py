@@ -1,11 +1,12 @@
 """The facts about a column from which a tree's defaults follow."""
 
+import re
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from alphatree_engine.columns.cells import LONGEST_EXACT
+from alphatree_engine.columns.cells import LONGEST_EXACT, MISSING_MARKS, is_code, narrow
 from alphatree_engine.columns.data import ColumnType
 from alphatree_engine.columns.series import Series
 from alphatree_engine.compute.arrays import Records
@@ -13,6 +14,7 @@ from alphatree_engine.compute.arrays import Records
 RARE = 10
 """A level is rare if fewer rows than this have it."""
 _SPREAD = np.arange(20_000) * (5**0.5 - 1) / 2 % 1
+_DIGITS = re.compile(r"[-+]?[0-9]{1,30}")
 Fact = TypeVar("Fact")
 
 
@@ -38,7 +40,7 @@ class Summary:
     name: str
     type: ColumnType
     n_rows: int
-    unnamed = quoted = categorical = False
+    unnamed = quoted = categorical = padded = False
     flaw: str | None = None
     _load: Callable[[], Series]
 
@@ -74,6 +76,14 @@ class Summary:
         """The rows in rare levels."""
         counts = self.series.counts() if self.type == "text" else np.zeros(0)
         return int(counts[counts < RARE].sum())
+
+    @fact
+    def digits(self) -> bool:
+        """Whether it is whole numbers that were kept as text, for their leading zeros or their length."""
+        if self.type != "text" or self.flaw:
+            return False
+        texts = (cell for cell in self.series.cells if narrow(cell) not in MISSING_MARKS)
+        return all(map(_DIGITS.fullmatch, texts)) and any(map(is_code, filter(_DIGITS.fullmatch, self.series.cells)))
 
     @fact
     def may_be_whole(self) -> bool:

@@ -22,7 +22,6 @@ Readings = Mapping[str, Floats]
 
 WITNESS_ROWS = 200
 _MEASURE = re.compile(r"-?[0-9][0-9.,]* ?(?:[°µ]?[a-z]{2,5}|[°µ][a-z]?| [a-z]|[a-z]+/[a-z]+)[²³]?")
-_CODE = re.compile(r"0[0-9]+|-?[0-9]{16,}")
 _WHOLE = re.compile(r"0|-?[1-9][0-9]*")
 
 
@@ -138,9 +137,7 @@ class Survey:
         unread, either = self._unread("number"), np.fmax(*self.numbers.values())
         if not unread.all():
             has_fractions = (np.floor(either) < either).any()
-            # As numbers, some digits would lose their leading zeros or their last places.
-            codes = filter(_CODE.fullmatch, texts)
-            if not has_fractions and any(code[0] == "0" or abs(int(code)) > cells.LONGEST_EXACT for code in codes):
+            if not has_fractions and any(cells.is_code(text) for text in texts if text[0] == "0" or len(text) > 15):
                 return "text"
             if not unread.any():
                 return self._by_units()

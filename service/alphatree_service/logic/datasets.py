@@ -8,8 +8,8 @@ from alphatree_service.database import blobs
 from alphatree_service.database.rows import UNFINISHED, DatasetRow, TreeRow, fetch, new_id
 from alphatree_service.errors import Problem
 from alphatree_service.logic.store import Store
-from alphatree_service.schemas.datasets import Dataset
-from alphatree_service.tables import ReadOptions, Source, StoredTable, TableInfo, read_table, to_pieces
+from alphatree_service.schemas.datasets import Dataset, RetypeRequest
+from alphatree_service.tables import ReadOptions, Source, StoredTable, Table, TableInfo, read_table, to_pieces
 
 
 def show(row: DatasetRow) -> Dataset:
@@ -17,7 +17,16 @@ def show(row: DatasetRow) -> Dataset:
 
 
 def create(store: Store, source: Source, options: ReadOptions, name: str | None) -> Dataset:
-    table = read_table(source, options, store.config.limits)
+    return _save(store, read_table(source, options, store.config.limits), name)
+
+
+def retype(store: Store, dataset_id: str, request: RetypeRequest) -> Dataset:
+    options = ReadOptions(**request.model_dump(include={"missing", "decimal", "date_order"}))
+    table = open_table(store, dataset_id).retyped(request.types, options)
+    return _save(store, table, request.name or get(store, dataset_id).name)
+
+
+def _save(store: Store, table: Table, name: str | None) -> Dataset:
     with blobs.draft(store.database) as blob:
         blob.add_chunks(to_pieces(table))
         info = table.info.model_dump(mode="json")

@@ -4,8 +4,10 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field
 
-from alphatree_service.schemas.common import Label, Page
+from alphatree_engine.columns.data import ColumnType
+from alphatree_service.schemas.common import Fields, Label, Page
 from alphatree_service.tables import ColumnSummary
+from alphatree_service.tables.options import DateOrder, DecimalMark
 
 
 class Dataset(BaseModel):
@@ -15,6 +17,16 @@ class Dataset(BaseModel):
     n_rows: int
     columns: list[ColumnSummary]
     notes: list[str] = Field(description="What reading did, such as the encoding it chose and the lines it skipped.")
+
+
+class RetypeRequest(Fields):
+    """The overrides of an upload that concern cells."""
+
+    types: dict[str, ColumnType] = Field({}, description="The columns that are to have another type.")
+    missing: list[str] = Field([], description="More cells that mean a missing value, in any column.")
+    decimal: DecimalMark | None = Field(None, description="The decimal mark of text that becomes numbers.")
+    date_order: DateOrder | None = Field(None, description="The order in text that becomes dates.")
+    name: str | None = Field(None, max_length=500, description="By default, that of the old dataset.")
 
 
 class Ignored(BaseModel):

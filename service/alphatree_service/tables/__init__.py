@@ -13,7 +13,7 @@ from alphatree_service.tables.options import Limits, ReadOptions, Source, TableE
 from alphatree_service.tables.pieces import StoredTable, to_pieces
 from alphatree_service.tables.read.formats import needs_isolation
 from alphatree_service.tables.results import write_arrow, write_csv
-from alphatree_service.tables.table import ColumnSummary, TableInfo, read_table
+from alphatree_service.tables.table import ColumnSummary, Table, TableInfo, read_table
 
 __all__ = [
     "ColumnSummary",
@@ -21,6 +21,7 @@ __all__ = [
     "ReadOptions",
     "Source",
     "StoredTable",
+    "Table",
     "TableError",
     "TableInfo",
     "needs_isolation",

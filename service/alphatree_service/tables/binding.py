@@ -14,7 +14,7 @@ from alphatree_engine.errors import quote
 from alphatree_service.tables.options import Limits, ReadOptions, Source, TableError
 from alphatree_service.tables.pieces import StoredTable
 from alphatree_service.tables.read.formats import read_cells
-from alphatree_service.tables.read.layout import Cells
+from alphatree_service.tables.read.named import Cells
 from alphatree_service.tables.table import ColumnInfo
 
 
@@ -24,7 +24,7 @@ def read_rows(binder: Binder, source: Source | StoredTable, options: ReadOptions
     values, warnings = binder.bind(table)
     if table.slots is not None or table.n_trailing:
         slots = np.arange(len(values)) if table.slots is None else table.slots
-        shape = int(slots[-1]) + 1 + table.n_trailing, len(binder.features)
+        shape = int(slots.max(initial=-1)) + 1 + table.n_trailing, len(binder.features)
         limits.check_filled(*shape, values.size)
         values, filled = np.full(shape, np.nan, order="F"), values
         values[slots] = filled
@@ -65,7 +65,7 @@ def _open(
         for name, own in binder.names_in(table, None if target is None else target.name).items():
             _refuse_if_retyped(needed[name], columns[own])
     else:
-        table = read_cells(source, options, limits, {name: column.type for name, column in needed.items()})
+        table = read_cells(source, options, limits, needed)
         if target and not table.n_rows:
             raise TableError("The table is empty: it has no rows of data. Send at least one row.")
     limits.check_shape(table.n_rows, len(binder.features))

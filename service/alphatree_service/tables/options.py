@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, cast, get_args
 
@@ -15,6 +16,8 @@ from alphatree_service.errors import Problem
 Source = Path | bytes
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
+
+_spelling = lru_cache(maxsize=32)(Spelling)
 
 
 class TableError(Problem):
@@ -36,9 +39,11 @@ class Limits:
     cells: int = 1_000_000_000
 
     def check_shape(self, n_rows: int, n_columns: int) -> None:
-        for unit, count in ("columns", n_columns), ("rows", n_rows), ("cells", n_rows * n_columns):
-            if count > (limit := getattr(self, unit)):
-                raise TableError(f"The table has more than {limit:,} {unit}, the limit. Send a part of it.", 413)
+        if n_columns > self.columns or n_rows > self.rows or n_rows * n_columns > self.cells:
+            unit = "columns" if n_columns > self.columns else "rows" if n_rows > self.rows else "cells"
+            raise TableError(
+                f"The table has more than {getattr(self, unit):,} {unit}, the limit. Send a part of it.", 413
+            )
 
     def check_filled(self, n_rows: int, n_columns: int, n_filled: int) -> None:
         """Refuse a few cells scattered over a vast grid: the file is small, but each empty cell would take memory."""
@@ -78,7 +83,7 @@ class ReadOptions(BaseModel):
     header_row: int | None = Field(
         None, ge=0, le=10_000, description="The line, from 1, that holds the column names; 0 if there is none."
     )
-    sheet: str | None = Field(None, description="A workbook's sheet, by name or by number from 1.")
+    sheet: str | None = Field(None, description="A workbook's sheet, by name or by number from 1; or a zip's file.")
     missing: list[str] = Field([], description="More cells that mean a missing value, in any column: `NA,-999`.")
     types: list[str] = Field(
         [], description="Columns' types, as `zip:text,day:date`. A type is `number`, `boolean`, `date` or `text`."
@@ -108,7 +113,7 @@ class ReadOptions(BaseModel):
         return text
 
     def spelling(self, delimiter: str | None = None) -> Spelling:
-        return Spelling(delimiter, self.decimal, self.date_order, _cells(self.missing))
+        return _spelling(delimiter, self.decimal, self.date_order, _cells(self.missing) if self.missing else ())
 
     def column_types(self) -> dict[str, ColumnType]:
         """`types` by column name. A name may hold commas and colons, as a pair ends only at a type."""

@@ -5,7 +5,7 @@ the columns, then down the rows. Stored tables depend on that order and on `_til
 `TableInfo.version` and keep reading this one.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import product
@@ -13,15 +13,16 @@ from math import inf
 
 import polars as pl
 
-from alphatree_engine.columns.data import Data, Label
+from alphatree_engine.columns.data import ColumnType, Data, Label
 from alphatree_engine.columns.encoding import encode
-from alphatree_engine.columns.plan import Plan
+from alphatree_engine.columns.plan import Plan, find_column
 from alphatree_engine.columns.series import Series
 from alphatree_engine.columns.summary import Summary
 from alphatree_service.tables.bulk import on_threads, to_polars, to_series
-from alphatree_service.tables.options import TableError
+from alphatree_service.tables.options import ReadOptions, TableError
 from alphatree_service.tables.read import arrow
-from alphatree_service.tables.table import ColumnInfo, Table, TableInfo
+from alphatree_service.tables.read.named import Cells
+from alphatree_service.tables.table import ColumnInfo, Table, TableInfo, to_table
 
 _FETCH = 32
 
@@ -102,6 +103,24 @@ class StoredTable:
 
     def encode(self, plan: Plan) -> Data:
         return encode(plan, self.scan, self.info.spelling)
+
+    def retyped(self, types: Mapping[str, ColumnType], options: ReadOptions) -> Table:
+        """The table with other types, and with more cells missing. Text that held such cells is typed afresh."""
+        old, given = self.info.spelling, options.spelling(self.info.spelling.delimiter)
+        columns = {series.name: series for series in self.scan(column.name for column in self.info.columns)}
+        named = {find_column(columns, name, "types") for name in types}
+        for info in self.info.columns:
+            if (series := columns[info.name]).type == "text" and info.name not in named:
+                is_changed = given.missing and not {*given.missing}.isdisjoint(series.cells)
+                columns[info.name] = replace(series, type=None) if is_changed else replace(series, flaw=info.flaw)
+        unnamed = {column.name for column in self.info.columns if column.unnamed}
+        cells = Cells(columns=columns, n_rows=self.info.n_rows, given=given, typed=False, unnamed=unnamed)
+        table = to_table(cells, types, old)
+        new = table.info.spelling
+        table.info.spelling = replace(
+            new, decimal=new.decimal or old.decimal, date_order=new.date_order or old.date_order
+        )
+        return table
 
     def rows(self, offset: int, limit: int) -> list[dict[str, Label | None]]:
         """A page of rows, ready for JSON."""

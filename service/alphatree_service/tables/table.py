@@ -1,5 +1,6 @@
 """A typed table, and what is known of it without its rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -7,13 +8,15 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator
 
 from alphatree_engine.columns.data import ColumnType, Spelling
+from alphatree_engine.columns.plan import find_column
 from alphatree_engine.columns.series import Series
 from alphatree_engine.columns.summary import Summary
 from alphatree_engine.columns.survey import read_columns
-from alphatree_engine.errors import quote, suggest
+from alphatree_engine.errors import quote
 from alphatree_service.tables.bulk import on_threads
 from alphatree_service.tables.options import Limits, ReadOptions, Source, TableError, stored_spelling
 from alphatree_service.tables.read.formats import read_cells
+from alphatree_service.tables.read.named import Cells
 
 
 class ColumnSummary(BaseModel):
@@ -32,6 +35,7 @@ class ColumnInfo(ColumnSummary):
     whole: bool = False
     quoted: bool = False
     serial: bool = False
+    digits: bool = False
     n_rare: int = 0
     flaw: str | None = None
 
@@ -54,13 +58,17 @@ class Table:
 
 def read_table(source: Source, options: ReadOptions, limits: Limits) -> Table:
     """Read a file of any supported format, told from its content, and type its columns."""
-    given = options.column_types()
-    cells = read_cells(source, options, limits, {})
+    types, cells = options.column_types(), read_cells(source, options, limits, {})
     if not cells.n_rows or not cells.columns:
         raise TableError("The table is empty: it has no rows of data. Send a header and at least one row.")
-    for name in given.keys() - cells.columns:
-        raise TableError(f"types names {quote(name)}, but there is no such column. {suggest(name, cells.columns)}")
-    typed, spelling = read_columns(cells, {name: given.get(name) for name in cells.columns})
+    return to_table(cells, types)
+
+
+def to_table(cells: Cells, types: Mapping[str, ColumnType], learned: Spelling = Spelling()) -> Table:
+    """Type the columns: as `types` says, or as their file does, or else by what they hold."""
+    wanted = {name: cells.declared.get(name) for name in cells.columns}
+    wanted |= {find_column(cells.columns, name, "types"): kind for name, kind in types.items()}
+    typed, spelling = read_columns(cells, wanted, learned)
 
     notes = cells.notes
     if spelling.decimal == ",":

@@ -7,9 +7,11 @@ import json
 import unicodedata
 from datetime import date, timedelta
 
+import pandas as pd
 import polars as pl
+import xlwt
 
-from tests.service.tables.support import workbook, written
+from tests.service.tables.support import workbook, written, zipped
 
 HEADER = ["città", "zip", "price", "share", "day", "member", "sold"]
 CITIES = ["Zürich", "São Paulo", "Besançon, Doubs", 'Málaga "Centro"']
@@ -71,6 +73,14 @@ def spaced(rows):
     return "".join(" , ".join('"' + cell.replace('"', '""') + '"' for cell in line) + " \n" for line in lines)
 
 
+def as_xls(rows):
+    sheet, as_date = (book := xlwt.Workbook()).add_sheet("Sales"), xlwt.easyxf(num_format_str="DD/MM/YYYY")
+    for i, row in enumerate([HEADER, *rows]):
+        for j, cell in enumerate(row):
+            sheet.write(i, j, cell, as_date if isinstance(cell, date) else xlwt.Style.default_style)
+    return written(book, "save")
+
+
 TEXT_FORMS = {
     "clean": as_csv,
     "semicolons and decimal commas": lambda rows: as_csv(rows, price=german, share=german, delimiter=";"),
@@ -94,6 +104,10 @@ TEXT_FORMS = {
     "trailing separators": lambda rows: as_csv(rows).replace("\n", ",,\n"),
     "trailing separators below the header": lambda rows: as_csv(rows).replace("\n", ",\n").replace(",\n", "\n", 1),
     "totals": lambda rows: as_csv(rows) + f"Total,,{total(rows)[2]},,,,\n",
+    "remark right under the table": lambda rows: as_csv(rows) + "Source: our books, 2024\n* some are estimates\n",
+    "units": lambda rows: as_csv(rows).replace("\n", "\n,,(EUR),%,,,\n", 1),
+    "as Weka quotes": lambda rows: as_csv(rows, quotechar="'", missing="?"),
+    "zip": lambda rows: zipped({"sales.csv": as_csv(rows), "README.txt": "a,b", "__MACOSX/._sales.csv": ""}),
     "footnote": lambda rows: as_csv(rows) + "\nSource: our own books\n",
     "all quoted": lambda rows: as_csv(rows, quoting=csv.QUOTE_ALL),
     "spaces around cells": spaced,
@@ -119,6 +133,11 @@ OTHER_FORMS = {
     "xlsx with cover, title and totals": lambda rows: workbook(
         Cover=[["Yearly report"]], Sales=[[], ["Sales"], [], HEADER, *rows, total(rows)]
     ),
+    "xlsx from 1904": lambda rows: workbook({"date_1904": True}, Sales=[HEADER, *rows]),
+    "xlsx in a zip": lambda rows: zipped({"data/sales.xlsx": workbook(Sales=[HEADER, *rows])}),
+    "xls": as_xls,
+    "ods": lambda rows: written(pd.DataFrame(rows, columns=HEADER), "to_excel", engine="odf", index=False),
+    "parquet with bytes": lambda rows: written(frame(rows).cast({"città": pl.Binary}), "write_parquet"),
     "parquet": lambda rows: written(frame(rows), "write_parquet"),
     "parquet with categories": lambda rows: written(frame(rows).cast({"città": pl.Categorical}), "write_parquet"),
     "arrow stream": lambda rows: written(frame(rows), "write_ipc_stream"),

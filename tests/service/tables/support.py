@@ -1,7 +1,8 @@
 """Read tables as the service does, without a server."""
 
 import io
-from datetime import date
+import zipfile
+from datetime import date, timedelta
 
 import pytest
 import xlsxwriter
@@ -52,19 +53,32 @@ def refusal(call, *args, status=422, **kwargs):
     return problem.detail
 
 
-def workbook(**sheets):
+def workbook(options=(), **sheets):
     buffer = io.BytesIO()
-    with xlsxwriter.Workbook(buffer, {"strings_to_formulas": False, "strings_to_urls": False}) as book:
+    with xlsxwriter.Workbook(buffer, {"strings_to_formulas": False, "strings_to_urls": False, **dict(options)}) as book:
         as_date = book.add_format({"num_format": "dd/mm/yyyy"})
+        as_hours = book.add_format({"num_format": "[h]:mm:ss"})
         for name, lines in sheets.items():
             sheet = book.add_worksheet(name)
             for i, line in enumerate(lines):
                 for j, cell in enumerate(line):
-                    sheet.write(i, j, cell, as_date if isinstance(cell, date) else None)
+                    sheet.write(
+                        i,
+                        j,
+                        cell,
+                        as_date if isinstance(cell, date) else as_hours if isinstance(cell, timedelta) else None,
+                    )
     return buffer.getvalue()
 
 
 def written(frame, method, **options):
     buffer = io.BytesIO()
     getattr(frame, method)(buffer, **options)
+    return buffer.getvalue()
+
+
+def zipped(files, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", method) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
     return buffer.getvalue()

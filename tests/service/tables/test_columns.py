@@ -13,7 +13,7 @@ from tests.service.tables.support import column, refusal, rows, store, train, wo
 @pytest.mark.parametrize(
     ("cells", "values"),
     [
-        (["1.5", "NA", "?", "", "null", "NaN", "#N/A", "-"], [1.5, *[None] * 7]),
+        (["1.5", "NA", "?", "", "null", "NaN", "#N/A", "-", "***"], [1.5, *[None] * 8]),
         (["1,234.5", "12", "1,00,000"], [1234.5, 12, 100_000]),
         (["1.234,5", "1.234"], [1234.5, 1234]),
         (["1,234", "950"], [1234, 950]),
@@ -42,6 +42,8 @@ from tests.service.tables.support import column, refusal, rows, store, train, wo
         (["Dec-2011", "2012-01", "3rd March 1969"], ["2011-12-01", "2012-01-01", "1969-03-03"]),
         (["Mon, 15 Jan 2024 13:05:00 GMT", "2024-01-15 1:05 pm"], ["2024-01-15T13:05:00"] * 2),
         (["2024-01-15T23:30:00.123456-01:00"], ["2024-01-16T00:30:00.123456"]),
+        (["9999-12-31 23:59:59.999999"], ["9999-12-31T23:59:59.999968"]),
+        (["*", "***"], ["*", "***"]),
         (["0001-01-01", "9999-12-31"], ["0001-01-01", "9999-12-31"]),
     ],
 )
@@ -138,7 +140,7 @@ def test_the_types_of_parquet():
         }
     )
     (row,) = rows(written(frame, "write_parquet"))
-    assert list(row.values()) == [0.1, 1.1, "2024-01-01T12:00:00", "1", "12:30:00", "PT1H", None, None]
+    assert list(row.values()) == [0.1, 1.1, "2024-01-01T12:00:00", "1", "12:30:00", 3600, None, None]
 
 
 def test_summaries():

@@ -119,6 +119,7 @@ def test_a_doubtful_header_asks():
         ("gbk", "性别,y\n男,1\n女,0\n"),
         ("gbk", "id,sold\n" + "1,是\n2,否\n" * 20),
         ("gbk", "town,y\n" + "plain,1\n" * 30_000 + "北京,2\n上海,2\n"),
+        ("cp932", "名前,年齢\n" + "1.5,3\n" * 3000),
         ("cp932", "名前,年齢\nたなか,3\nスズキ,4\n"),
         ("cp1251", "город,цена\nМосква,1\nКазань,2\n"),
         ("cp1250", "město,cena\nPlzeň,1\nČeské Budějovice,3\n"),
@@ -151,8 +152,21 @@ class TestFaults:
         assert f"line {n_rows + 7} has 'oops'" in refusal(rows, content, types=["x:number"])
 
 
+@pytest.mark.parametrize("word", ["Muñoz", "São", "ø", "naïve", "£", "à la", "Ångström", "Größe", "25°", "it’s"])
+@pytest.mark.parametrize("filler", ["plain,1.5\n", "1,1.5\n"])
+def test_one_late_accent_is_western(word, filler):
+    table = store(("x,y\n" + filler * 3000 + f"{word},2\n").encode("cp1252"))
+    assert table.rows(3000, 1)[0]["x"] == word
+
+
 def test_damaged_utf8_is_not_read_as_something_else():
     assert "Line 12" in refusal(rows, ("x,y\n" + "Zürich,1\n" * 10).encode() + b"Z\xfcrich,2\n")
+
+
+def test_an_encoding_in_doubt_is_asked_for():
+    content = "年龄,类别,价格\n1,2,3\n".encode("gbk")
+    assert "Set encoding" in refusal(rows, content)
+    assert rows(content, encoding="gbk") == [{"年龄": 1, "类别": 2, "价格": 3}]
 
 
 def test_overrides():
@@ -179,7 +193,6 @@ def test_sheets():
         (b'{"rows": []}', "empty"),
         (b"x,y\n1,5,a\n2,5,b\n", "Line 2"),
         (b"id,1,2,3\nu,4,5,6\nv,7,8,9\n", "header_row"),
-        (b"size, size\n1,2\n", "'size'"),
         (b'{"rows": [{"x": [1]}]}', "'x'"),
         (b'{"rows": [1]}', "Row 1"),
         (b'{"rows": [{"x": 1}], "nmae": "a"}', "'nmae'"),

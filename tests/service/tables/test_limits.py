@@ -14,7 +14,7 @@ import xlsxwriter
 from alphatree_service.tables import Limits
 from tests import servers
 from tests.service.tables.forms import make_rows, save
-from tests.service.tables.support import refusal, store, written
+from tests.service.tables.support import refusal, store, written, zipped
 
 MIB = 2**20
 
@@ -46,6 +46,10 @@ BOMBS = {
     "gzip of endless rows": lambda: endless(b"x,y\n", b"1,a\n"),
     "gzip of one endless line": lambda: endless(b"x", b"0"),
     "gzip of endless long rows": lambda: endless(b"x\n", b"a" * 1023 + b"\n"),
+    "zip that unpacks": lambda: zipped({"a.csv": bytes(600 * MIB)}),
+    "arff of empty sparse rows": lambda: (
+        b"@relation r\n" + b"@attribute a real\n" * 9000 + b"@data\n" + b"{}\n" * 50_000
+    ),
     "workbook with a cell at the last address": lambda: far_cell(1_048_575, 16_383),
     "workbook that is nearly all empty": lambda: far_cell(1_000_000, 500),
     "workbook that unpacks": swollen_workbook,
@@ -80,7 +84,7 @@ def test_a_bomb_is_refused(capped_server, bomb):
         start = time.monotonic()
         detail = servers.refusal(server.api.post(path, content=content), 422 if "nested" in bomb else 413)
         assert time.monotonic() - start < 20
-        assert any(word in detail for word in ("more than", "empty", "JSON")), detail
+        assert any(word in detail for word in ("more than", "empty", "JSON", "too much memory")), detail
     assert children <= set(server.children()), "A reader died."
     assert servers.ok(server.api.get("/v1/datasets"))["total"] == n_datasets
     assert server.api.predict(model_id, [{"x": 2}])["predictions"] == ["b"]

@@ -124,3 +124,24 @@ def test_a_dry_run_says_what_would_be_grown(api):
 def test_no_rows_give_no_predictions(api, model):
     assert ok(api.post(f"{model}/predict?explain=true", json=[]))["predictions"] == []
     assert api.post(f"{model}/predict", json=[], headers={"Accept": "text/csv"}).text == "prediction\n"
+
+
+def test_columns_are_retyped_without_a_second_upload(api):
+    content = "day;spend;zip;when;y\n" + "20230518;1,5;75001;01/02/2024;a\n20230619;k.A.;-9;x;b\n" * 10
+    old = ok(api.post("/v1/datasets?name=sales", content=content))
+    path, request = (
+        f"/v1/datasets/{old['id']}/retype",
+        {"types": {"Day": "date", "zip": "text"}, "missing": ["k.A.", "-9", "x"]},
+    )
+    assert "date_order" in refusal(api.post(path, json=request))
+    answer = api.post(path, json=request | {"date_order": "dmy"})
+    assert (answer.status_code, answer.json()["name"]) == (201, "sales")
+    assert ok(api.get(answer.headers["Location"] + "/rows?limit=2"))["items"] == [
+        {"day": "2023-05-18", "spend": 1.5, "zip": "75001", "when": "2024-02-01", "y": "a"},
+        {"day": "2023-06-19", "spend": None, "zip": None, "when": None, "y": "b"},
+    ]
+    assert ok(api.get(f"/v1/datasets/{old['id']}")) == old
+    tree = ok(api.post("/v1/trees", json={"dataset_id": answer.json()["id"], "target": "y", "features": ["spend"]}))
+    assert api.predict(tree["model"]["id"], [{"spend": "k.A."}, {"spend": "1,5"}])["predictions"] == ["b", "a"]
+    assert "k.A." in refusal(api.post(path, json={"types": {"spend": "number"}}))
+    assert "Did you mean 'spend'" in refusal(api.post(path, json={"types": {"spent": "number"}}))

@@ -165,3 +165,31 @@ def test_a_dataset_that_was_stored_without_some_facts_is_planned_alike():
     found = plan_training(earlier.summaries(), "y")
     assert found == plan_training(stored.summaries(), "y")
     assert (found.features, found.time_column) == (["x"], "day")
+
+
+def test_padded_numbers_are_amounts_unless_they_are_few_or_identify_rows():
+    lines = (f"{37 * i:05},{i % 5:03},{i:04},{37 * i:05},{10**18 + 37 * i},{7 * i:04}\n" for i in range(60))
+    content = "income,zip,n,loan_ref,card,y\n" + "".join(lines).replace("00037", "NA", 1)
+    data = train(content)
+    assert store(content).rows(2, 1)[0]["income"] == "00074"
+    assert [(each.name, each.type) for each in data.features] == [("income", "number"), ("zip", "text")]
+    assert_array_equal(data.values[:3, 0], [0, np.nan, 74])
+    assert_array_equal(bind(binder(content), content).values, data.values)
+    assert data.y[:2].tolist() == [0, 7]
+    assert train(content, features=["card"]).features == (Column("card"),)
+    assert train(content, categorical=["income"]).features[0].levels[0] == "00000"
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [[*"1235" * 10, "U"], [f"{i} kV" for i in range(25)] * 4, ["0", "5", "10"] * 9 + ["20 mg"], ["$1", "€1"] * 2],
+)
+def test_grades_and_labels_with_a_unit_are_classes(labels):
+    assert train(table(x=[0.5] * len(labels), y=labels)).target.levels == tuple(sorted(set(labels)))
+
+
+@pytest.mark.parametrize(
+    "labels", [["1.5", "2.5"] * 9 + ["4..5"], [f"{i} kg" for i in range(30)], [*map(str, range(40))] * 3 + ["1O"]]
+)
+def test_amounts_with_a_typo_or_a_unit_are_no_classes(labels):
+    assert "categorical" in refusal(train, table(x=[0.5] * len(labels), y=labels))

@@ -11,7 +11,7 @@ from alphatree_service.api.openapi import EXAMPLE_ROWS, table_body
 from alphatree_service.database.rows import DatasetRow
 from alphatree_service.errors import Problem
 from alphatree_service.logic import datasets
-from alphatree_service.schemas.datasets import Dataset, DatasetPage, RowPage
+from alphatree_service.schemas.datasets import Dataset, DatasetPage, RetypeRequest, RowPage
 
 router = new_router("datasets", "/v1/datasets")
 
@@ -53,6 +53,14 @@ def list_rows(dataset_id: str, store: Stored, paging: Paging) -> Response:
     if min(paging.limit, table.info.n_rows - paging.offset) > max_rows:
         raise Problem(422, f"A page holds at most {MAX_CELLS_LISTED:,} cells. Ask for limit={max_rows} or less.")
     return json_response({"items": table.rows(paging.offset, paging.limit), "total": table.info.n_rows})
+
+
+@router.post("/{dataset_id}/retype", status_code=201, summary="Copy a dataset with other types")
+async def retype_dataset(dataset_id: str, body: RetypeRequest, response: Response, runtime: Running) -> Dataset:
+    """Mend a column's type, or mark more cells as missing, without a second upload. The old dataset stays."""
+    dataset = await runtime.in_helper(datasets.retype, dataset_id, body)
+    response.headers["Location"] = f"/v1/datasets/{dataset.id}"
+    return dataset
 
 
 @router.delete("/{dataset_id}", status_code=204, summary="Delete a dataset")

@@ -70,9 +70,9 @@ def _messages(data: Bytes, at: int = 0) -> Iterator[tuple[int, _Flat, int]]:
         raise ValueError("The stream is cut short.")
 
 
-def check_size(data: Bytes, start: int, limits: Limits) -> None:
-    """Refuse a stream that declares more rows or unpacked bytes than the limits allow."""
-    n_rows = n_bytes = n_columns = 0
+def check_size(data: Bytes, start: int, limits: Limits) -> bool:
+    """Refuse a stream that declares more rows or unpacked bytes than the limits allow. Say whether it is whole."""
+    n_rows, n_bytes, n_columns, is_whole = 0, 0, 0, True
     try:
         for kind, header, body in _messages(data, start):
             if kind == _SCHEMA:
@@ -83,9 +83,10 @@ def check_size(data: Bytes, start: int, limits: Limits) -> None:
             for offset, size in batch.pairs(2).tolist():
                 n_bytes += max(0, struct.unpack_from("<q", data, body + offset)[0] if size and batch.place(3) else size)
     except _DAMAGE:
-        pass  # The reader proper reports it.
+        is_whole = False
     limits.check_shape(n_rows, n_columns)
     limits.check_inflated(n_bytes)
+    return is_whole
 
 
 def number_columns(data: Bytes, at_most: int = 20_000) -> dict[str, str] | None:
@@ -99,7 +100,7 @@ def number_columns(data: Bytes, at_most: int = 20_000) -> dict[str, str] | None:
         columns = {}
         for field in (schema.follow(start + 4 * j) for j in range(count)):
             (at, length), kind, details = field.vector(0), field.number(2, "B"), field.table(3)
-            if kind not in (_INT, _FLOAT) or field.place(4) or length > 1000:
+            if kind not in (_INT, _FLOAT) or field.place(4) or field.vector(6)[1] or length > 1000:
                 return None
             if kind == _FLOAT:
                 code = {1: "<f4", 2: "<f8"}[details.number(0, "h")]

@@ -3,94 +3,82 @@
 import csv
 import io
 import re
-from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
 from itertools import islice, zip_longest
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from alphatree_engine.columns.cells import simplify
-from alphatree_engine.columns.data import ColumnType
 from alphatree_engine.compute.arrays import Ints
 from alphatree_engine.errors import quote
 from alphatree_service.tables.options import Limits, ReadOptions, TableError
-from alphatree_service.tables.read.layout import (
-    HEAD_ROWS,
-    Cells,
-    Grid,
-    Layout,
-    drop_repeated_headers,
-    find_layout,
-    is_footer,
-    leave_out,
-    trim_rows,
-)
+from alphatree_service.tables.read.dialect import PLAIN_NUMBER, plain_csv
+from alphatree_service.tables.read.grid import REMARK_ROWS, Grid, to_cells
+from alphatree_service.tables.read.layout import HEAD_ROWS, Layout, Row, find_layout
+from alphatree_service.tables.read.named import Cells, Expected
 
 csv.field_size_limit(2**31 - 1)
 
 SMALL_FILE = 2**16
 """Below this many bytes the csv module is done before polars has started its threads."""
-_SEP_LINE = re.compile(rb'"?sep=([^\r\n"])"?[,;\t]*\r?\n', re.IGNORECASE)
-_ESCAPED_QUOTE = re.compile(rb'(?m)(?:^|[,;\t ])"[^"\n]*\\"\w')
-"""R's write.table puts a backslash before a quote in a cell. A cell that only ends in one has no letter next."""
-_MARKDOWN_RULE = re.compile(rb"(?m)^\|[-:| ]+\|\r?$")
-_PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][-+]?\d+)?", re.ASCII)
 _SURE_FRACTION = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))([eE][-+]?\d+)?", re.ASCII)
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(NamedTuple):
     line: int
     offset: int
     cells: list[str]
 
 
-def read_delimited(
-    data: bytes, options: ReadOptions, limits: Limits, expected: Mapping[str, ColumnType], notes: list[str]
-) -> Cells:
+def read_delimited(data: bytes, options: ReadOptions, limits: Limits, expected: Expected, notes: list[str]) -> Cells:
     """Read UTF-8 text. Columns come back as text, but for those that surely hold plain fractions."""
-    if b"\r" in data[:SMALL_FILE] and data.count(b"\r") != data.count(b"\r\n"):
-        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if b"\\" in data and _ESCAPED_QUOTE.search(data):
-        data = data.replace(b'\\"', b'""')
-    if data.startswith(b"|"):
-        data = _MARKDOWN_RULE.sub(b"", data, count=1)
-    delimiter = options.delimiter
-    if declared := _SEP_LINE.match(data):
-        delimiter, data = delimiter or declared[1].decode(), data[declared.end() - 1 :]
-    delimiter = delimiter or _find_delimiter(data, options.header_row, expected)
-    if delimiter != ",":
-        notes.append(f"Cells are separated by {delimiter!r}.")
-
-    head = list(islice(_records(data, delimiter, limits), HEAD_ROWS + (options.header_row or 0)))
-    rows = [[cell.strip() for cell in record.cells] for record in head]
-    header_row = options.header_row and sum(record.line <= (options.header_row or 0) for record in head)
-    layout = find_layout(rows, header_row, expected)
-    notes += layout.notes(rows)
-    body = [row for row in rows[layout.first :] if any(row)]
-    header = _with_index(layout, body, data.startswith(b'"'))
-    width = len(header if header is not None else body[0])
-
-    cells = None
-    if len(data) > SMALL_FILE and body and (n_fields := len(body[0])) >= width:
-        floats = [] if options.decimal == "," or options.missing else _float_columns(header, body, options, expected)
-        start = next(record for record in head[layout.first :] if any(record.cells))
-        n_skipped = head.index(start) - layout.first
-        cells = _read_regular(data, start, n_skipped, delimiter, width, n_fields, floats, limits)
-    if cells is None:
+    data, given = plain_csv(data, options, expected, notes)
+    delimiter, n_head, ragged = given.delimiter or ",", HEAD_ROWS + (options.header_row or 0), None
+    if rows := _even_rows(data, delimiter):
+        limits.check_shape(len(rows) - n_head - REMARK_ROWS, len(rows[0]))
+        n_head = 8 if expected and not options.header_row and expected.keys() <= set(rows[0]) else n_head
+        layout = find_layout([list(map(str.strip, row)) for row in rows[:n_head]], options.header_row, expected)
+        body, width = rows[layout.first :], len(rows[0])
+        lines = range(layout.first + 1, len(rows) + 1)
+        grid = Grid(list(zip(*body, strict=True)) or [()] * width, lines, range(len(body)))
+    else:
+        head = list(islice(_records(data, delimiter, limits), n_head))
+        rows = [list(map(str.strip, record.cells)) for record in head]
+        header_row = options.header_row and sum(record.line <= (options.header_row or 0) for record in head)
+        layout = find_layout(rows, header_row, expected)
+        body = [row for row in rows[layout.first :] if any(row)]
+        layout = _with_index(layout, body, data.startswith(b'"'))
+        header, regular = layout.header, None
+        width = len(header or body[0])
+        if len(data) > SMALL_FILE and body and (n_fields := len(body[0])) >= width:
+            floats = [] if layout.kinds else _float_columns(header, body, options, expected)
+            start = next(record for record in head[layout.first :] if any(record.cells))
+            regular = _read_regular(
+                data, start, head.index(start) - layout.first, delimiter, width, n_fields, floats, limits
+            )
         n_needed = width if header is None else max(j for j, name in enumerate(header, 1) if name)
         records = islice(_records(data, delimiter, limits), layout.first, None)
-        cells = _read_records(records, width, n_needed, limits)
-    cells.notes[:0] = notes
-    drop_repeated_headers(cells, header)
-    trim_rows(cells)
-    table = cells.named(header, cells.frame.get_columns(), options.spelling(delimiter))
+        grid, ragged = (regular, None) if regular else _read_records(records, width, n_needed, limits)
+    cells = to_cells(grid, layout, given)
+    if ragged and cells.lines is not None and ragged.line <= cells.lines[cells.n_rows - 1]:
+        raise _ragged(ragged, width)
+    limits.check_shape(cells.n_rows, len(cells.columns))
     if width == 1 and (tail := re.search(rb'(\n""\r?)+\s*$', data[-SMALL_FILE:])):
         # In a file of one column, "" is how a missing value is written, so those at the end are rows too.
-        table.n_trailing = tail[0].count(b'""')
-    return table
+        cells.n_trailing = tail[0].count(b'""')
+    return cells
+
+
+def _even_rows(data: bytes, delimiter: str) -> list[list[str]]:
+    """The rows of a small file in which each is one line, and as long as the others."""
+    lines = data.decode().removesuffix("\n").split("\n") if len(data) <= SMALL_FILE else []
+    try:
+        rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return []
+    return rows if len(rows) == len(lines) and len(set(map(len, rows))) == 1 else []
 
 
 def _records(data: bytes, delimiter: str, limits: Limits) -> Iterator[Record]:
@@ -120,67 +108,28 @@ def _records(data: bytes, delimiter: str, limits: Limits) -> Iterator[Record]:
         ) from None
 
 
-def _find_delimiter(data: bytes, header_row: int | None, expected: Collection[str]) -> str:
-    """The character that cuts the most of the first lines into equally many cells."""
-    skipped = max(0, (header_row or 0) - 1)
-    some = islice(io.BytesIO(data[: 2**20]), skipped, skipped + HEAD_ROWS)
-    lines = [line.decode(errors="ignore").replace("\r", "") for line in some if line.strip()]
-    if len(lines) > 10:
-        lines.pop()  # It may be cut short.
-    text = "".join(lines)
-    if re.match(r'"[^"\n]*"( "[^"\n]*")+\n', text):
-        return " "  # As R's write.table does by default.
-    best, top_score = None, (0, 0)
-    # A comma is tried last and loses ties, as it also appears in numbers and in prose.
-    for delimiter in filter(text.__contains__, "\t;|，,"):
-        reader, start, n_quotes = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 0, 0
-        n_lines = Counter[int]()
-        for row in reader:
-            if len(row) > 1 or n_lines:  # Titles do not count.
-                n_lines[len(row)] += reader.line_num - start
-            start, n_quotes = reader.line_num, n_quotes + "".join(row).count('"')
-        n_uncut = n_lines.pop(1, 0)
-        score = (max(n_lines.values(), default=0), -n_quotes)
-        if score > top_score and n_lines.total() > n_uncut and (score[0] > 1 or delimiter in lines[0]):
-            best, top_score = delimiter, score
-    if best not in (None, ","):
-        return str(best)
-    words = [line.split() for line in lines]
-    even = best is None and len(words) > 1 and len(set(map(len, words))) == 1 and len(words[0]) > 2
-    if even and all(sum(map(bool, map(_PLAIN_NUMBER.fullmatch, each))) > 1 for each in words[1:]):
-        return " "
-    # One column may have commas in it, so it is read with a delimiter that it lacks.
-    is_number = re.compile(r'\s*(-?[\d.]+(,\d+)?|NA|"")\s*').fullmatch
-    if "," in text and "," not in lines[0] and ";" not in text:
-        is_expected = simplify(lines[0].strip('"\n')) in map(simplify, expected)
-        if best is None or is_expected or all(map(is_number, lines[1:])):
-            return ";"
-    return ","
-
-
-def _with_index(layout: Layout, body: list[list[str]], quoted: bool) -> list[str] | None:
-    """The header, with a place for the row names that R's write.table puts before each row and leaves unnamed."""
-    if layout.header is None:
-        return None
-    header = list(layout.header)
-    if len(body) > 1 and all(len(row) == len(header) + 1 for row in body) and any(row[-1] for row in body):
+def _with_index(layout: Layout, body: list[list[str]], quoted: bool) -> Layout:
+    """With a place in the header for the row names that R's write.table puts before each row and leaves unnamed."""
+    header = layout.header
+    if header and len(body) > 1 and all(len(row) == len(header) + 1 for row in body) and any(row[-1] for row in body):
         index = [row[0] for row in body]
         numbered = len(body) >= 10 and index == [str(i + 1) for i in range(len(body))]
         if numbered or (quoted and len(set(index)) == len(index)):
-            return ["", *header]
-    return header
+            return layout._replace(header=["", *header])
+    return layout
 
 
-def _float_columns(
-    header: list[str] | None, body: list[list[str]], options: ReadOptions, expected: Mapping[str, ColumnType]
-) -> list[int]:
+def _float_columns(header: Row | None, body: list[list[str]], options: ReadOptions, expected: Expected) -> list[int]:
     """The columns that polars may parse itself: their first cells show a decimal point, so they are no codes."""
-    textual = {simplify(name) for name, kind in {**options.column_types(), **expected}.items() if kind != "number"}
+    if options.decimal == "," or options.missing:
+        return []
+    kinds = {**options.column_types(), **{name: column.type for name, column in expected.items()}}
+    textual = {simplify(name) for name, kind in kinds.items() if kind != "number"}
     found = []
     for j, column in enumerate(zip(*body[:30], strict=False)):
         name = header[j] if header and j < len(header) and header[j] else f"column_{j + 1}"
         known = [cell for cell in column if cell not in ("", "NA")]
-        plain = any(map(_SURE_FRACTION.fullmatch, known)) and all(map(_PLAIN_NUMBER.fullmatch, known))
+        plain = any(map(_SURE_FRACTION.fullmatch, known)) and all(map(PLAIN_NUMBER.fullmatch, known))
         if plain and simplify(name) not in textual:
             found.append(j)
     return found
@@ -220,7 +169,7 @@ def _read_regular(
         if frame.height != len(ends) or any(column.null_count() < len(ends) for column in frame[:, width:]):
             return None
         lines = start.line + np.concatenate([np.zeros(1, np.int64), ends[:-1]])
-        return Grid(frame[:, :width], lines, np.arange(n_skipped, n_skipped + len(ends)))
+        return Grid(frame.get_columns()[:width], lines, np.arange(n_skipped, n_skipped + len(ends)))
     return None
 
 
@@ -264,41 +213,42 @@ def _measure(data: bytes, offset: int, delimiter: int, limits: Limits) -> tuple[
     return None if n_quotes % 2 else (n_delimiters, n_empty, np.concatenate(ends))
 
 
-def _read_records(records: Iterator[Record], width: int, n_needed: int, limits: Limits) -> Grid:
-    """Read line by line. A line with too few or too many cells is refused: its cells may have shifted."""
+def _read_records(records: Iterator[Record], width: int, n_needed: int, limits: Limits) -> tuple[Grid, Record | None]:
+    """Read line by line. One with too few or too many cells is refused, as they may have shifted.
+
+    Near the end it may be a remark, so there the first such line is only returned.
+    """
     limits.check_shape(0, width)
     frames, rows, lines, slots = [], list[list[str]](), list[int](), list[int]()
-    remark, after_gap = None, False
+    ragged, n_after = None, 0
+
+    def columns() -> list[tuple[str, ...]]:
+        limits.check_shape(len(lines) - REMARK_ROWS, width)
+        return [*zip_longest(*rows, fillvalue=""), *[("",) * len(rows)] * width][:width]
 
     def flush() -> None:
-        limits.check_shape(len(lines), width)
-        columns = list(zip_longest(*rows))[:width]
-        columns += [(None,) * len(rows)] * (width - len(columns))
-        frames.append(pl.DataFrame([pl.Series(str(j), column, pl.String) for j, column in enumerate(columns)]))
+        frames.append(
+            pl.DataFrame([pl.Series(str(j), each, pl.String).replace("", None) for j, each in enumerate(columns())])
+        )
         rows.clear()
 
     for slot, record in enumerate(records):
         row = record.cells
         if not "".join(row).strip():
             limits.check_filled(slot, width, len(lines) * width)
-            after_gap = True
             continue
-        if len(row) < n_needed and lines and is_footer([cell.strip() for cell in row], after_gap):
-            remark = remark or record
-            continue
-        if remark or len(row) < n_needed or (len(row) > width and "".join(row[width:]).strip()):
-            raise _ragged(remark or record, n_needed)
-        after_gap = False
+        if ragged or len(row) < n_needed or (len(row) > width and "".join(row[width:]).strip()):
+            ragged, n_after = ragged or record, n_after + 1
+            if n_after > REMARK_ROWS or not lines:
+                raise _ragged(ragged, n_needed)
         rows.append(row)
         lines.append(record.line)
         slots.append(slot)
         if len(rows) * width >= 1_000_000:
             flush()
-    flush()
-    cells = Grid(pl.concat(frames), np.array(lines, np.int64), np.array(slots, np.int64))
-    if remark:
-        leave_out(cells, remark.line, remark.cells)
-    return cells
+    if frames:
+        flush()
+    return Grid(pl.concat(frames).get_columns() if frames else columns(), np.array(lines), np.array(slots)), ragged
 
 
 def _ragged(record: Record, width: int) -> TableError:

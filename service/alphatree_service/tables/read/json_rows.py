@@ -7,47 +7,53 @@ from typing import Any
 import orjson
 
 from alphatree_engine.columns.cells import spell
-from alphatree_engine.columns.data import Spelling
 from alphatree_engine.columns.raw import row_columns
 from alphatree_engine.errors import quote
-from alphatree_service.tables.options import Limits, TableError
-from alphatree_service.tables.read.layout import Cells, name_columns
+from alphatree_service.tables.options import Limits, ReadOptions, TableError
+from alphatree_service.tables.read.named import Cells, name_columns
+from alphatree_service.tables.read.text import to_utf8
 
 _SHAPES = 'Send {"rows": [{column: value}]}, {"columns": {column: [values]}}, a list of rows, or one row on each line.'
 _DIGITS = bytes(ord("0") if byte in b"0123456789" else byte if byte == ord(".") else ord(" ") for byte in range(256))
+_LONG = b" " + 20 * b"0"
+"""orjson rounds whole numbers that long."""
 
 
-def read_json(data: bytes, given: Spelling, limits: Limits) -> Cells:
+def read_json(data: bytes, options: ReadOptions, limits: Limits, notes: list[str]) -> Cells:
     if len(data) > limits.json_bytes:
         raise TableError(f"JSON is limited to {limits.json_bytes:,} bytes. Send CSV or Parquet instead.", 413)
-    # orjson rounds whole numbers that long.
-    is_long = b" " + 20 * b"0" in data.translate(_DIGITS)
-    table = _table(_parse(data, _loads_exactly if is_long else _loads))
+    loads = _loads_exactly if _LONG in data.translate(_DIGITS) else _loads
+    try:
+        document = loads(to_utf8(data, options.encoding, notes) if options.encoding else data)
+    except (RecursionError, ValueError):
+        document = _parse(
+            to_utf8(data.removesuffix(b"\x1a"), options.encoding, [] if options.encoding else notes), loads
+        )
+    table = _table(document)
     if isinstance(table, list):
         _check_rows(table, limits)
         (columns, absent), n_rows = row_columns(table), len(table)
     else:
         columns, absent, n_rows = table, {}, _check_columns(table, limits)
-    cells = name_columns(columns, columns.values(), n_rows, given)
+    cells = name_columns(columns, columns.values(), n_rows, options.spelling())
     cells.absent = {spell(key): row for key, row in absent.items()} if absent else absent
     return cells
 
 
 def _table(document: Any) -> list[Any] | dict[str, Any]:
     """Its rows or its columns."""
-    if isinstance(document, dict):
+    if isinstance(document, dict) and len(document) == 1 and "rows" in document:
+        document = document["rows"]
+    elif isinstance(document, dict):
         for key, kind in ("rows", list), ("columns", dict):
             if isinstance(document.get(key), kind) and len(document) > 1:
                 extra = next(other for other in document if other != key)
                 raise TableError(f"The body has the unknown field {quote(extra)}. Options go in the query. {_SHAPES}")
         if isinstance(document.get("columns"), dict):
             return dict(document["columns"])
-        if document.keys() == {"rows"}:
-            document = document["rows"]
-        elif any(isinstance(value, list | dict) for value in document.values()):
+        if any(isinstance(value, list | dict) for value in document.values()):
             raise TableError(f"This JSON, with the field {quote(next(iter(document)))}, is not a table. {_SHAPES}")
-        else:
-            document = [document]
+        document = [document]
     if not isinstance(document, list):
         raise TableError(f"This JSON is not a table. {_SHAPES}")
     return document

@@ -4,90 +4,63 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Collection
 from typing import Any
 
-import fastexcel
-import numpy as np
 import polars as pl
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from alphatree_engine.columns.cells import simplify
+from alphatree_engine.columns.cells import simplify, spell
 from alphatree_engine.errors import quote, suggest
 from alphatree_service.tables.options import Limits, ReadOptions, TableError
-from alphatree_service.tables.read.layout import HEAD_ROWS, Cells, Grid, find_layout, trim_rows
+from alphatree_service.tables.read.grid import Grid, to_cells
+from alphatree_service.tables.read.layout import HEAD_ROWS, find_layout
+from alphatree_service.tables.read.named import Cells, Expected
 
 _FILLED_CELL = r"""\br=["'][A-Z]{1,4}[0-9]{1,9}["'](?:[^>]*[^>/])?>"""
 
 
-def read_workbook(data: bytes, options: ReadOptions, limits: Limits, expected: Collection[str]) -> Cells:
+def read_workbook(data: bytes, options: ReadOptions, limits: Limits, expected: Expected) -> Cells:
     try:
         if data.startswith(b"PK"):
             _check_size(zipfile.ZipFile(io.BytesIO(data)), limits)
-        book = fastexcel.read_excel(data)
-        name, grid = _load_sheet(book, options.sheet)
-        # fastexcel has one type to a column. As floats, text like 007 is parsed too; as booleans, text is null.
-        numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
-        untyped = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="boolean").to_polars()
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
-        raise TableError(
-            "This is not a workbook that can be read: it is damaged, has a password, or is a zip of other files. "
-            "Save it again as xlsx, or send the table itself.",
-            415,
-        ) from None
-    exact = [_true_numbers(*readings) for readings in zip(grid, numbers, untyped, strict=True)]
-    # Its own text for a number has nine places at most, and it gives every date a time and every time a date.
-    grid = pl.DataFrame(
-        [
-            values.cast(pl.String)
-            .str.strip_suffix(".0")
-            .fill_null(text.str.strip_prefix("1899-12-31 ").str.strip_suffix(" 00:00:00"))
-            for text, values in zip(grid, exact, strict=True)
-        ]
-    )
-    head = [[(cell or "").strip() for cell in row] for row in grid.head(HEAD_ROWS + (options.header_row or 0)).rows()]
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        name, rows = _load_sheet(book, options.sheet, limits)
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+        raise TableError("This workbook is damaged or has a password. Save it again as xlsx.", 415) from None
+    head = [list(map(spell, row)) for row in rows[: HEAD_ROWS + (options.header_row or 0)]]
     layout = find_layout(head, options.header_row, expected)
-    cells = Grid(grid.slice(layout.first), np.arange(layout.first, grid.height) + 1, notes=layout.notes(head))
     if others := [quote(other) for other in book.sheet_names if other != name]:
-        cells.notes.insert(0, f"Read the sheet {quote(name)}. Set sheet for another: {', '.join(others[:12])}.")
-    trim_rows(cells)
-    columns: list[Any] = []
-    for text, sheet_column in zip(cells.frame, exact, strict=True):
-        values = sheet_column.gather(cells.lines - 1)
-        if values.null_count() == text.null_count():
-            columns.append(values)
-        elif (values != values.floor()).any():
-            columns.append([cell if value is None else value for cell, value in zip(text, values, strict=True)])
-        else:
-            columns.append(text)
-    table = cells.named(layout.header, columns, options.spelling())
-    limits.check_shape(table.n_rows, len(table.columns))
-    return table
+        layout.notes.insert(0, f"Read the sheet {quote(name)}. Set sheet for another: {', '.join(others[:12])}.")
+    columns = [
+        [cell.strip() if type(cell) is str else cell for cell in column[layout.first :]]
+        for column in zip(*rows, strict=True)
+    ]
+    lines = range(layout.first + 1, len(rows) + 1)
+    cells = to_cells(Grid(columns, lines, range(len(lines))), layout, options.spelling())
+    limits.check_shape(cells.n_rows, len(cells.columns))
+    cells.columns = {name: [None if cell == "" else cell for cell in column] for name, column in cells.columns.items()}
+    return cells
 
 
-def _load_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> tuple[str, pl.DataFrame]:
-    """The sheet asked for, as text. By default, the first visible one that holds more than a cover page would."""
-    names = book.sheet_names
+def _load_sheet(book: CalamineWorkbook, wanted: str | None, limits: Limits) -> tuple[str, list[list[Any]]]:
+    """The sheet asked for. By default, the first visible one that holds more than a cover page would."""
+    sheets = (sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet)
+    names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
     if wanted is not None:
-        numbered = {str(number): name for number, name in enumerate(names, 1)}
-        found = (numbered | {simplify(name): name for name in names}).get(simplify(wanted))
+        numbered = {str(number): name for number, name in enumerate(book.sheet_names, 1)}
+        found = (numbered | {simplify(name): name for name in book.sheet_names}).get(simplify(wanted))
         if found is None:
-            raise TableError(f"The workbook has no sheet {quote(wanted)}. {suggest(wanted, names)}")
+            raise TableError(f"The workbook has no sheet {quote(wanted)}. {suggest(wanted, book.sheet_names)}")
         names = [found]
-    fallback = None
-    for name in names:
-        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-        if sheet.height and (wanted is not None or sheet.visible == "visible"):
-            if sheet.width > 1 and sheet.height > 1:
-                return name, sheet.to_polars()
-            fallback = fallback or (name, sheet.to_polars())
-    if fallback is None:
+    chosen = None
+    for sheet in map(book.get_sheet_by_name, names):
+        chosen = sheet if sheet.height and (chosen is None or min(sheet.width, sheet.height) > 1) else chosen
+        if min(sheet.width, sheet.height) > 1:
+            break
+    if chosen is None:
         raise TableError("The sheet is empty. Send a header and at least one row.")
-    return fallback
-
-
-def _true_numbers(text: pl.Series, as_float: pl.Series, as_boolean: pl.Series) -> pl.Series:
-    """The cells that the sheet holds as numbers; null for the others."""
-    return as_float.set(as_boolean.is_null() | text.is_in(["true", "false"]).fill_null(True), None)
+    limits.check_shape(chosen.height - HEAD_ROWS, chosen.width)
+    return chosen.name, chosen.to_python(skip_empty_area=False)
 
 
 def _check_size(archive: zipfile.ZipFile, limits: Limits) -> None:

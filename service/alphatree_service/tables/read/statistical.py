@@ -1,0 +1,50 @@
+"""Read the files of SPSS, Stata and SAS."""
+
+import io
+import re
+from typing import Any
+
+import polars as pl
+
+from alphatree_engine.columns.cells import spell
+from alphatree_engine.errors import quote
+from alphatree_service.tables.options import Limits, ReadOptions, TableError
+from alphatree_service.tables.read.named import Cells, Expected, name_columns
+
+STATISTICAL = re.compile(
+    rb"(?P<sav>\$FL[23])|(?P<dta><stata_dta>|[\x68-\x73][\x01\x02]\x01)|(?P<sas7bdat>\0{12}\xc2\xea\x81\x60)"
+    rb"|(?P<xport>HEADER RECORD\*{7}LIB)"
+)
+"""Each group is named as pyreadstat's reader for it is."""
+
+
+def read_statistical(data: bytes, kind: str, options: ReadOptions, limits: Limits, expected: Expected) -> Cells:
+    try:
+        import pyreadstat
+    except ImportError:
+        raise TableError(
+            'To read SPSS, Stata and SAS files, the server needs pip install "alphatree[stats]".', 415
+        ) from None
+    read = getattr(pyreadstat, f"read_{kind}")
+    try:
+        _, facts = read(io.BytesIO(data), encoding=options.encoding, metadataonly=True, output_format="dict")
+        limits.check_shape(facts.number_rows or 0, facts.number_columns)
+        frame, facts = read(io.BytesIO(data), encoding=options.encoding, output_format="polars")
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError) as error:
+        raise TableError(f"The file cannot be read ({str(error)[:100]}). Set encoding, or export it as CSV.") from None
+    limits.check_shape(*frame.shape)
+    columns, unlabelled = list[Any](), []
+    for column in frame:
+        labels, wanted = facts.variable_value_labels.get(column.name), expected.get(column.name)
+        values = column.drop_nulls().unique().to_list() if labels else []
+        # Where only some values have a label, as the ends of a scale do, the others are amounts.
+        if labels and (wanted.type == "text" if wanted else all(value in labels or value == "" for value in values)):
+            texts = [labels.get(value, spell(value)) for value in values]
+            column = column.replace_strict(values, texts, default=None, return_dtype=pl.String).cast(pl.Categorical)
+        elif labels:
+            unlabelled.append(quote(column.name))
+        columns.append(column)
+    cells = name_columns(frame.columns, columns, frame.height, options.spelling())
+    if unlabelled:
+        cells.notes.append(f"Kept the codes of {', '.join(unlabelled[:20])}, since some have no label.")
+    return cells

@@ -1,0 +1,83 @@
+"""Read Weka's ARFF."""
+
+import io
+import re
+from dataclasses import replace
+from datetime import datetime
+from functools import cache
+from itertools import islice
+from typing import Any
+
+import arff
+import polars as pl
+
+from alphatree_engine.columns.data import Spelling
+from alphatree_engine.errors import quote
+from alphatree_service.tables.options import Limits, TableError
+from alphatree_service.tables.read.named import Cells, name_columns
+
+ARFF = re.compile(rb"(?i)(\xef\xbb\xbf)?(\s*+%[^\r\n]*+)*+\s*+@relation\b")
+_QUOTED = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
+_ATTRIBUTE = re.compile(
+    rf"(?im)^[ \t]*@attribute\s+({_QUOTED}|[^\s{{]+)\s*(?:(\{{.*\}})|(\w+)[ \t]*({_QUOTED}|[^\s%]*)).*"
+)
+_JAVA_FIELD = re.compile(r"'([^']*)'|([A-Za-z])\2*|%")
+_STRPTIME = {"yy": "%y", "MMM": "%b", "MMMM": "%B", "EEEE": "%A", "%": "%%"}
+_STRPTIME |= dict(zip("yMdHhmsSaEDZXz", ("%" + code for code in "YmdHIMSfpajzzZ"), strict=True))
+_CHUNK_CELLS = 1_000_000
+_CAUSES = {
+    arff.BadNominalValue: "has a level that its attribute does not list",
+    arff.BadNumericalValue: "has text where a number is declared",
+    arff.BadDataFormat: "does not have one value for each attribute",
+}
+
+
+def read_arff(data: bytes, given: Spelling, limits: Limits) -> Cells:
+    text = data.decode().replace("\r\n", "\n").replace("\r", "\n")
+    start = found.start() if (found := re.search(r"(?im)^[ \t]*@data\b", text)) else len(text)
+    names, kinds, formats = list[str](), list[str](), list[str]()
+
+    def declare(line: re.Match[str]) -> str:
+        """The library knows no dates, cuts the fractions off integers, and is strict about names."""
+        names.append(re.sub(r"\\(.)", r"\1", line[1][1:-1]) if line[1][0] in "'\"" else line[1])
+        kinds.append(kind := (line[3] or "nominal").lower())
+        formats.append(line[4].strip("'\"") if kind == "date" else "")
+        if kind not in ("nominal", "string", "date", "numeric", "real", "integer"):
+            raise TableError(f"The attribute {quote(names[-1])} is of the type {quote(kind)}. Flatten it or drop it.")
+        return f"@attribute a{len(names)} {line[2] or ('string' if kind in ('string', 'date') else 'numeric')}"
+
+    header = re.sub(r"(?im)^[ \t]*@relation.*", "@relation table", _ATTRIBUTE.sub(declare, text[:start]))
+    n_lines = text.count("\n", start)
+    limits.check_filled(n_lines - 1 - text.count("\n%", start), len(names), n_lines + text.count(",", start))
+    dtypes = {
+        str(j): pl.String if kind in ("nominal", "string", "date") else pl.Float64 for j, kind in enumerate(kinds)
+    }
+    frames, n_rows = [pl.DataFrame(schema=dtypes)], 0
+    file = io.StringIO(text := header + text[start:])
+    try:
+        rows = arff.load(file, return_type=arff.DENSE_GEN)["data"]
+        while chunk := list(islice(rows, 1 + _CHUNK_CELLS // (1 + len(names)))):
+            frames.append(pl.DataFrame(chunk, dtypes, orient="row"))
+            n_rows += len(chunk)
+    except (arff.ArffException, ValueError, TypeError) as error:
+        lines = text[: file.tell()].removesuffix("\n").split("\n")
+        cause = _CAUSES.get(type(error), "is not as the format has it")
+        raise TableError(f"Line {len(lines)} of the ARFF file {cause}: {quote(lines[-1])}.") from None
+    columns = [_column(*each) for each in zip(pl.concat(frames), names, formats, strict=True)]
+    types = ["date" if kind == "date" else "text" if kind in ("nominal", "string") else "number" for kind in kinds]
+    return name_columns(names, columns, n_rows, replace(given, missing=(*given.missing, "?")), types)
+
+
+def _column(column: pl.Series, name: str, java_format: str) -> Any:
+    if not java_format:
+        return column
+    pattern = _JAVA_FIELD.sub(
+        lambda found: found[1] or _STRPTIME.get(found[0]) or _STRPTIME.get(found[2], ""), java_format
+    )
+    parse = cache(lambda cell: cell and datetime.strptime(cell, pattern))
+    try:
+        return list(map(parse, column))
+    except (ValueError, re.error) as error:
+        raise TableError(
+            f"The attribute {quote(name)} has a date that is unlike its format: {str(error)[:200]}."
+        ) from None
