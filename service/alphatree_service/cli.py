@@ -146,6 +146,7 @@ def _explaining_database_errors() -> Iterator[None]:
 
 def _finish_loading() -> None:
     gc.freeze()  # A full collection would otherwise walk all that is loaded, and stall predictions meanwhile.
+    gc.set_threshold(10_000)  # Few of a request's objects outlive it, so to look at them more often is waste.
     gc.enable()
 
 

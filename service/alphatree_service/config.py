@@ -1,6 +1,7 @@
 """Settings, each read from an environment variable such as ALPHATREE_DATABASE_URL."""
 
 import re
+from functools import cached_property
 from typing import Annotated, Literal
 
 import psutil
@@ -85,6 +86,6 @@ class Config(BaseSettings):
             raise ValueError("this is not a URL, such as sqlite:///alphatree.db") from None
         return url
 
-    @property
+    @cached_property
     def limits(self) -> Limits:
         return Limits(self.max_inflated_bytes, self.max_json_bytes, self.max_rows, self.max_columns, self.max_cells)

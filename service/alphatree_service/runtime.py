@@ -62,18 +62,11 @@ class Runtime:
         self.store.database.engine.dispose()
 
     async def find(self, name: str, selector: dict[str, Any] | None = None) -> Served:
-        """A model by its id or alias or, given a selector, that of a tree. Only this process's cache is current."""
-        catalog = self.store.catalog
-
-        def look_up(load: bool) -> Served:
-            return (
-                catalog.model(name, load=load) if selector is None else catalog.tree(name, load=load).select(**selector)
-            )
-
+        """Only this process's cache follows aliases and deletions, so models are found here and not in a helper."""
         try:
-            return look_up(load=False)
+            return self.store.catalog.find(name, selector, load=False)
         except NotCached:
-            return await to_thread.run_sync(look_up, True)
+            return await to_thread.run_sync(self.store.catalog.find, name, selector, True)
 
     async def beside_loop(self, task: Callable[..., T], /, *args: object) -> T:
         """Run a small task that needs no database, on threads that never wait for one."""

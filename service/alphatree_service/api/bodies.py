@@ -2,11 +2,10 @@
 
 import asyncio
 import shutil
-import time
 import zlib
-from collections.abc import AsyncIterator, Awaitable
-from contextlib import asynccontextmanager, suppress
-from typing import NamedTuple, TypeVar
+from collections.abc import Awaitable
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeVar
 
 from anyio import CancelScope, to_thread
 from fastapi import Request
@@ -39,6 +38,8 @@ class Upload(NamedTuple):
 class Body:
     """A request's `receive`, which unpacks its body, and refuses it as soon as it is too long or too slow."""
 
+    _stalled: asyncio.Task[Any] | None = None
+
     def __init__(self, request: Request, max_bytes: int) -> None:
         self._request, self._max_bytes = request, max_bytes
         self._seconds = self._patience = request.scope["runtime"].config.client_seconds
@@ -67,23 +68,33 @@ class Body:
         return content
 
     async def _receive(self) -> bytes:
-        start = time.monotonic()
+        # What `asyncio.timeout` does, in a fifth of its time.
+        loop = asyncio.get_running_loop()
+        start, timer = loop.time(), loop.call_later(self._patience, self._give_up, asyncio.current_task(loop))
         try:
-            async with asyncio.timeout(self._patience):
-                message = await self._request.receive()
-        except TimeoutError:
+            message = await self._request.receive()
+        except asyncio.CancelledError:
+            if self._stalled is None:
+                raise
+            self._stalled.uncancel()
             raise Problem(408, f"The body stalled for {self._seconds:g} seconds. Send it again.") from None
+        finally:
+            timer.cancel()
         if message["type"] == "http.disconnect":
             raise ClientDisconnect
         content: bytes = message["body"]
         self._n_received += len(content)
         self._more = message["more_body"] and self._n_received != self._length
         if self._more:
-            earned = len(content) / SLOWEST_BYTES_A_SECOND - (time.monotonic() - start)
+            earned = len(content) / SLOWEST_BYTES_A_SECOND - (loop.time() - start)
             self._patience = min(self._patience + earned, self._seconds)
         elif has_read := self._request.scope.get("has_read"):
             has_read.set()
         return content
+
+    def _give_up(self, task: Any) -> None:
+        self._stalled = task
+        task.cancel()
 
     async def _inflate(self) -> bytes:
         assert self._inflater is not None
@@ -106,18 +117,26 @@ class Body:
             raise Problem(413, f"The body is longer than {self._max_bytes:,} bytes, the limit. {remedy}")
 
 
-@asynccontextmanager
-async def receive_upload(request: Request, max_bytes: int) -> AsyncIterator[Upload]:
-    """A table, sent raw or as the multipart field `file`."""
-    body, spool, filename = Body(request, max_bytes), Spool(), None
-    try:
-        if request.scope["header_values"].get(b"content-type", b"").lower().startswith(b"multipart/form-data"):
-            filename = await _receive_form(Request(request.scope, body), spool)
-        while body.has_more:
-            spool.write(await body.read())
-        yield Upload(spool.finish(), filename)
-    finally:
-        spool.close()
+class receive_upload:
+    """A context that holds a table, sent raw or as the multipart field `file`."""
+
+    def __init__(self, request: Request, max_bytes: int) -> None:
+        self._scope, self._body, self._spool = request.scope, Body(request, max_bytes), Spool()
+
+    async def __aenter__(self) -> Upload:
+        body, spool, filename = self._body, self._spool, None
+        try:
+            if self._scope["header_values"].get(b"content-type", b"").lower().startswith(b"multipart/form-data"):
+                filename = await _receive_form(Request(self._scope, body), spool)
+            while body.has_more:
+                spool.write(await body.read())
+            return Upload(spool.finish(), filename)
+        except BaseException:
+            spool.close()
+            raise
+
+    async def __aexit__(self, *_: object) -> None:
+        self._spool.close()
 
 
 async def while_connected(receive: Receive, work: Awaitable[T], has_read: asyncio.Event | None = None) -> T:

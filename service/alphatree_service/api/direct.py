@@ -15,6 +15,16 @@ from alphatree_service.api.problems import any_error
 from alphatree_service.errors import Problem, describe_faults
 
 
+class Answer(Response):
+    """A success in JSON, made in a fraction of the usual time."""
+
+    status_code, background = 200, None
+
+    def __init__(self, content: bytes) -> None:
+        self.body = content
+        self.raw_headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(content))]
+
+
 class DirectRoute(APIRoute):
     """A POST whose function takes the `request`, text from the path and, if it likes, one model as its `query`."""
 

@@ -31,6 +31,7 @@ from alphatree_service.tables import stored_spelling
 
 ID = re.compile(r"(dataset|tree|model)_[0-9a-f]{20}")
 STEP_ID = re.compile(r"(tree_[0-9a-f]{20})\.(grown|0|[1-9][0-9]{0,9})")
+RECENT_MODELS = 1024
 OVERHEAD_BYTES, BYTES_PER_COLUMN, BYTES_PER_TEXT = 2**16, 2000, 200
 
 
@@ -123,6 +124,7 @@ class Catalog:
         self._database = database
         self._entries: LRUCache[str, tuple[ServedTree | Served, int]] = LRUCache(max(max_bytes, 1), itemgetter(1))
         self._aliases: dict[str, str] = {}
+        self._recent: dict[object, Served] = {}
         self._revision: int | None = None
         self._n_checks = 0
         self._lock = threading.Lock()
@@ -154,6 +156,15 @@ class Catalog:
             raise Problem(404, f"There is no model or alias {name[:200]!r}. GET /v1/aliases lists the aliases.")
         return self._by_id(alias.model_id, load)
 
+    def find(self, name: str, selector: dict[str, Any] | None, load: bool) -> Served:
+        """A model by its id or alias or, given a selector, that of a tree. It is at hand until the next refresh."""
+        recent, key = self._recent, name if selector is None else (name, *selector.items())
+        if (served := recent.get(key)) is None:
+            served = self.model(name, load=load) if selector is None else self.tree(name, load=load).select(**selector)
+            if len(recent) < RECENT_MODELS and not load:
+                recent[key] = served
+        return served
+
     def keep(self, entry: ServedTree | Served, n_checks: int = 0) -> None:
         """Cache what was loaded when `refresh` had made so many checks."""
         # A tree that is larger than the cache gets all of it, or it would be loaded for every request.
@@ -164,7 +175,12 @@ class Catalog:
 
     def refresh(self) -> None:
         """Forget what was deleted, and follow the aliases that were moved, by any replica."""
-        with self._refreshing, suppress(exc.SQLAlchemyError), self._database.read() as session:
+        with suppress(exc.SQLAlchemyError):  # The next refresh catches up.
+            self._check_revision()
+        self._recent = {}
+
+    def _check_revision(self) -> None:
+        with self._refreshing, self._database.read() as session:
             revision = session.scalar(select(RevisionRow.number))
             if revision == self._revision:
                 return

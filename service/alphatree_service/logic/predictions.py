@@ -15,7 +15,7 @@ from alphatree_engine.model.prediction import Prediction
 from alphatree_service.errors import Problem
 from alphatree_service.logic import datasets
 from alphatree_service.logic.catalog import Served
-from alphatree_service.logic.room import BYTES_PER_CELL, NoRoom, Room
+from alphatree_service.logic.room import BYTES_PER_CELL, NoRoom, Room, check_cells, limits_within
 from alphatree_service.logic.store import Store
 from alphatree_service.schemas.predictions import PredictQuery
 from alphatree_service.tables import ReadOptions, Source, StoredTable, read_labelled, read_rows, write_arrow, write_csv
@@ -67,7 +67,7 @@ def predict(
 ) -> tuple[bytes, list[str]]:
     """The answer's content, and its warnings."""
     model = served.model
-    values, warnings = read_rows(model.binder, _open(store, source), query, room.narrow(store.config.limits))
+    values, warnings = read_rows(model.binder, _open(store, source), query, limits_within(room, store))
     result = answer(store, served, values, room)
     explained = _explain(served, values, result, room) if query.explain else {}
     if media_type != JSON:
@@ -87,7 +87,7 @@ def predict(
 
 def evaluate(store: Store, served: Served, source: Input, room: Room, options: ReadOptions) -> dict[str, Any]:
     model = served.model
-    data = read_labelled(model.binder, _open(store, source), options, room.narrow(store.config.limits), model.target)
+    data = read_labelled(model.binder, _open(store, source), options, limits_within(room, store), model.target)
     _check_answers(store, served, data.values, room)
     return {"model_id": served.id, "warnings": data.warnings, **score(model, data)}
 
@@ -114,8 +114,7 @@ def _open(store: Store, source: Input) -> Source | StoredTable:
 def _check_answers(store: Store, served: Served, values: Floats, room: Room) -> None:
     n_rows, width = len(values), len(served.model.target.levels or (None,))
     n_cells = n_rows * (CELLS_PER_PROBABILITY * width + served.shape.longest_class / CHARACTERS_PER_CELL)
-    room.check(n_rows, n_cells, "The answers")
-    Room(store.config.job_memory // BYTES_PER_CELL).check(n_rows, n_cells, "The answers")
+    check_cells(n_cells, min(room.cells, store.config.job_memory // BYTES_PER_CELL), n_rows, "answers")
     # A row that lacks a value may be spread over all leaves.
     steps = served.shape.spreads and served.n_leaves * (2 + width / 8)
     if n_rows * steps > room.steps and np.isnan(values[:, served.model.required]).any(1).sum() * steps > room.steps:
@@ -124,7 +123,7 @@ def _check_answers(store: Store, served: Served, values: Floats, room: Room) -> 
 
 def _explain(served: Served, values: Floats, result: Prediction, room: Room) -> dict[str, list[Any]]:
     n_tests = sum(result.tree.nodes["depth"][result.places].tolist())
-    room.check(len(values), CELLS_PER_TEST * n_tests, "The explanations")
+    check_cells(CELLS_PER_TEST * n_tests, room.cells, len(values), "explanations")
     rules = rules_met(served.model, values, result)
-    room.check(len(values), sum(map(len, rules)) / CHARACTERS_PER_CELL, "The explanations")
+    check_cells(sum(map(len, rules)) / CHARACTERS_PER_CELL, room.cells, len(values), "explanations")
     return {"leaf": result.leaves.tolist(), "rule": rules}

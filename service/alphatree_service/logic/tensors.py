@@ -17,7 +17,7 @@ from alphatree_engine.errors import quote, suggest
 from alphatree_service.errors import Problem, describe_faults
 from alphatree_service.logic import predictions
 from alphatree_service.logic.catalog import Served
-from alphatree_service.logic.room import Room
+from alphatree_service.logic.room import Room, limits_within
 from alphatree_service.logic.store import Store
 from alphatree_service.schemas.inference import Datatype, InferenceRequest, InputTensor, ModelMetadata
 from alphatree_service.tables import Source
@@ -48,7 +48,7 @@ def infer(store: Store, served: Served, source: Source, room: Room, name: str, j
         raise Problem(422, describe_faults(error.errors())) from None
 
     table = _table(request.inputs, body, model.features)
-    room.narrow(store.config.limits).check_shape(table.n_rows, len(model.features))
+    limits_within(room, store).check_shape(table.n_rows, len(model.features))
     values, warnings = model.binder.bind(table)
     result = predictions.answer(store, served, values, room)
     outputs = _outputs(model.target, len(values))
@@ -81,19 +81,17 @@ def _outputs(target: Column, n_rows: int) -> dict[str, dict[str, Any]]:
 
 
 def _table(tensors: list[InputTensor], binary: BytesIO, features: Sequence[Column]) -> RawTable:
-    n_rows, width, columns = tensors[0]["shape"][0], len(features), {}
-    for tensor in tensors:
-        name, shape, cells = tensor["name"], tensor["shape"], _cells(tensor, binary)
-        if len(tensors) == 1 and shape[1:] == [width]:
-            return RawTable(columns={each.name: cells[j::width] for j, each in enumerate(features)}, n_rows=n_rows)
-        if shape[0] != n_rows or len(cells) != n_rows or name in columns:
-            raise Problem(
-                422,
-                f"The input {quote(name)} is repeated or has the wrong shape. Send one input for each feature, "
-                f"all of shape [rows], or a single one of shape [rows, {width}].",
-            )
-        columns[name] = cells
-    return RawTable(columns=columns, n_rows=n_rows)
+    shape, width = tensors[0]["shape"], len(features)
+    columns = {tensor["name"]: _cells(tensor, binary) for tensor in tensors}
+    if not CELL_TYPES.issuperset(map(type, chain.from_iterable(columns.values()))):
+        raise Problem(422, "An input holds objects, or lists within its rows. Send finite numbers, text or booleans.")
+    if len(tensors) == 1 and shape[1:] == [width]:
+        (cells,) = columns.values()
+        columns = {feature.name: cells[j::width] for j, feature in enumerate(features)}
+    elif len(columns) < len(tensors) or set(map(len, columns.values())) != {shape[0]}:
+        remedy = f"Send one input for each feature, all of shape [rows], or a single one of shape [rows, {width}]."
+        raise Problem(422, f"An input is repeated or has the wrong shape. {remedy}")
+    return RawTable(columns=columns, n_rows=shape[0])
 
 
 def _cells(tensor: InputTensor, binary: BytesIO) -> list[Any]:
@@ -104,10 +102,8 @@ def _cells(tensor: InputTensor, binary: BytesIO) -> list[Any]:
             cells = _decode(binary.read((tensor.get("parameters") or {}).get("binary_data_size")), datatype)
         except (TypeError, ValueError, OverflowError):
             raise Problem(422, f"The binary data of {quote(tensor['name'])} is not of type {datatype}.") from None
-    elif not CELL_TYPES.issuperset(map(type, cells)):
-        cells = list(chain.from_iterable(entry if type(entry) is list else [entry] for entry in cells))
-        if not CELL_TYPES.issuperset(map(type, cells)):
-            raise Problem(422, f"The input {quote(tensor['name'])} must hold finite numbers, text or booleans.")
+    elif cells and type(cells[0]) is list:
+        cells = [cell for entry in cells for cell in (entry if type(entry) is list else [entry])]
     if len(cells) != math.prod(shape := tensor["shape"]):
         raise Problem(422, f"The input {quote(tensor['name'])} has {len(cells):,} elements, not the shape {shape}.")
     return _as_written(cells, datatype) if datatype in ("FP16", "FP32") else cells

@@ -7,7 +7,7 @@ from fastapi import Query, Request, Response
 
 from alphatree_service.api.bodies import receive_upload
 from alphatree_service.api.conventions import ModelId, json_response, new_router
-from alphatree_service.api.direct import DirectRoute
+from alphatree_service.api.direct import Answer, DirectRoute
 from alphatree_service.api.openapi import BINARY, EXAMPLE_ROWS, table_body
 from alphatree_service.api.rows import find_model, work_on
 from alphatree_service.errors import Problem
@@ -64,7 +64,7 @@ async def infer(name: str, request: Request) -> Response:
         raise Problem(422, "The header Inference-Header-Content-Length must be a number of bytes.")
     async with receive_upload(request, request.scope["runtime"].config.max_json_bytes) as upload:
         content = await work_on(request, served, upload, tensors.infer, name, None if length is None else int(length))
-    return Response(content, media_type=JSON)
+    return Answer(content)
 
 
 @router.post(
@@ -83,7 +83,8 @@ async def _predict(request: Request, served: Served, query: PredictQuery) -> Res
     media_type = predictions.negotiate(request.scope["header_values"].get(b"accept", b""))
     async with receive_upload(request, request.scope["runtime"].config.max_upload_bytes) as upload:
         content, warnings = await work_on(request, served, upload, predictions.predict, query, media_type)
-    headers = None
-    if media_type != JSON:  # A table has no place for these.
-        headers = {"Alphatree-Model-Id": served.id, "Alphatree-Warnings": json.dumps([w[:500] for w in warnings[:5]])}
+    if media_type == JSON:
+        return Answer(content)
+    # A table has no place for these.
+    headers = {"Alphatree-Model-Id": served.id, "Alphatree-Warnings": json.dumps([w[:500] for w in warnings[:5]])}
     return Response(content, 200, headers, media_type)
