@@ -42,21 +42,14 @@ def serve(
     worker: Annotated[bool, typer.Option(help="Grow trees here too, and not only in `alphatree worker`.")] = True,
 ) -> None:
     """Migrate the database and serve the API."""
-    # Granian would share a port with another server of its kind, and say nothing.
-    with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
-        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        try:
-            probe.bind((host, port))
-        except OSError as error:
-            _quit(f"Cannot listen on {host}:{port}: {error.strerror}. Choose another address with --host and --port.")
-        address = probe.getsockname()[0]
+    _free_address(host, port)  # Before anything slow is done, so that a port in use is reported at once.
     with _running(serves=True, trains=worker) as runtime:
         from alphatree_service.api import server
         from alphatree_service.api.app import create_app
 
         application = create_app(runtime)
         _finish_loading()
-        server.run(application, address, port, runtime.config.client_seconds, runtime.closing)
+        server.run(application, _free_address(host, port), port, runtime.config.client_seconds, runtime.closing)
 
 
 @app.command("worker")
@@ -88,6 +81,17 @@ def migrate_database() -> None:
     config = _config()
     with _explaining_database_errors():
         migrate(Database(config.database_url))
+
+
+def _free_address(host: str, port: int) -> str:
+    """Granian would share a port with another server of its kind, and say nothing."""
+    with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind((host, port))
+        except OSError as error:
+            _quit(f"Cannot listen on {host}:{port}: {error.strerror}. Choose another address with --host and --port.")
+        return str(probe.getsockname()[0])
 
 
 def _config() -> "Config":

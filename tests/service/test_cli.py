@@ -22,8 +22,9 @@ def failure(server):
         ({"max_rows": "many"}, "ALPHATREE_MAX_ROWS"),
         ({"database_url": "mysql://me:secret@localhost/trees"}, "postgresql://"),
         ({"database_url": "sqlite:///.."}, "ALPHATREE_DATABASE_URL"),
+        ({"alias_keys": "secret="}, "ALIAS=KEY"),
     ],
-    ids=["bad number", "other database", "a folder"],
+    ids=["bad number", "other database", "a folder", "a key without an alias"],
 )
 def test_a_bad_setting_is_named(tmp_path, settings, named):
     message = failure(Server(tmp_path, **settings))

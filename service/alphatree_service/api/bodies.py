@@ -27,7 +27,9 @@ MOST_INFLATED, FREELY_INFLATED = 200, 2**24
 
 class Upload(NamedTuple):
     source: Source
-    filename: str | None = None
+    filename: str | None
+    n_sent: int
+    """The bytes that came over the network."""
 
     @property
     def is_light(self) -> bool:
@@ -44,7 +46,7 @@ class Body:
         self._request, self._max_bytes = request, max_bytes
         self._seconds = self._patience = request.scope["runtime"].config.client_seconds
         headers = request.scope["header_values"]
-        self._length, self._n_received, self._n_given = int(headers.get(b"content-length", -1)), 0, 0
+        self._length, self.n_received, self._n_given = int(headers.get(b"content-length", -1)), 0, 0
         self._check_size(self._length)
         encoding = headers.get(b"content-encoding", b"identity").lower()
         if encoding not in (b"identity", b"gzip", b"x-gzip", b"deflate"):
@@ -64,7 +66,7 @@ class Body:
         """The next part."""
         content = await (self._receive() if self._inflater is None else self._inflate())
         self._n_given += len(content)
-        self._check_size(max(self._n_given, self._n_received))
+        self._check_size(max(self._n_given, self.n_received))
         return content
 
     async def _receive(self) -> bytes:
@@ -83,8 +85,8 @@ class Body:
         if message["type"] == "http.disconnect":
             raise ClientDisconnect
         content: bytes = message["body"]
-        self._n_received += len(content)
-        self._more = message["more_body"] and self._n_received != self._length
+        self.n_received += len(content)
+        self._more = message["more_body"] and self.n_received != self._length
         if self._more:
             earned = len(content) / SLOWEST_BYTES_A_SECOND - (loop.time() - start)
             self._patience = min(self._patience + earned, self._seconds)
@@ -105,7 +107,7 @@ class Body:
         with suppress(zlib.error):
             content = self._inflater.decompress(packed, INFLATED_AT_ONCE)
             self._packed = self._inflater.unused_data or self._inflater.unconsumed_tail
-            if self._n_given > max(FREELY_INFLATED, MOST_INFLATED * self._n_received):
+            if self._n_given > max(FREELY_INFLATED, MOST_INFLATED * self.n_received):
                 raise Problem(413, f"The body unpacks to over {MOST_INFLATED} times its size. Send it uncompressed.")
             if self.has_more or self._inflater.eof:
                 return content
@@ -130,7 +132,7 @@ class receive_upload:
                 filename = await _receive_form(Request(self._scope, body), spool)
             while body.has_more:
                 spool.write(await body.read())
-            return Upload(spool.finish(), filename)
+            return Upload(spool.finish(), filename, body.n_received)
         except BaseException:
             spool.close()
             raise

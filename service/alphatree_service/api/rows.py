@@ -56,7 +56,8 @@ async def work_on(request: Request, served: Served, upload: Upload, task: Callab
         if is_light:
             with suppress(NoRoom):
                 return await runtime.beside_loop(task, served, source, IN_THREAD, *args)
-        room = Room(max(CELLS_IN_HELPER, CELLS_FOR_EACH_BYTE * size * (PACKING if needs_isolation(source) else 1)))
+        worth = PACKING * upload.n_sent if needs_isolation(source) else min(size, PACKING * upload.n_sent)
+        room = Room(max(CELLS_IN_HELPER, CELLS_FOR_EACH_BYTE * worth))
         return await runtime.with_model(task, served, source, room, *args)
 
     return await while_connected(request.receive, off_loop())

@@ -146,11 +146,16 @@ def _serve(pipe: Connection, config: Config) -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")  # When memory is short, Linux kills this process first.
     configure_logging(config.log_level)
     store = Store(config)
-    with suppress(exc.SQLAlchemyError), store.database.read() as session:
-        session.scalar(select(RevisionRow.number))  # So that the first task finds a connection.
+    threading.Thread(target=_connect, args=[store], daemon=True).start()
     with suppress(EOFError, ConnectionError):
         while True:
             pipe.send(_attempt(store, *pipe.recv()))
+
+
+def _connect(store: Store) -> None:
+    """So that the first task finds a connection. One that needs none must not wait for this."""
+    with suppress(exc.SQLAlchemyError), store.database.read() as session:
+        session.scalar(select(RevisionRow.number))
 
 
 def _attempt(store: Store, task: Callable[..., object], args: tuple[object, ...]) -> object:

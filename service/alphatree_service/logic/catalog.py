@@ -167,6 +167,8 @@ class Catalog:
 
     def keep(self, entry: ServedTree | Served, n_checks: int = 0) -> None:
         """Cache what was loaded when `refresh` had made so many checks."""
+        # Reading rows needs tables of the levels, which would otherwise be built on the event loop.
+        _ = (entry.select() if isinstance(entry, ServedTree) else entry).model.binder
         # A tree that is larger than the cache gets all of it, or it would be loaded for every request.
         n_bytes = min(_bytes_held(entry), int(self._entries.maxsize))
         with self._lock:

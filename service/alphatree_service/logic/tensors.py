@@ -17,10 +17,10 @@ from alphatree_engine.errors import quote, suggest
 from alphatree_service.errors import Problem, describe_faults
 from alphatree_service.logic import predictions
 from alphatree_service.logic.catalog import Served
+from alphatree_service.logic.predictions import DatasetReference, Input
 from alphatree_service.logic.room import Room, limits_within
 from alphatree_service.logic.store import Store
 from alphatree_service.schemas.inference import Datatype, InferenceRequest, InputTensor, ModelMetadata
-from alphatree_service.tables import Source
 
 FEATURE_DATATYPES: dict[str, Datatype] = {"number": "FP64", "boolean": "BOOL", "date": "BYTES", "text": "BYTES"}
 CLASS_DATATYPES: dict[type, Datatype] = {bool: "BOOL", int: "INT64", str: "BYTES"}
@@ -39,8 +39,12 @@ def metadata(name: str, served: Served) -> ModelMetadata:
     return ModelMetadata(name=name, versions=[served.id], platform="alphatree", inputs=inputs, outputs=outputs)
 
 
-def infer(store: Store, served: Served, source: Source, room: Room, name: str, json_length: int | None) -> bytes:
+def infer(store: Store, served: Served, source: Input, room: Room, name: str, json_length: int | None) -> bytes:
     """Answer a request. After its first `json_length` bytes come the tensors that it sends in binary."""
+    if isinstance(source, DatasetReference):
+        raise Problem(
+            422, "This protocol takes tensors, as `inputs`. For a stored dataset, use /v1/models/{id}/predict."
+        )
     body, model = BytesIO(source.read_bytes() if isinstance(source, Path) else source), served.model
     try:
         request = InferenceRequest.model_validate_json(body.read(json_length))

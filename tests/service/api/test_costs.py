@@ -1,5 +1,6 @@
 """Small requests that stand for much work. Each ends in a cheap answer or a quick refusal, under a cap on memory."""
 
+import gzip
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -65,6 +66,8 @@ def test_a_thousand_classes(api):
     depth = refusal(api.get(path), 413).rpartition("max_depth=")[2].rstrip(".")
     assert len(ok(api.get(path, params={"max_depth": min(int(depth), 9)}))["nodes"][0]["probabilities"]) == 1000
     assert "rows at a time" in refusal(api.post(f"{path}/predict", content="x\n" + "1\n" * 100_000), 413)
+    packed = gzip.compress(b"x\n" + (b"1" + 150 * b" " + b"\n") * 20_000)
+    assert refusal(api.post(f"{path}/predict", content=packed, headers={"Content-Encoding": "gzip"}), 413)
 
 
 def test_long_labels_and_names(api):

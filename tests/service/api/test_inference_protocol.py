@@ -118,3 +118,7 @@ def test_the_client_is_shown_the_cause_of_an_error(triton):
 def test_bad_tensors(sqlite_server, triton, change, named):
     body = {"inputs": [{"name": "x", "datatype": "FP64", "shape": [2], "data": [1, 2], **change}]}
     assert named in refusal(sqlite_server.api.post("/v2/models/v2-stairs/infer", json=body))
+
+
+def test_a_stored_dataset_is_no_tensor(sqlite_server, triton):
+    assert "inputs" in refusal(sqlite_server.api.post("/v2/models/v2-stairs/infer", json={"dataset_id": "dataset_0"}))

@@ -101,7 +101,12 @@ def test_the_queue_is_bounded_and_waits_for_a_worker(start_server, database_url)
 def test_a_tree_with_unknown_settings_waits_for_a_worker_that_knows_them(start_server, postgres):
     url = postgres.new_database()
     api = start_server(url, command=["serve", "--no-worker"]).api
-    novelties = [("params", {"moon": 1}), ("plan", {"moon": 1}), ("plan", {"task": "moon"})]
+    novelties = [
+        ("params", {"moon": 1}),
+        ("plan", {"moon": 1}),
+        ("plan", {"task": "moon"}),
+        ("params", {"risk": "moon"}),
+    ]
     trees, database = [ok(api.submit(FRUIT)) for _ in novelties], Database(url)
     with database.write() as session:
         rows = [session.get(TreeRow, tree["id"]) for tree in trees]
