@@ -86,8 +86,8 @@ class _ParsedRequest(Request):
         return self._parsed
 
 
-def new_router(tag: str, prefix: str = "", route_class: type[APIRoute] = StrictRoute) -> APIRouter:
-    return APIRouter(prefix=prefix, tags=[tag], route_class=route_class)
+def new_router(tag: str, prefix: str = "") -> APIRouter:
+    return APIRouter(prefix=prefix, tags=[tag], route_class=StrictRoute)
 
 
 async def _runtime(request: Request) -> Runtime:

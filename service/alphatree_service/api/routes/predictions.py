@@ -3,10 +3,10 @@
 import json
 from typing import Annotated, Any
 
-from fastapi import Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from alphatree_service.api.bodies import receive_upload
-from alphatree_service.api.conventions import ModelId, json_response, new_router
+from alphatree_service.api.conventions import ModelId, json_response
 from alphatree_service.api.direct import Answer, DirectRoute
 from alphatree_service.api.openapi import BINARY, EXAMPLE_ROWS, table_body
 from alphatree_service.api.rows import find_model, work_on
@@ -19,10 +19,12 @@ from alphatree_service.schemas.models import Evaluation, Predictions
 from alphatree_service.schemas.predictions import PredictQuery, TreePredictQuery
 from alphatree_service.tables import ReadOptions
 
-router = new_router("predictions", route_class=DirectRoute)
+# Generated clients name their modules for the tags, so each route has that of its resource.
+router = APIRouter(route_class=DirectRoute)
 
 JSON_LENGTH = b"inference-header-content-length"
 PREDICTS: dict[str, Any] = {
+    "tags": ["models"],
     "response_model": Predictions,
     "responses": {200: {"content": {CSV: {"schema": {"type": "string"}}, ARROW: {"schema": BINARY}}}},
     "openapi_extra": table_body([{"bill_mm": 39.1, "island": "Dream"}], or_dataset=True),
@@ -53,6 +55,7 @@ async def predict_with_tree(tree_id: str, request: Request, query: Annotated[Tre
 @router.post("/v2/models/{name}/versions/{version}/infer", include_in_schema=False)
 @router.post(
     "/v2/models/{name}/infer",
+    tags=["inference protocol"],
     response_model=InferenceResponse,
     summary="Predict from tensors",
     openapi_extra={"requestBody": {"required": True, "content": {JSON: TENSORS}}},
@@ -69,6 +72,7 @@ async def infer(name: str, request: Request) -> Response:
 
 @router.post(
     "/v1/models/{model_id}/evaluate",
+    tags=["models"],
     response_model=Evaluation,
     summary="Score a model on a table",
     openapi_extra=table_body(EXAMPLE_ROWS, or_dataset=True),
