@@ -124,6 +124,7 @@ def small_requests(server: Server, tree: dict[str, Any], seconds: int, rounds: i
             cells, urls = [], (url, bare_url + ".csv" * label.startswith("CSV"))
             for n_rows in SIZES:
                 body = write(table(n_rows, seed=4).drop("y"))
+                post(server, url.removeprefix(server.url), body.encode())
                 rates = [[load(each, body, seconds, 16, queries)[0] for each in urls] for _ in range(rounds)]
                 rate, bare_rate = np.median(rates, axis=0)
                 cells.append(f"{rate:,.0f} ({rate / bare_rate:.0%})")

@@ -10,6 +10,7 @@ from itertools import chain
 from math import nan
 from typing import Any, NamedTuple, Self
 
+import msgspec
 import numpy as np
 
 from alphatree_engine.columns import cells
@@ -28,9 +29,9 @@ FEW_ROWS = 32
 _LISTS = frozenset({list, tuple})
 _ODD = (KeyError, TypeError, ValueError, OverflowError)
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]([01]\d|2[0-3]):\d\d(:\d\d)?)?", re.ASCII)
-_NOT_PLAIN = re.compile(r"[^-0-9.eENA ]")
-_GAPS: Any = {"": "nan", "NA": "nan"}
-_SURE_POINT = re.compile(r"\.(?![0-9]{3} )| -?0\.|[0-9]{4}\.")
+_NUMBERS: Any = msgspec.json.Decoder(list[float | None])
+_GAPS: Any = {"": "null", "NA": "null"}
+_SURE_POINT = re.compile(r"\.(?![0-9]{3}\b)|\b0\.|[0-9]{4}\.")
 
 
 class Rows(NamedTuple):
@@ -200,10 +201,11 @@ class _Reader:
             ]
         elif PLAIN_NUMBERS.issuperset(map(type, column)):
             values = column
-        elif _NOT_PLAIN.search(text := f" {' '.join(column)} ") or ("." in text and not _SURE_POINT.search(text)):
-            raise ValueError
         else:
-            values = list(map(float, map(_GAPS.get, column, column)))
+            # JSON's numbers are the plain ones, and its parser is several times as quick as `float`.
+            values = _NUMBERS.decode(text := f"[{','.join(map(_GAPS.get, column, column))}]")
+            if len(values) != len(column) or ("." in text and not _SURE_POINT.search(text)):
+                raise ValueError
         if self.feature.missing and not self.feature.missing.isdisjoint((*column, *values)):
             raise ValueError
         return values

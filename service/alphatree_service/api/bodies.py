@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+import time
 import zlib
 from collections.abc import Awaitable
 from contextlib import suppress
@@ -25,6 +26,19 @@ MOST_INFLATED, FREELY_INFLATED = 200, 2**24
 """A body may unpack to so many times its size, or to so many bytes."""
 
 
+_deadlines: dict[Any, float] = {}
+"""Of the tasks that wait for a body. A timer for each would add a tenth to the time of a small prediction."""
+
+
+def give_up_stalled_bodies() -> None:
+    """Call this once on the event loop. It then calls itself."""
+    for task, deadline in list(_deadlines.items()):
+        if deadline < time.monotonic():
+            del _deadlines[task]
+            task.cancel()
+    asyncio.get_running_loop().call_later(0.1, give_up_stalled_bodies)
+
+
 class Upload(NamedTuple):
     source: Source
     filename: str | None
@@ -39,8 +53,6 @@ class Upload(NamedTuple):
 
 class Body:
     """A request's `receive`, which unpacks its body, and refuses it as soon as it is too long or too slow."""
-
-    _stalled: asyncio.Task[Any] | None = None
 
     def __init__(self, request: Request, max_bytes: int) -> None:
         self._request, self._max_bytes = request, max_bytes
@@ -70,33 +82,28 @@ class Body:
         return content
 
     async def _receive(self) -> bytes:
-        # What `asyncio.timeout` does, in a fifth of its time.
-        loop = asyncio.get_running_loop()
-        start, timer = loop.time(), loop.call_later(self._patience, self._give_up, asyncio.current_task(loop))
+        task, start = asyncio.current_task(), time.monotonic()
+        _deadlines[task] = start + self._patience
         try:
             message = await self._request.receive()
         except asyncio.CancelledError:
-            if self._stalled is None:
+            if task is None or task in _deadlines:
                 raise
-            self._stalled.uncancel()
+            task.uncancel()
             raise Problem(408, f"The body stalled for {self._seconds:g} seconds. Send it again.") from None
         finally:
-            timer.cancel()
+            _deadlines.pop(task, None)
         if message["type"] == "http.disconnect":
             raise ClientDisconnect
         content: bytes = message["body"]
         self.n_received += len(content)
         self._more = message["more_body"] and self.n_received != self._length
         if self._more:
-            earned = len(content) / SLOWEST_BYTES_A_SECOND - (loop.time() - start)
+            earned = len(content) / SLOWEST_BYTES_A_SECOND - (time.monotonic() - start)
             self._patience = min(self._patience + earned, self._seconds)
         elif has_read := self._request.scope.get("has_read"):
             has_read.set()
         return content
-
-    def _give_up(self, task: Any) -> None:
-        self._stalled = task
-        task.cancel()
 
     async def _inflate(self) -> bytes:
         assert self._inflater is not None

@@ -14,15 +14,19 @@ from alphatree_service.api.conventions import REPEATABLE, check_query
 from alphatree_service.api.problems import any_error
 from alphatree_service.errors import Problem, describe_faults
 
+LONGEST_QUERY_KEPT = 500
+
 
 class Answer(Response):
-    """A success in JSON, made in a fraction of the usual time."""
+    """A success, made in a fraction of the usual time."""
 
     status_code, background = 200, None
 
-    def __init__(self, content: bytes) -> None:
+    def __init__(
+        self, content: bytes, content_type: bytes = b"application/json", *headers: tuple[bytes, bytes]
+    ) -> None:
         self.body = content
-        self.raw_headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(content))]
+        self.raw_headers = [(b"content-type", content_type), (b"content-length", b"%d" % len(content)), *headers]
 
 
 class DirectRoute(APIRoute):
@@ -36,7 +40,8 @@ class DirectRoute(APIRoute):
     async def answer(self, request: Request) -> Response:
         arguments = {name: request.scope["path_params"][name] for name in self._path_names}
         try:
-            if query := _parse(request.scope["query_string"], self._query_model):
+            text = request.scope["query_string"]
+            if query := (_parse if len(text) <= LONGEST_QUERY_KEPT else _parse.__wrapped__)(text, self._query_model):
                 arguments["query"] = query
             response: Response = await self.endpoint(request=request, **arguments)
         except Exception as error:
@@ -44,7 +49,7 @@ class DirectRoute(APIRoute):
         return response
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=2048)
 def _parse(text: bytes, model: type[BaseModel] | None) -> BaseModel | None:
     query = QueryParams(text)
     check_query(query, _names(model))

@@ -1,6 +1,6 @@
 """The door that every request passes: it is given an id, admitted or refused, timed and logged.
 
-This is plain ASGI, and writes its log in batches, because it has only microseconds to spend on a prediction.
+This is plain ASGI, and keeps its records in batches, because it has only microseconds to spend on a prediction.
 """
 
 import asyncio
@@ -31,7 +31,7 @@ DURATIONS = Histogram(
 )
 METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "DELETE"})
 REQUEST_ID = re.compile(rb"[\w.:=-]{1,128}")
-LOG_DELAY_SECONDS = 0.1
+RECORD_DELAY_SECONDS = 0.01
 
 
 class Gateway:
@@ -39,9 +39,9 @@ class Gateway:
         self._app, self._runtime = app, runtime
         self._guard = Guard(runtime.config)
         self._logs_requests = runtime.config.log_level in ("debug", "info")
-        self._lines: list[bytes] = []
+        self._answered: list[tuple[Scope, int, float, float]] = []
         self._id_prefix, self._count = secrets.token_hex(6), itertools.count(1)
-        atexit.register(self._flush)
+        atexit.register(self._record)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -60,6 +60,8 @@ class Gateway:
                 message["headers"] = [*message["headers"], *added]
             await send(message)
 
+        if scope["path"] == "/metrics":
+            self._record()
         try:
             self._guard.admit(scope, headers)
             await self._app(scope, receive, send_with_id)
@@ -69,31 +71,29 @@ class Gateway:
                     raise
                 await problem_response(error, scope["path"])(scope, receive, send_with_id)
         finally:
-            self._record(scope, status or 500, time.perf_counter() - start)
+            if not self._answered:
+                asyncio.get_running_loop().call_later(RECORD_DELAY_SECONDS, self._record)
+            self._answered.append((scope, status or 500, time.perf_counter() - start, time.time()))
 
     def _next_id(self) -> str:
         return f"{self._id_prefix}-{next(self._count)}"
 
-    def _record(self, scope: Scope, status: int, seconds: float) -> None:
-        method = scope["method"]
-        route = getattr(scope.get("route"), "path", "other")
-        _durations(method if method in METHODS else "other", route, status).observe(seconds)
-        if self._logs_requests:
-            if not self._lines:
-                asyncio.get_running_loop().call_later(LOG_DELAY_SECONDS, self._flush)
-            line = {
-                "time": datetime.now(UTC),
-                "level": "info",
-                "request_id": scope["request_id"],
-                "method": method,
-                "path": scope["path"],  # Not the query, which can hold values from a table.
-                "status": status,
-                "ms": int(seconds * 1e6) / 1e3,
-            }
-            self._lines.append(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
-
-    def _flush(self) -> None:
-        lines, self._lines = self._lines, []
+    def _record(self) -> None:
+        answered, self._answered, lines = self._answered, [], []
+        for scope, status, seconds, moment in answered:
+            method, route = scope["method"], getattr(scope.get("route"), "path", "other")
+            _durations(method if method in METHODS else "other", route, status).observe(seconds)
+            if self._logs_requests:
+                line = {
+                    "time": datetime.fromtimestamp(moment, UTC),
+                    "level": "info",
+                    "request_id": scope["request_id"],
+                    "method": method,
+                    "path": scope["path"],  # Not the query, which can hold values from a table.
+                    "status": status,
+                    "ms": int(seconds * 1e6) / 1e3,
+                }
+                lines.append(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
         sys.stderr.buffer.write(b"".join(lines))
         sys.stderr.buffer.flush()
 

@@ -13,6 +13,7 @@ from granian.log import LogLevels
 from granian.server.embed.asyncio import Server
 from starlette.types import ASGIApp
 
+from alphatree_service.api.bodies import give_up_stalled_bodies
 from alphatree_service.logs import log
 
 GRACE_SECONDS = 20
@@ -42,6 +43,7 @@ def run(app: ASGIApp, address: str, port: int, client_seconds: float, closing: t
 
     async def serve() -> None:
         loop = asyncio.get_running_loop()
+        give_up_stalled_bodies()
 
         def stop() -> None:
             grace.reschedule(loop.time() + (0 if closing.is_set() else GRACE_SECONDS))

@@ -90,5 +90,6 @@ async def _predict(request: Request, served: Served, query: PredictQuery) -> Res
     if media_type == JSON:
         return Answer(content)
     # A table has no place for these.
-    headers = {"Alphatree-Model-Id": served.id, "Alphatree-Warnings": json.dumps([w[:500] for w in warnings[:5]])}
-    return Response(content, 200, headers, media_type)
+    said = json.dumps([warning[:500] for warning in warnings[:5]]).encode() if warnings else b"[]"
+    content_type = b"text/csv; charset=utf-8" if media_type == CSV else media_type.encode()
+    return Answer(content, content_type, (b"alphatree-model-id", served.id.encode()), (b"alphatree-warnings", said))
