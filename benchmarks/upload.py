@@ -1,7 +1,8 @@
-"""Uploading and storing a CSV file, beside pandas reading it: `python -m benchmarks.upload [--megabytes 200]`."""
+"""From a CSV file on disk to the first prediction, beside pandas and scikit-learn: `python -m benchmarks.upload`."""
 
 import argparse
 import http.client
+import json
 import threading
 import time
 from collections.abc import Callable
@@ -12,10 +13,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import psutil
+from sklearn.tree import DecisionTreeClassifier
 
-from benchmarks.service import running
+from benchmarks.service import grow, running
 from benchmarks.timing import duration, median_seconds, show, show_header, times
-from tests.servers import Server
+from tests.servers import Server, ok
 
 WORDS = np.array([f"word {i}, and more" if i % 10 == 0 else f"word {i}" for i in range(5000)])
 
@@ -53,19 +55,41 @@ SHAPES: dict[str, Shape] = {
 }
 
 
+def with_target(frame: pl.DataFrame, random: np.random.Generator) -> pl.DataFrame:
+    """Two classes that follow the first three columns, with noise."""
+    score = sum(column.rank().to_numpy() for column in frame[:, :3]) / len(frame) + random.normal(0, 0.3, len(frame))
+    return frame.with_columns(y=np.where(score > 1.5, "high", "low"))
+
+
 def write(shape: Shape, n_bytes: int, path: Path) -> None:
     random = np.random.default_rng(0)
-    row_size = len(shape(500, random).write_csv(include_header=False)) / 500
-    shape(round(n_bytes / row_size), random).write_csv(path)
+    row_size = len(with_target(shape(500, random), random).write_csv(include_header=False)) / 500
+    with_target(shape(round(n_bytes / row_size), random), random).write_csv(path)
 
 
-def upload(server: Server, path: Path) -> None:
+def upload(server: Server, path: Path) -> str:
     with closing(http.client.HTTPConnection("127.0.0.1", server.port, blocksize=2**20)) as connection:
         with path.open("rb") as file:
             connection.request("POST", "/v1/datasets", file, {"Content-Length": str(path.stat().st_size)})
         response = connection.getresponse()
         assert response.status == 201, response.read()
-        response.read()
+        return json.load(response)["id"]
+
+
+def first_prediction(server: Server, path: Path, **settings: object) -> None:
+    tree = grow(server, {"dataset_id": upload(server, path), "target": "y", **settings})
+    with path.open("rb") as file:
+        ok(server.api.post(f"/v1/trees/{tree['id']}/predict", content=file.readline() + file.readline()))
+
+
+def peers_first_prediction(path: Path) -> None:
+    """Text becomes codes, and the remark, which alphatree leaves out, is dropped."""
+    frame = pd.read_csv(path).drop(columns="remark", errors="ignore")
+    y = frame.pop("y")
+    frame = frame.assign(
+        **{name: frame[name].factorize(sort=True)[0] for name in frame.select_dtypes(exclude="number")}
+    )
+    DecisionTreeClassifier().fit(frame, y).predict(frame[:1])
 
 
 def added_memory(server: Server, path: Path) -> int:
@@ -93,22 +117,27 @@ def measure(name: str, n_bytes: int, postgres: bool) -> None:
         large, small = server.folder / "large.csv", server.folder / "small.csv"
         write(SHAPES[name], n_bytes, large)
         write(SHAPES[name], n_bytes // 10, small)
-        upload(server, small)
-        tenth = median_seconds(lambda: upload(server, small))
+        first_prediction(server, small, folds=0)
+        tenth = median_seconds(lambda: first_prediction(server, small, folds=0))
         memory = added_memory(server, large) / large.stat().st_size
-        ours = median_seconds(lambda: upload(server, large))
-        theirs = median_seconds(lambda: pd.read_csv(large))
-    show(name, duration(ours), duration(theirs), times(ours / theirs), times(memory), times(ours / tenth))
+        stored = median_seconds(lambda: upload(server, large))
+        ours = median_seconds(lambda: first_prediction(server, large, folds=0), patience=6)
+        default = median_seconds(lambda: first_prediction(server, large))
+        theirs = median_seconds(lambda: peers_first_prediction(large))
+    durations = map(duration, (stored, ours, default, theirs))
+    show(name, *durations, times(theirs / ours), times(ours / tenth), times(memory))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=int, default=200)
     parser.add_argument("--postgres", action="store_true")
+    parser.add_argument("shapes", nargs="*", default=list(SHAPES), help="by default, all")
     arguments = parser.parse_args()
-    ratios = "Time / pandas", "Memory / file", "Time / a tenth of the rows"
-    show_header(f"{arguments.megabytes} MB of CSV", "Upload and store", "pandas.read_csv", *ratios)
-    for name in SHAPES:
+    durations = "Upload", "With one tree", "With ten folds too", "pandas and scikit-learn"
+    ratios = "Peer / one tree", "One tree / a tenth of the rows", "Upload's memory / file"
+    show_header(f"{arguments.megabytes} MB of CSV", *durations, *ratios)
+    for name in arguments.shapes:
         measure(name, arguments.megabytes * 10**6, arguments.postgres)
 
 

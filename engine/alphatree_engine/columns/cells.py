@@ -112,7 +112,8 @@ def numbers(text: str) -> tuple[float, float]:
     """The value under each of DECIMAL_MARKS, or NaN. A percentage is a fraction, as it is in a workbook."""
     if text.isascii() and text.isdigit():
         return float(text), float(text)
-    found, digits = _NUMBER.fullmatch(text), _DIGITS.search(text)
+    found = None if "/" in text or ":" in text else _NUMBER.fullmatch(text)
+    digits = found and _DIGITS.search(text)
     if not (found and digits) or ("%" in text and "e" in text):
         return _INFINITE.get(text, math.nan), _INFINITE.get(text, math.nan)
     # Moving the exponent is exact, where dividing by 100 would round a second time.

@@ -37,7 +37,7 @@ class Series:
     categorical: bool = False
     """Whether its table declares it so."""
     mark: str | None = None
-    """The decimal mark that its text showed, if it was read in bulk."""
+    """The decimal mark or the order of dates that its text showed, if it was read in bulk."""
     quoted: bool = False
     """Whether whole numbers came as strings, in a format that could have held them as numbers."""
     flaw: str | None = None
@@ -51,7 +51,7 @@ class Series:
         """The number of rows that hold each cell."""
         return np.bincount(self.values + 1, minlength=len(self.cells) + 1)[1:]
 
-    def spread(self, by_cell: Any, missing: float = np.nan) -> Records:
+    def spread(self, by_cell: Any, missing: Any = np.nan) -> Records:
         """For each row, the entry of its cell."""
         return np.concatenate([by_cell, [missing]]).take(self.values)
 
@@ -118,7 +118,7 @@ def to_series(name: str, column: Any) -> Series:
         levels, codes = to_series(name, dtype.categories).factored(), column.array.codes  # type: ignore[union-attr]
         series = replace(levels, values=np.append(levels.values, -1)[codes], type=levels.type or "text").compact()
         return replace(series if series.type == "text" else to_series(name, np.asarray(column)), categorical=True)
-    array = as_array(column)
+    array = column if type(column) is np.ndarray else as_array(column)
     if array.ndim != 1:
         raise InputError(f"Expected one value of {name!r} for each row, but the shape is {array.shape}.")
     kind = array.dtype.kind

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import filterfalse
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -82,8 +83,8 @@ class Summary:
         """Whether it is whole numbers that were kept as text, for their leading zeros or their length."""
         if self.type != "text" or self.flaw:
             return False
-        texts = (cell for cell in self.series.cells if narrow(cell) not in MISSING_MARKS)
-        return all(map(_DIGITS.fullmatch, texts)) and any(map(is_code, filter(_DIGITS.fullmatch, self.series.cells)))
+        others = filterfalse(_DIGITS.fullmatch, cells := self.series.cells)
+        return all(narrow(cell) in MISSING_MARKS for cell in others) and any(map(is_code, cells))
 
     @fact
     def may_be_whole(self) -> bool:

@@ -35,13 +35,18 @@ def read_columns(table: RawTable, wanted: Wanted, learned: Spelling = Spelling()
     if learned.missing or learned.date_order == "ymd":
         order = given.date_order or ("ymd" if learned.date_order == "ymd" else None)
         given = replace(given, missing=(*given.missing, *learned.missing), date_order=order)
-    surveys = {series.name: Survey(series, wanted[series.name], table, given) for series in table.series(wanted)}
+    columns = {series.name: series for series in table.series(wanted)}
+    surveys = {
+        name: Survey(series, wanted[name], table, given)
+        for name, series in columns.items()
+        if given.missing or series.cells is not None or wanted[name] not in (None, series.type)
+    }
     witnesses = list(surveys.values())
     if any(each.in_doubt for each in witnesses):
         for name in table.columns.keys() - wanted:
             with suppress(InputError):
                 witnesses += [Survey(each, None, table, given) for each in table.series({name: None}, WITNESS_ROWS)]
-    shown = {each.shown for each in witnesses}
+    shown = {each.shown for each in witnesses} | {series.mark for series in columns.values()}
     marks, orders = shown.intersection(cells.DECIMAL_MARKS), shown.intersection(cells.DATE_ORDERS)
     if marks or orders:
         given = replace(given, decimal=given.decimal or _only(marks), date_order=given.date_order or _only(orders))
@@ -49,7 +54,8 @@ def read_columns(table: RawTable, wanted: Wanted, learned: Spelling = Spelling()
         marks = {learned.decimal}
     elif not marks and learned.decimal == "," and not table.typed:
         marks = {".", ","}  # Another kind of file may come from another program, so 1.234 is now in doubt.
-    return {name: surveys.pop(name).convert(marks, _only(orders or {learned.date_order})) for name in wanted}, given
+    columns |= {name: each.convert(marks, _only(orders or {learned.date_order})) for name, each in surveys.items()}
+    return {name: columns[name] for name in wanted}, given
 
 
 def _only(ways: set[Any]) -> Any:
@@ -134,6 +140,8 @@ class Survey:
             return "text" if len(self.series.cells) else "number"
         if {*texts} <= {"true", "false"}:
             return "text" if self.table.typed else "boolean"
+        if all(map(str.isdigit, texts)) and cells.is_code(min(texts)):
+            return "text"  # As below, but without reading millions of them.
         unread, either = self._unread("number"), np.fmax(*self.numbers.values())
         if not unread.all():
             has_fractions = (np.floor(either) < either).any()

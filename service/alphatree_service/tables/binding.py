@@ -28,6 +28,7 @@ def read_rows(binder: Binder, source: Source | StoredTable, options: ReadOptions
         limits.check_filled(*shape, values.size)
         values, filled = np.full(shape, np.nan, order="F"), values
         values[slots] = filled
+        warnings.append(f"{len(values) - len(filled)} empty row(s) were answered as if every value were missing.")
     return Rows(values, table.warnings + warnings)
 
 

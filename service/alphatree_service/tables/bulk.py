@@ -1,6 +1,6 @@
 """Hand columns of polars to the engine, and take them back.
 
-Text that is plainly numbers or ISO dates is read here, in bulk, and the rest is reduced to its distinct cells. It is
+Text that is plainly numbers or dates is read here, in bulk, and the rest is reduced to its distinct cells. It is
 stacked into batches, so that a thousand short columns cost no more calls than one long one.
 """
 
@@ -22,7 +22,9 @@ Batch = dict[str, pl.Series]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _WORD = re.compile(r"[^\W\d]{2}(?!$)")
-_ISO = re.compile(r"\d{4}-\d\d-\d\d(([T ])\d\d:\d\d:\d\d(\.\d+)?(Z?))?")
+_DATE = re.compile(r"(?:\d{4}-\d\d-\d\d|\d\d?([/.])\d\d?\1\d{4})(?:([T ])\d\d?:\d\d(:\d\d(\.\d+)?)?(Z?))?")
+_DAYS = {"": {"": "%Y-%m-%d"}, ".": {"dmy": "%d.%m.%Y"}, "/": {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y"}}
+_LONG_COLUMN = 5000
 _BATCH_CELLS = 200_000
 
 
@@ -30,7 +32,7 @@ def from_polars(columns: Mapping[str, pl.Series], wanted: Wanted, table: RawTabl
     texts = [(name, column) for name, column in columns.items() if column.dtype == pl.String]
 
     def read(batch: Batch) -> list[Series]:
-        found = list(_iso_dates(batch, wanted))
+        found = list(_plain_dates(batch, wanted, table))
         for mark in table.given.decimal or DECIMAL_MARKS:
             found += _plain_numbers(batch, wanted, mark, table)
         return found + _factor(batch)
@@ -61,11 +63,12 @@ def to_series(name: str, column: pl.Series) -> Series:
 
 def to_polars(series: Series) -> pl.Series:
     """Float64, Boolean, Datetime in microseconds or String, with null for what is missing."""
+    if isinstance(series.cells, pl.Series):
+        return series.cells.extend_constant(None, 1).gather(series.values)
+    if series.cells is not None and len(series.values) <= _LONG_COLUMN:
+        return pl.Series(series.spread(series.cells, None).tolist(), dtype=pl.String)
     if series.cells is not None:
-        cells = (
-            series.cells if isinstance(series.cells, pl.Series) else pl.Series(series.cells.tolist(), dtype=pl.String)
-        )
-        return cells.extend_constant(None, 1).gather(series.values)
+        return pl.Series([*series.cells, None], dtype=pl.String).gather(series.values)
     column = pl.Series(np.asarray(series.values, np.float64), nan_to_null=True)
     if series.type == "number":
         return column
@@ -92,7 +95,7 @@ def _plain_numbers(batch: Batch, wanted: Wanted, mark: str, table: RawTable) -> 
     names = [name for name in names if not _WORD.match(batch[name][0] or "")]
     if not names:
         return
-    stack, shape = pl.concat([batch[name] for name in names]), (len(names), -1)
+    stack, shape = pl.concat([_bare(batch[name], mark) for name in names]), (len(names), -1)
     pointed = stack if mark == "." else stack.str.replace_many([",", "."], [".", ","])
     values = pointed.cast(pl.Float64, strict=False).to_numpy().reshape(shape)
     known = np.isfinite(values)
@@ -115,20 +118,46 @@ def _plain_numbers(batch: Batch, wanted: Wanted, mark: str, table: RawTable) -> 
         plain &= ~has_mark | (marked & ~grouped).any(axis=1)
     for j in np.flatnonzero(plain):
         column = batch.pop(names[j])
-        quoted = table.typed and not column.str.contains(r"[0-9].*[.,eE]|[.,+].*[0-9]|^-0").any()
+        quoted = table.typed and not column.str.contains(r"[0-9].*[.,eE]|[.,+$€£].*[0-9]|^-0").any()
         yield Series(names[j], "number", values[j], mark=mark if has_mark[j] else None, quoted=quoted)
 
 
-def _iso_dates(batch: Batch, wanted: Wanted) -> Iterator[Series]:
-    """Take out of the batch those long columns in which every cell is an ISO date like the first."""
+def _bare(column: pl.Series, mark: str) -> pl.Series:
+    """A long column of amounts like $1,234.50 without their currency and the marks between their thousands."""
+    other = ".,".replace(mark, "")
+    grouped = rf"^-?[1-9][0-9]{{0,2}}([{other}][0-9]{{3}})+[{mark}][0-9]+$"
+    if len(column) <= _LONG_COLUMN:
+        return column
+    if currency := re.match("-?([$€£])", column[0] or ""):
+        column = column.str.replace(rf"^(-?)[{currency[1]}]([0-9])", "$1$2")
+    if not column.head(100).str.contains(grouped).any():
+        return column
+    return column.str.replace_all(other, "", literal=True).zip_with(
+        column.str.contains(grouped).fill_null(True), column
+    )
+
+
+def _plain_dates(batch: Batch, wanted: Wanted, table: RawTable) -> Iterator[Series]:
+    """Take out of the batch those long columns in which every cell is a date like the first, in just one order."""
     for name, column in list(batch.items()):
-        if len(column) > 5000 and wanted[name] in (None, "date") and (first := _ISO.fullmatch(column[0] or "")):
-            pattern = "%Y-%m-%d" + (f"{first[2]}%H:%M:%S{'%.f' if first[3] else ''}{first[4]}" if first[1] else "")
-            dates = column.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
-            # polars would take 24-01-15 for a day in the year 24.
-            if (column.str.len_bytes() == len(first[0])).all() and dates.null_count() == batch[name].null_count():
-                del batch[name]
-                yield to_series(name, dates)
+        first = len(column) > _LONG_COLUMN and wanted[name] in (None, "date") and _DATE.fullmatch(column[0] or "")
+        if not first or (first[1] and table.given.date_order == "ymd"):
+            continue
+        gap, space, seconds, fraction, zone = first.groups("")
+        clock = space and f"{space}%H:%M{seconds and ':%S'}{fraction and '%.f'}{zone}"
+        readings = {
+            order: column.str.to_datetime(day + clock, time_unit="us", strict=False, cache=False)
+            for order, day in _DAYS[gap].items()
+        }
+        fits = [order for order, dates in readings.items() if dates.null_count() == column.null_count()]
+        # polars would take 24-01-15 for a day in the year 24.
+        if (
+            len(fits) == 1
+            and (table.given.date_order in (None, *fits) or not gap)
+            and (readings[fits[0]].dt.year() > 999).all()
+        ):
+            del batch[name]
+            yield replace(to_series(name, readings[fits[0]]), mark=fits[0] if gap == "/" else None)
 
 
 def on_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

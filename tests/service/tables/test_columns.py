@@ -7,6 +7,7 @@ from decimal import Decimal
 import polars as pl
 import pytest
 
+from alphatree_engine import InputError
 from tests.service.tables.support import column, refusal, rows, store, train, workbook, written
 
 
@@ -157,3 +158,37 @@ def test_summaries():
 def test_an_infinity_is_stored_but_not_trained_on():
     assert "line 3" in refusal(train, "x,y\n1.5,a\ninf,b\n")
     assert train("x,y\n1.5,a\ninf,b\n", categorical=["x"]).features[0].levels == ("1.5", "inf")
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["$1,234.50", "-$12.25", "", "$7"],
+        ["$1,234", "$5"],
+        ["€1.234,50", "€2,5", "NA"],
+        ["$1.50", "€2.50"],
+        ["1,234.5", "1,23.5"],
+        ["0,5", "1,234", "-"],
+        ["1,234", "7"],
+        ["1/31/2024 9:05", "12/01/2024 23:59", ""],
+        ["31/01/2024", "01/02/2024"],
+        ["31/01/2024", "01/31/2024"],
+        ["31/01/2024", "31/01/24"],
+        ["01/02/2024", "03/04/2024"],
+        ["01.02.2024 10:00:01", "1.3.2024 10:00:02"],
+        ["2024-01-15T10:00:01.5Z", "2024-01-16T10:00:01.25Z"],
+        ["2024-01-15", "24-01-15"],
+    ],
+    ids=str,
+)
+def test_a_long_column_reads_in_bulk_as_a_short_one_does(cells):
+    def outcome(times):
+        try:
+            table = store("x\ty\n" + "".join(f"{cell}\tsome longer text\n" for cell in cells) * times)
+        except InputError as error:
+            return str(error)
+        return table.rows(0, len(cells)), table.info.spelling.date_order if "/" in cells[
+            0
+        ] else table.info.spelling.decimal
+
+    assert outcome(3000) == outcome(30)
