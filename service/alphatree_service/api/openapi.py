@@ -60,7 +60,7 @@ def table_body(example_rows: list[dict[str, Any]], *, or_dataset: bool = False) 
         "multipart/form-data": {"schema": {"$ref": "#/components/schemas/TableFile"}},
         **ANY_FILE,
     }
-    description = "CSV, TSV, xlsx, Parquet, Arrow, JSON or JSON lines, gzipped or not. The content tells which."
+    description = "CSV, a workbook, ARFF, Parquet, Arrow, JSON, SPSS, Stata or SAS, also in gzip or zip."
     return {"requestBody": {"required": True, "description": description, "content": content}}
 
 

@@ -54,7 +54,7 @@ export function uploader(signal) {
   const zone = h(
     "div.drop-zone",
     h("strong", "Drop a table here"),
-    h("p.muted", "CSV, Excel, Parquet, Arrow or JSON"),
+    h("p.muted", "CSV, Excel, ARFF, Parquet, Arrow or JSON"),
     h(
       "div.row",
       button("Choose a file", () => picker.click(), { class: "primary" }),

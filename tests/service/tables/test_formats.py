@@ -87,6 +87,11 @@ def test_a_fault_in_arff_is_named(old, new, named):
         ("kind,m\na,heavy\nb,2\nc,3\n", [["a", "heavy"], ["b", "2"], ["c", "3"]]),
         ("n,y\n1,a\n2,b\nAll were weighed twice,\n", [[1, "a"], [2, "b"]]),
         ("town,y\nOslo,a\nRome,b\nNew York,\n", [["Oslo", "a"], ["Rome", "b"], ["New York", None]]),
+        ("n,y\n1,a\n2,b\nProvisional,\n", [[1, "a"], [2, "b"]]),
+        ("y,n\na,1\nb,2\n,All in EUR\n", [["a", 1], ["b", 2]]),
+        ("m,y\n\nkg,\n1,a\n", [[1, "a"]]),
+        ("m\ty\nc\td\n\n1.5\t2\n", [[1.5, "2"]]),
+        ("@relation r\n@attribute a real\n@attribute b {x\n y} % {z}\n@data\n1\tx % one\n2 y,\n", [[1, "x"], [2, "y"]]),
         ("x\n1\n2\nNote: made up\n", [[1], [2]]),
     ],
 )

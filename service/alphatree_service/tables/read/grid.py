@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ REMARK_ROWS = 10
 _STATISTIC = re.compile(r"average|avg|mean|median|count|min(imum)?|max(imum)?|mittelwert|moyenne|平均值?")
 _TOTAL = re.compile(r"(grand |sub)?totals?( général)?|totale|totaal|sum|summe|gesamt(summe)?|合计|总计|合計|總計|итого")
 _REMARK = re.compile(
-    r"(?i)\(\d+ rows?( affected)?\)$|```|[*†#©]+ ?[^\W\d]\w* |注\w?[:：]|\w{0,4}来源[:：]"
+    r"(?i)\(\d+ rows?( affected)?\)$|```|[*†] ?[^\W\d]{4}|[*†#©]+ ?[^\W\d]\w* |注\w?[:：]|\w{0,4}来源[:：]"
     r"|(data )?(sources?|(foot)?notes?|remarks?|quellen?|hinweis|fuente|fonte|nota|источник) ?:"
 )
 
@@ -92,17 +93,20 @@ def _above_remarks(grid: Grid) -> int:
     """Where the remarks under the table start. Each is a lone cell, or starts as a remark does."""
     end = len(grid.lines)
     for i in range(end - 1, max(0, end - 1 - REMARK_ROWS), -1):
-        first = spell(grid.columns[0][i])
-        is_lone = len(grid.columns) > 1 and not any(spell(column[i]) for column in grid.columns[1:])
+        filled = list(islice((column for column in grid.columns if spell(column[i])), 2))
+        first, is_lone = spell(filled[0][i]) if filled else "", len(filled) < min(2, len(grid.columns))
         if not (is_lone or _REMARK.match(first)) or VALUE.fullmatch(first) or narrow(first) in MISSING_MARKS:
             break
-        above = [cell for cell in map(spell, grid.columns[0][: min(i, 30)]) if narrow(cell) not in MISSING_MARKS]
+        above = [cell for cell in map(spell, filled[0][: min(i, 30)]) if narrow(cell) not in MISSING_MARKS]
         if _REMARK.match(first):
             is_remark = 2 * sum(map(bool, map(_REMARK.match, above))) < max(1, len(above))
         else:
             is_prose = len(first.split()) > 2 + 2 * max((len(cell.split()) for cell in above), default=9)
-            is_apart = grid.slots[i] > grid.slots[i - 1] + 1 or all(map(VALUE.fullmatch, above))
-            is_remark = is_prose or (is_apart and (" " in first or not first.isascii()))
+            is_apart = grid.slots[i] > grid.slots[i - 1] + 1 and " " in first
+            is_word = bool(re.search(r"[^\W\d]{4}|^[^\W\d]+ |[^\W\0-\xff]", first)) and not first.lower().lstrip("+-").startswith(
+                "inf"
+            )
+            is_remark = is_prose or is_apart or (is_word and bool(above) and all(map(VALUE.fullmatch, above)))
         end = i if is_remark else end
     return end
 

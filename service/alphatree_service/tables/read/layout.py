@@ -54,8 +54,9 @@ def find_layout(head: Sequence[Row], header_row: int | None, expected: Expected)
     if _is_orange(*below[:2]):
         kinds = [_ORANGE_TYPES.get(cell, "text") for cell in below[0]]
         return Layout(header, top + 3, [*notes, "Took the types from Orange's lines under the header."], [], kinds)
-    if _are_units(below[0], below[1:]):
-        return Layout(header, top + 2, notes, [f"Skipped a row of units, such as {quote(max(below[0], key=len))}."])
+    i = next((i for i, row in enumerate(below) if any(row)), 0)
+    if not has_values(below[i]) and _are_units(below[i], below[i + 1 :]):
+        return Layout(header, top + i + 2, notes, [f"Skipped a row of units, such as {quote(max(below[i], key=len))}."])
     return Layout(header, top + 1, notes, [])
 
 
@@ -64,7 +65,9 @@ def _is_orange(kinds: Row, flags: Row) -> bool:
     if not (all(cell in _ORANGE_TYPES or " " in cell for cell in kinds) and all(map(_ORANGE_FLAGS.fullmatch, flags))):
         return False
     is_spelled_out = {"discrete", "continuous", "string", "class"} & {*kinds, *flags}
-    return any(kinds) and bool(is_spelled_out or ("" in flags and all(cell in ("c", "d", "s", "t") for cell in kinds)))
+    return any(kinds) and bool(
+        is_spelled_out or (not (flags and all(flags)) and all(cell in ("c", "d", "s", "t") for cell in kinds))
+    )
 
 
 def _are_units(row: Row, body: Sequence[Row]) -> bool:

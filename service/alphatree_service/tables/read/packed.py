@@ -17,7 +17,7 @@ from alphatree_service.tables.read.layout import HEAD_ROWS
 GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
 _WORKBOOK_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml"}
 _LITTER = re.compile(r"(?i)(.*/)?(__MACOSX/.*|\.[^/]*|Thumbs\.db|desktop\.ini|)")
-_PAPERS = re.compile(r"(?i)(.*/)?((readme|licen[cs]e|index|codebook)[^/]*|.*\.(names|md|pdf|docx?|html?|rtf|png|jpg))")
+_PAPERS = re.compile(r"(?i)(.*/)?((readme|licen[cs]e|codebook)[^/]*|index|.*\.(names|md|pdf|docx?|html?|rtf|png|jpg))")
 
 
 def unpack(data: Bytes, member: str | None, limits: Limits, notes: list[str]) -> bytes:

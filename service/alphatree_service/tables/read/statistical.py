@@ -12,7 +12,7 @@ from alphatree_service.tables.options import Limits, ReadOptions, TableError
 from alphatree_service.tables.read.named import Cells, Expected, name_columns
 
 STATISTICAL = re.compile(
-    rb"(?P<sav>\$FL[23])|(?P<dta><stata_dta>|[\x68-\x73][\x01\x02]\x01)|(?P<sas7bdat>\0{12}\xc2\xea\x81\x60)"
+    rb"(?P<sav>\$FL[23]@)|(?P<dta><stata_dta>|[\x68-\x73][\x01\x02]\x01)|(?P<sas7bdat>\0{12}\xc2\xea\x81\x60)"
     rb"|(?P<xport>HEADER RECORD\*{7}LIB)"
 )
 """Each group is named as pyreadstat's reader for it is."""

@@ -28,7 +28,10 @@ def to_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise TableError(f"Line {line} is not valid {encoding}. Set encoding, or save the file as UTF-8.") from None
     example = re.search(r"[^\x00-\x7f]+\w{0,10}", text[: 2**22])
-    notes.append(f"Read the text as {encoding}" + (f", which gives {quote(example[0])}." if example else "."))
+    notes.append(
+        f"Read the text as {encoding}"
+        + (f", which gives {quote(example[0])}. If that is garbled, set encoding." if example else ".")
+    )
     return text.encode()
 
 

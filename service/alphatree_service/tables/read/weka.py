@@ -16,11 +16,14 @@ from alphatree_engine.errors import quote
 from alphatree_service.tables.options import Limits, TableError
 from alphatree_service.tables.read.named import Cells, name_columns
 
-ARFF = re.compile(rb"(?i)(\xef\xbb\xbf)?(\s*+%[^\r\n]*+)*+\s*+@relation\b")
+ARFF = re.compile(rb"(?i)(\xef\xbb\xbf)?(\s*+[%#][^\r\n]*+)*+\s*+@relation\b")
 _QUOTED = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
+_LEVELS = rf"\{{((?:{_QUOTED}|[^}}])*+)\}}"
 _ATTRIBUTE = re.compile(
-    rf"(?im)^[ \t]*@attribute\s+({_QUOTED}|[^\s{{]+)\s*(?:(\{{.*\}})|(\w+)[ \t]*({_QUOTED}|[^\s%]*)).*"
+    rf"(?im)^[ \t]*@attribute\s+({_QUOTED}|[^\s{{]+)\s*(?:{_LEVELS}|(\w+)[ \t]*({_QUOTED}|[^\s%]*)).*"
 )
+_VALUE = re.compile(rf"%.*|({_QUOTED}|[^\s,%]+)")
+_TIDY = re.compile(r"[^\s%]*+(?<!,)\n")
 _JAVA_FIELD = re.compile(r"'([^']*)'|([A-Za-z])\2*|%")
 _STRPTIME = {"yy": "%y", "MMM": "%b", "MMMM": "%B", "EEEE": "%A", "%": "%%"}
 _STRPTIME |= dict(zip("yMdHhmsSaEDZXz", ("%" + code for code in "YmdHIMSfpajzzZ"), strict=True))
@@ -44,28 +47,40 @@ def read_arff(data: bytes, given: Spelling, limits: Limits) -> Cells:
         formats.append(line[4].strip("'\"") if kind == "date" else "")
         if kind not in ("nominal", "string", "date", "numeric", "real", "integer"):
             raise TableError(f"The attribute {quote(names[-1])} is of the type {quote(kind)}. Flatten it or drop it.")
-        return f"@attribute a{len(names)} {line[2] or ('string' if kind in ('string', 'date') else 'numeric')}"
+        own = f"{{{_with_commas(line[2])}}}" if line[2] else "string" if kind in ("string", "date") else "numeric"
+        return f"@attribute a{len(names)} {own}" + "\n" * line[0].count("\n")
 
-    header = re.sub(r"(?im)^[ \t]*@relation.*", "@relation table", _ATTRIBUTE.sub(declare, text[:start]))
+    header = re.sub(r"(?m)^#", "%", _ATTRIBUTE.sub(declare, text[:start]))
+    header = re.sub(r"(?im)^[ \t]*@relation.*", "@relation table", header)
     n_lines = text.count("\n", start)
-    limits.check_filled(n_lines - 1 - text.count("\n%", start), len(names), n_lines + text.count(",", start))
+    limits.check_filled(
+        n_lines - 1 - text.count("\n%", start), len(names), n_lines + sum(text.count(gap, start) for gap in ", \t")
+    )
     dtypes = {
         str(j): pl.String if kind in ("nominal", "string", "date") else pl.Float64 for j, kind in enumerate(kinds)
     }
     frames, n_rows = [pl.DataFrame(schema=dtypes)], 0
     file = io.StringIO(text := header + text[start:])
+    lines = (
+        line if line.lstrip().startswith(("@", "{")) or _TIDY.fullmatch(line) else _with_commas(line) for line in file
+    )
     try:
-        rows = arff.load(file, return_type=arff.DENSE_GEN)["data"]
+        rows = arff.load(lines, return_type=arff.DENSE_GEN)["data"]
         while chunk := list(islice(rows, 1 + _CHUNK_CELLS // (1 + len(names)))):
             frames.append(pl.DataFrame(chunk, dtypes, orient="row"))
             n_rows += len(chunk)
     except (arff.ArffException, ValueError, TypeError) as error:
-        lines = text[: file.tell()].removesuffix("\n").split("\n")
+        read = text[: file.tell()].removesuffix("\n").split("\n")
         cause = _CAUSES.get(type(error), "is not as the format has it")
-        raise TableError(f"Line {len(lines)} of the ARFF file {cause}: {quote(lines[-1])}.") from None
+        raise TableError(f"Line {len(read)} of the ARFF file {cause}: {quote(read[-1])}.") from None
     columns = [_column(*each) for each in zip(pl.concat(frames), names, formats, strict=True)]
     types = ["date" if kind == "date" else "text" if kind in ("nominal", "string") else "number" for kind in kinds]
     return name_columns(names, columns, n_rows, replace(given, missing=(*given.missing, "?")), types)
+
+
+def _with_commas(values: str) -> str:
+    """Weka also parts values by spaces and tabs, and lets a remark follow them."""
+    return ",".join(filter(None, _VALUE.findall(values)))
 
 
 def _column(column: pl.Series, name: str, java_format: str) -> Any:
