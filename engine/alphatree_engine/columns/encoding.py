@@ -49,10 +49,10 @@ def encode(plan: Plan, scan: Scan, spelling: Spelling, matrix: Floats | None = N
     return Data(
         values,
         tuple(features.values()),
-        y,
+        np.asarray(y, np.float64),
         target,
         weights,
-        fold_keys=keys,
+        fold_keys=None if keys is None else np.asarray(keys, np.float64),
         fold_role=role,
         fold_name=key,
         kept=kept,
@@ -82,7 +82,7 @@ def _encode(series: Series, categorical: bool) -> tuple[Column, Floats]:
     assert series.type is not None
     if not categorical:
         kind: ColumnType = "date" if series.type == "date" else "number"
-        return Column(series.name, kind), np.asarray(series.as_numbers().values, np.float64)
+        return Column(series.name, kind), series.as_numbers().values
     factored = series.factored()
     as_text = series.quoted or (series.type == "number" and np.isinf(series.values).any())  # JSON has no infinity.
     labels = list(map(str, factored.cells) if as_text else factored.cells)

@@ -51,13 +51,16 @@ def to_series(name: str, column: pl.Series) -> Series:
         raise not_flat(name)
     if dtype in (pl.Date, pl.Datetime):
         return date_series(name, column.cast(pl.Datetime("us"), strict=False).to_physical().cast(pl.Float64).to_numpy())
+    if dtype in (pl.Int8, pl.Int16, pl.Int32) and not column.has_nulls():
+        return Series(name, "number", column.to_numpy())
     if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
         # Through text, a float32 or a decimal gives the float64 that the same number gives in a CSV file.
         through_text = dtype in (pl.Float32, pl.Decimal)
         values = (column.cast(pl.String) if through_text else column).cast(pl.Float64).to_numpy()
         if dtype.is_float() or not (np.abs(values) >= LONGEST_EXACT).any():
             return Series(name, "boolean" if dtype == pl.Boolean else "number", values)
-    (series,) = _factor({name: column.dt.to_string("iso") if dtype == pl.Duration else column.cast(pl.String)})
+    column = column.dt.to_string("iso") if dtype == pl.Duration else column
+    (series,) = _factor({name: column if dtype == pl.Enum else column.cast(pl.String)})
     return replace(series, pointed=True) if dtype.is_numeric() else replace(series, type="text")
 
 
@@ -79,14 +82,17 @@ def _factor(batch: Batch) -> list[Series]:
     if not batch:
         return []
     stack = pl.concat(batch.values())
-    distinct = stack.unique().drop_nulls()
-    places = stack.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    distinct = stack.dtype.categories if isinstance(stack.dtype, pl.Enum) else stack.unique().drop_nulls()
+    if len(distinct) == len(stack) and stack.dtype == pl.String:
+        distinct, places = stack, np.arange(len(stack))
+    else:
+        places = stack.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
     # Only a cell with a space at its edge, or with more than printable ASCII, can be untidy.
     is_tidy = all(cell and spell(cell) == cell for cell in distinct.filter(distinct.str.contains(r"^$|^ | $|[^ -~]")))
     cells = distinct if len(distinct) > 10_000 else np.array(distinct.to_list(), object)
     parts = zip(batch, np.split(places, len(batch)), strict=True)
     found = [Series(name, None, part, cells, is_tidy) for name, part in parts]
-    return found if len(found) == 1 else [series.compact() for series in found]
+    return found if len(found) == 1 and stack.dtype == pl.String else [series.compact() for series in found]
 
 
 def _plain_numbers(batch: Batch, wanted: Wanted, mark: str, table: RawTable) -> Iterator[Series]:

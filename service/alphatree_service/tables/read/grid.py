@@ -103,9 +103,9 @@ def _above_remarks(grid: Grid) -> int:
         else:
             is_prose = len(first.split()) > 2 + 2 * max((len(cell.split()) for cell in above), default=9)
             is_apart = grid.slots[i] > grid.slots[i - 1] + 1 and " " in first
-            is_word = bool(re.search(r"[^\W\d]{4}|^[^\W\d]+ |[^\W\0-\xff]", first)) and not first.lower().lstrip("+-").startswith(
-                "inf"
-            )
+            is_word = bool(re.search(r"[^\W\d]{4}|^[^\W\d]+ |[^\W\0-\xff]", first)) and not first.lower().lstrip(
+                "+-"
+            ).startswith("inf")
             is_remark = is_prose or is_apart or (is_word and bool(above) and all(map(VALUE.fullmatch, above)))
         end = i if is_remark else end
     return end
