@@ -40,6 +40,8 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         table, labels = self._table(X, reset=True), self._labels(y)
         options = {name: value for name in declared(Pruning) if (value := getattr(self, name, None)) is not None}
         method, settings = options.pop("method", "cost_complexity"), self._settings(len(labels))
+        if self.algorithm == "distilled":  # There it is the size to grow to.
+            settings["max_leaves"] = options.pop("max_leaves", None)
         needs_scores = method == "cost_complexity" and (not options or options.get("select", "grown") != "grown")
         if self.cv is not None and not isinstance(self.cv, Integral):
             settings["folds"], groups = list(check_cv(self.cv).split(table, labels, groups)), None
@@ -65,10 +67,12 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         other = copy.copy(self)
         other.model_ = self.tree_.model(**selector)
         # The parameters follow, so that a clone of the copy is pruned alike.
-        if selector.pop("step", None) is not None:
-            selector["alpha"] = other.model_.origin.alpha
-        other.set_params(**{name: selector.get(name) for name in declared(Pruning).keys() & self.get_params()})
-        other.set_params(shrinkage=self.tree_.params.shrinkage)
+        kept = {"shrinkage": self.tree_.params.shrinkage}
+        if self.algorithm == "distilled":
+            kept["max_leaves"] = self.max_leaves
+        if selector.keys() & {"step", *kept}:
+            selector = {"alpha": other.model_.origin.alpha}
+        other.set_params(**{name: selector.get(name) for name in declared(Pruning).keys() & self.get_params()} | kept)
         return other
 
     def apply(self, X: Any) -> Ints:

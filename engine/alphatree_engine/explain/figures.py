@@ -27,7 +27,7 @@ class Figures:
         n_values, goal = len(target.levels or (0,)), goal_of(params, target)
         ledger = Ledger.room_for(len(rows), n_values)
         code, size, *scalars = _prepare(goal, rows, np.empty(1, NODE), np.empty(n_values), ledger)
-        self._sample = Sample(code, rows, ledger, ledger.total[:size], True, goal.xlogx, *scalars)
+        self._sample = Sample(code, rows, ledger, ledger.total[:size], True, True, goal.xlogx, *scalars)
         self.tallies = np.zeros((len(bounds) - 1, size + 1))
         _tally(self._sample, column, bounds, np.empty(size), self.tallies)
         self.whole = self.tallies.sum(axis=0)

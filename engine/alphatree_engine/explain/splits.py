@@ -177,7 +177,7 @@ class _NodeColumn:
         bounds = np.append(self.starts[firsts], [self.n_known, len(self.rows)])
         figures = Figures(self.params, self.data.target, self.rows, self.order[0], bounds)
         values, known, missing = self.values[firsts], figures.tallies[:-1], figures.tallies[-1]
-        below, lines = np.cumsum(known, axis=0), []
+        below, lines = np.cumsum(np.vstack([np.zeros_like(missing), known]), axis=0), []
         for split in splits:
             conditions = self.conditions(split) if split else []
             parts = _parts(split, values, known, below, missing) if split else figures.whole[None]
@@ -191,9 +191,11 @@ def _parts(split: _Trial, values: Floats, known: Floats, below: Floats, missing:
     parts = np.zeros((split.n_branches, len(missing)))
     if split.levels:
         codes, branches = np.array(split.levels).T
+        held = np.isin(codes, values)  # A distilled tree lists the levels of its made-up rows too.
+        codes, branches = codes[held], branches[held]
         np.add.at(parts, branches, known[np.searchsorted(values, codes)])
     else:
-        parts[0] = below[np.searchsorted(values, split.threshold, "right") - 1]
+        parts[0] = below[np.searchsorted(values, split.threshold, "right")]
         parts[1] = below[-1] - parts[0]
     if split.missing != SPREAD:
         parts[split.missing] += missing

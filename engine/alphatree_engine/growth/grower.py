@@ -1,40 +1,138 @@
 """Growing one tree: run the loop in spells on several threads, and join what they write.
 
-When a thread falls idle, another deals its pending nodes into two tasks. Every node is worked on by one thread
+When a thread falls idle, another deals its pending nodes into two chores. Every node is worked on by one thread
 from start to finish, so the tree does not depend on how many there are.
 """
 
 import itertools
 import threading
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from alphatree_engine.columns.data import Data
 from alphatree_engine.compute.arrays import Floats, Ints, Records
 from alphatree_engine.compute.entries import RANK, Entries
-from alphatree_engine.compute.kernel import kernel
 from alphatree_engine.compute.threads import run_jobs
-from alphatree_engine.growth.loop import KINSHIP, PENDING, Agenda, Piece, Space, grow_nodes
+from alphatree_engine.growth.chores import Chore, dealt, enlarged
+from alphatree_engine.growth.joining import KEY_BITS, joined
+from alphatree_engine.growth.loop import KINSHIP, PENDING, Agenda, Piece, grow_nodes
 from alphatree_engine.growth.recipe import Recipe, goal_of
-from alphatree_engine.growth.search import Features
+from alphatree_engine.growth.search import Features, Focus
 from alphatree_engine.growth.splitting import Context, Scratch
 from alphatree_engine.growth.surrogates import MAX_SURROGATES
-from alphatree_engine.objectives.sample import ROW
+from alphatree_engine.objectives.vectors import MOST_SLOTS, VECTORS
 from alphatree_engine.settings.params import Params
 from alphatree_engine.tree.routing import Matrix
-from alphatree_engine.tree.structure import GROWN, Arrays, Tree, arrange
+from alphatree_engine.tree.structure import Arrays, Tree
 
-_KEY_BITS = 32
-"""A node's key is the number of the spell that wrote it, then its place in what that spell wrote."""
+Progress = Callable[[float], None]
 
-_NODES_PER_SPELL = 1 << 14
+_NODES_PER_SPELL, _SMALL_ROOM = 1 << 14, 1 << 10
+_LONGEST_SPELL = 1 << 25
+"""In entries, so that progress is reported and an interrupt is seen."""
+_FREE = Focus()
 
 
-class _Task(NamedTuple):
-    space: Space
-    pending: Records
+class Grower:
+    """Grows trees on a table whose sorted columns are like those in `order`, and on any part of it."""
+
+    def __init__(self, data: Data, params: Params, order: Entries, n_classes: int = 0) -> None:
+        self.data, self.params, n_rows = data, params, order.shape[1]
+        goal, features = goal_of(params, data.target, n_rows), _features(data, params, order)
+        self.context = Context(Recipe.of(params, n_classes), goal, Matrix.of(data.values), features)
+        self._n_rows, self._n_values = n_rows, len(data.target.levels or (0,))
+        self._most_levels = 2 + min(n_rows, max(len(feature.levels or ()) for feature in data.features))
+        self._per_thread = threading.local()
+
+    def aim_at(self, targets: Floats, rows: Records) -> None:
+        """Make these, one number or one vector for each of the rows, the target of a regression."""
+        self._n_values = targets.shape[1]
+        if self._n_values == 1:
+            rows["y"] = targets[:, 0]
+        else:
+            rows["y"] = np.arange(len(rows))
+            goal = self.context.goal._replace(code=VECTORS.code, vectors=np.ascontiguousarray(targets))
+            self.context = self.context._replace(goal=goal)
+
+    def split_only_for(self, saving: float) -> None:
+        """From now on, make no split that lowers weight × impurity by less than this."""
+        self.context = self.context._replace(recipe=self.context.recipe._replace(least_saving=float(saving)))
+
+    @property
+    def scratch(self) -> Scratch:
+        if not hasattr(self._per_thread, "scratch"):
+            sizes = self._n_rows, len(self.data.features), self._n_values, self._most_levels
+            self._per_thread.scratch = Scratch.room_for(
+                *sizes, min(MOST_SLOTS, self.context.goal.vectors.shape[1] or 1)
+            )
+        scratch: Scratch = self._per_thread.scratch
+        return scratch
+
+    def spell(
+        self, chore: Chore, number: int, room: int, focus: Focus = _FREE, idle: Ints | None = None
+    ) -> tuple[Piece, Chore]:
+        """Write up to `room` nodes, and return them with what is left to do.
+
+        With `idle`, the number of threads that wait for work, it also pauses for their sake, and from time to time.
+        """
+        budget, idle = (2**62, np.zeros(1, np.int64)) if idle is None else (_LONGEST_SPELL, idle)
+        levels = self._most_levels
+        out = Arrays.empty(room, room + MAX_SURROGATES, 2 * room + (1 + MAX_SURROGATES) * levels, self._n_values)
+        stack, kinship = np.empty(len(chore.pending) + 4 * levels + 256 + room // 64, PENDING), np.empty(room, KINSHIP)
+        stack[: len(chore.pending)] = chore.pending
+        agenda, piece = (
+            Agenda(chore.space, stack, len(chore.pending), focus, budget),
+            Piece(out, kinship, number << KEY_BITS),
+        )
+        pause = grow_nodes(self.context, agenda, self.scratch, piece, idle)
+        n_nodes, space, pending = pause.n_nodes, chore.space, stack[: pause.n_pending]
+        written = [
+            out.nodes[:n_nodes],
+            out.splits[: pause.n_splits],
+            out.levels[: pause.n_levels],
+            out.values[:n_nodes],
+        ]
+        written.append(kinship[:n_nodes])
+        if room > _SMALL_ROOM and n_nodes < room // 2:  # A view would keep all of the room alive.
+            written = [array.copy() for array in written]
+        if pause.rows_wanted:
+            space = enlarged(space, pending, pause.rows_wanted * 3 // 2)
+        return Piece(Arrays(*written[:4]), written[4], piece.first_key), Chore(space, pending)
+
+    def pieces(self, first: Chore, threads: int = 1, progress: Progress | None = None, seed: int = 0) -> list[Piece]:
+        """All that grows from a node, in the order of the spells."""
+        pieces, idle = dict[int, Piece](), np.zeros(1, np.int64)
+        numbers, n_rows, settled = itertools.count(), int(first.pending["size"].sum()), 0.0
+
+        def work(chore: Chore) -> list[Chore]:
+            nonlocal settled
+            room = max(1, min(_NODES_PER_SPELL, 2 * int(chore.pending["size"].sum()), (1 << 22) // self._n_values))
+            number = next(numbers)
+            pieces[number], rest = self.spell(chore, number, room, Focus(seed=seed), idle)
+            if progress:
+                nodes = pieces[number].arrays.nodes
+                settled += nodes["n_rows"][nodes["n_children"] == 0].sum()
+                progress(min(1.0, settled / n_rows))
+            if idle[0] and len(rest.pending) > 1 and rest.space is chore.space:
+                return dealt(*rest)
+            return [rest] if len(rest.pending) else []
+
+        run_jobs(work, [first], threads, idle)
+        return [pieces.pop(number) for number in range(len(pieces))]
+
+    def tree(self, pieces: list[Piece]) -> Tree:
+        data, params = self.data, self.params
+        multiway = params.categorical_splits == "multiway"
+        return Tree(
+            joined(pieces),
+            data.features,
+            data.target,
+            self.context.goal.costs,
+            multiway,
+            data.spelling,
+            params.criterion,
+        )
 
 
 def grow(
@@ -43,7 +141,7 @@ def grow(
     rows: Records,
     order: Entries,
     threads: int = 1,
-    progress: Callable[[float], None] | None = None,
+    progress: Progress | None = None,
     training: Records | None = None,
 ) -> Tree:
     """Grow a tree on some `rows` of the data, whose sorted columns are in `order`. Both are overwritten.
@@ -51,57 +149,24 @@ def grow(
     To grow one node of a larger tree again, give that tree's rows as `training`.
     """
     training = rows if training is None else training
-    n_features, n_rows = order.shape
-    n_values = len(data.target.levels or (0,))
     n_classes = int(np.count_nonzero(np.bincount(training["y"].astype(np.intp)))) if params.classifies else 0
-    goal, features = goal_of(params, data.target, n_rows), _features(data, params, order)
-    context = Context(Recipe.of(params, n_classes), goal, Matrix.of(data.values), features)
-    most_levels = 2 + min(n_rows, max(len(feature.levels or ()) for feature in data.features))
     sources = training["source"].copy() if params.thresholds == "observed" else None
-
-    idle = np.zeros(1, np.int64)
-    pieces: dict[int, Piece] = {}
-    numbers, per_thread = itertools.count(), threading.local()
-    settled = [0.0]
-
-    def spell(task: _Task) -> list[_Task]:
-        if not hasattr(per_thread, "scratch"):
-            per_thread.scratch = Scratch.room_for(n_rows, n_features, n_values, most_levels)
-        room = max(1, min(_NODES_PER_SPELL, 2 * int(task.pending["size"].sum()), (1 << 22) // n_values))
-        out = Arrays.empty(room, room + MAX_SURROGATES, 2 * room + (1 + MAX_SURROGATES) * most_levels, n_values)
-        stack = np.empty(len(task.pending) + 4 * most_levels + 256, PENDING)
-        stack[: len(task.pending)] = task.pending
-        number, kinship = next(numbers), np.empty(room, KINSHIP)
-        piece = Piece(out, kinship, number << _KEY_BITS)
-        pause = grow_nodes(context, Agenda(task.space, stack, len(task.pending)), per_thread.scratch, piece, idle)
-        nodes = out.nodes[: pause.n_nodes]
-        written = Arrays(nodes, out.splits[: pause.n_splits], out.levels[: pause.n_levels], out.values[: len(nodes)])
-        if len(nodes) < room // 2:  # A view would keep all of the room alive.
-            written, kinship = Arrays(*(array.copy() for array in written)), kinship[: len(nodes)].copy()
-        pieces[number] = Piece(written, kinship[: len(nodes)], piece.first_key)
-        if progress:
-            settled[0] += nodes["n_rows"][nodes["n_children"] == 0].sum()
-            progress(min(1.0, settled[0] / n_rows))
-        pending = stack[: pause.n_pending]
-        if pause.rows_wanted:
-            return [_Task(_enlarged(task.space, pending, pause.rows_wanted * 3 // 2), pending)]
-        if idle[0] and len(pending) > 1:
-            return _dealt(task.space, pending)
-        return [_Task(task.space, pending)] if len(pending) else []
-
-    root = np.array([(-1, 0, 0, 0, n_rows)], PENDING)
-    entries = order.ravel()
-    run_jobs(spell, [_Task(Space((rows, np.empty_like(rows)), (entries, np.empty_like(entries))), root)], threads, idle)
-    del rows, training, order, entries  # Putting a large tree in order needs their room.
-    arrays = _joined([pieces.pop(number) for number in range(len(pieces))])
+    grower = Grower(data, params, order, n_classes)
+    pieces = grower.pieces(Chore.of(rows, order.ravel()), threads, progress)
+    del rows, training, order  # Putting a large tree in order needs their room.
+    tree = grower.tree(pieces)
     if sources is not None:
-        thresholds, tested = arrays.splits["threshold"], arrays.splits["feature"]
-        numeric = np.flatnonzero(np.isfinite(thresholds))
-        for feature in np.unique(tested[numeric]).tolist():
-            chosen = numeric[tested[numeric] == feature]
-            thresholds[chosen] = lower_thresholds(thresholds[chosen], data.values[sources, feature])
-    multiway = params.categorical_splits == "multiway"
-    return Tree(arrays, data.features, data.target, goal.costs, multiway, data.spelling, params.criterion)
+        move_to_observed(tree, data.values, sources)
+    return tree
+
+
+def move_to_observed(tree: Tree, values: Floats, sources: Ints) -> None:
+    """Lower each threshold to a value that one of these rows has."""
+    thresholds, tested = tree.arrays.splits["threshold"], tree.arrays.splits["feature"]
+    numeric = np.flatnonzero(np.isfinite(thresholds))
+    for feature in np.unique(tested[numeric]).tolist():
+        chosen = numeric[tested[numeric] == feature]
+        thresholds[chosen] = lower_thresholds(thresholds[chosen], values[sources, feature])
 
 
 def _features(data: Data, params: Params, order: Entries) -> Features:
@@ -117,77 +182,6 @@ def _features(data: Data, params: Params, order: Entries) -> Features:
                 averaged[feature] = len(np.unique(ranks[ranks != RANK])) < 0.3 * n_rows
         averaged |= not averaged.any()
     return Features(categorical, is_date, averaged)
-
-
-def _dealt(space: Space, pending: Records) -> list[_Task]:
-    """The pending nodes as two tasks of about equal size, each with its own part of the space."""
-    starts = pending["start"]
-    middle = (starts[-1] + pending["size"][-1]) // 2
-    cut = 1 + int(np.abs(starts[1:] - middle).argmin())
-    border = int(starts[cut])
-    starts[cut:] -= border
-    return [
-        _Task(_part(space, 0, border), pending[:cut]),
-        _Task(_part(space, border, len(space.rows[0])), pending[cut:]),
-    ]
-
-
-def _part(space: Space, start: int, end: int) -> Space:
-    (rows, other_rows), (entries, other_entries) = space
-    n_features = len(entries) // len(rows)
-    span = slice(n_features * start, n_features * end)
-    return Space((rows[start:end], other_rows[start:end]), (entries[span], other_entries[span]))
-
-
-def _enlarged(space: Space, pending: Records, n_rows: int) -> Space:
-    n_features = len(space.entries[0]) // len(space.rows[0])
-    larger = Space(
-        (np.empty(n_rows, ROW), np.empty(n_rows, ROW)),
-        (np.empty(n_rows * n_features, np.uint64), np.empty(n_rows * n_features, np.uint64)),
-    )
-    for _, _, depth, start, size in pending.tolist():
-        old, new = _part(space, start, start + size), _part(larger, start, start + size)
-        new.rows[depth & 1][:], new.entries[depth & 1][:] = old.rows[depth & 1], old.entries[depth & 1]
-    return larger
-
-
-def _joined(pieces: list[Piece]) -> Arrays:
-    """One tree from the pieces, which are let go as they are copied."""
-    sizes = np.array([[len(array) for array in piece.arrays[:3]] for piece in pieces])
-    starts = np.cumsum(sizes, axis=0) - sizes
-    n_nodes, n_splits, n_levels = sizes.sum(axis=0).tolist()
-    whole = Arrays.empty(n_nodes, n_splits, n_levels, pieces[0].arrays.values.shape[1])
-    places, n_placed = np.empty(n_nodes, np.int32), 1
-    pieces.reverse()
-    while pieces:
-        n_placed = _append(pieces.pop(), starts, whole, places, n_placed)
-    arranged = arrange(whole, GROWN)[0]
-    arranged.nodes["id"] = np.arange(n_nodes)
-    return arranged
-
-
-@kernel
-def _append(piece: Piece, starts: Ints, whole: Arrays, places: Ints, n_placed: int) -> int:
-    """Copy a piece in, each node to the place that its parent, whose spell began earlier, has kept for it."""
-    own, number = piece.arrays, piece.first_key >> _KEY_BITS
-    first_node, first_split, first_level = starts[number, 0], starts[number, 1], starts[number, 2]
-    for i in range(len(own.nodes)):
-        place, key = 0, piece.kinship[i]["parent"]
-        if key >= 0:
-            parent = places[starts[key >> _KEY_BITS, 0] + (key & (1 << _KEY_BITS) - 1)]
-            place = whole.nodes[parent]["first_child"] + piece.kinship[i]["branch"]
-        places[first_node + i], whole.nodes[place] = place, own.nodes[i]
-        for k in range(own.values.shape[1]):
-            whole.values[place, k] = own.values[i, k]
-        whole.nodes[place]["first_split"] += first_split
-        whole.nodes[place]["first_child"] = n_placed
-        n_placed += own.nodes[i]["n_children"]
-    for i in range(len(own.splits)):
-        whole.splits[first_split + i] = own.splits[i]
-        whole.splits[first_split + i]["first_level"] += first_level
-    for i in range(len(own.levels)):
-        whole.levels[first_level + i] = own.levels[i]
-    return n_placed
 
 
 def lower_thresholds(thresholds: Floats, observed: Floats) -> Floats:

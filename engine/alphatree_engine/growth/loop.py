@@ -15,7 +15,7 @@ from alphatree_engine.compute.entries import Entries
 from alphatree_engine.compute.kernel import kernel
 from alphatree_engine.growth.partition import divide_entries, divide_rows
 from alphatree_engine.growth.recipe import SURROGATE, may_split
-from alphatree_engine.growth.search import NO_FEATURE, best_split
+from alphatree_engine.growth.search import ANY_FEATURE, NO_FEATURE, Focus, best_split
 from alphatree_engine.growth.splitting import Context, Scratch, Site, add_surrogates, levels_end, split_node
 from alphatree_engine.growth.surrogates import MAX_SURROGATES
 from alphatree_engine.objectives import describe, prepare
@@ -23,9 +23,6 @@ from alphatree_engine.tree.structure import Arrays
 
 KINSHIP = np.dtype([("parent", "<i8"), ("branch", "<i8")], align=True)
 PENDING = np.dtype([*KINSHIP.descr, ("depth", "<i8"), ("start", "<i8"), ("size", "<i8")], align=True)
-
-_LONGEST_SPELL = 1 << 25
-"""The entries after which the loop stops anyway, so that progress is reported and an interrupt is seen."""
 
 _WORTH_SHARING = 4000
 """The entries that must wait below the top of the stack for it to be worth waking another thread."""
@@ -44,6 +41,10 @@ class Agenda(NamedTuple):
     space: Space
     stack: Records
     size: int
+    focus: Focus
+    """For the top node. Those after it keep only the seed."""
+    budget: int
+    """The entries after which the loop stops anyway."""
 
 
 class Piece(NamedTuple):
@@ -68,10 +69,10 @@ class Pause(NamedTuple):
 @kernel
 def grow_nodes(context: Context, agenda: Agenda, scratch: Scratch, piece: Piece, idle: Ints) -> Pause:
     """Grow from the top of the stack until it is empty, something is full, or an idle thread could take a share."""
-    (space, stack, n_pending), recipe, out, division = agenda, context.recipe, piece.arrays, scratch.division
+    (space, stack, n_pending, _, _), recipe, out, division = agenda, context.recipe, piece.arrays, scratch.division
     n_features, most_levels = len(context.features.categorical), len(division.sizes)
     n_nodes, n_splits, n_levels, n_done = 0, 0, 0, 0
-    while n_pending and n_nodes < len(out.nodes) and n_done < _LONGEST_SPELL:
+    while n_pending and n_nodes < len(out.nodes) and n_done < agenda.budget:
         if idle[0] and n_done and n_pending > 1 and stack[n_pending - 1]["start"] * n_features > _WORTH_SHARING:
             break
         if (
@@ -89,13 +90,18 @@ def grow_nodes(context: Context, agenda: Agenda, scratch: Scratch, piece: Piece,
         piece.kinship[n_nodes]["parent"], piece.kinship[n_nodes]["branch"] = top["parent"], top["branch"]
         node["first_split"] = n_splits
         n_nodes += 1
+        focus = agenda.focus if n_nodes == 1 else Focus(ANY_FEATURE, 0, size, agenda.focus.seed)
         if node["impurity"] == 0 or not may_split(recipe, rows, depth):
             continue
 
         n_done += size * n_features
         entries = space.entries[depth & 1][n_features * start : n_features * (start + size)]
         sample = prepare(context.goal.code, context.goal, rows, node, value, scratch.ledger)
-        feature, best = best_split(recipe, context.features, sample, entries, scratch.search)
+        feature, best = best_split(recipe, context.features, sample, entries, focus, scratch.search)
+        if feature == NO_FEATURE and focus.seed:  # The lot fell on nothing that can split.
+            feature, best = best_split(
+                recipe, context.features, sample, entries, Focus(focus.feature, 0, size, 0), scratch.search
+            )
         if feature == NO_FEATURE:
             continue
         site = Site(node, rows, entries, n_levels)

@@ -48,7 +48,9 @@ def goal_of(params: Params, target: Column, n_rows: int = 0) -> Goal:
     """`n_rows` is the size of the largest node that will be searched."""
     whole = np.arange(n_rows + 1.0 if params.objective.tabulates else 0.0)
     rounding, xlogx = GUARDED_TIE if params.guards else 1e-12, whole * np.log2(np.maximum(whole, 1))
-    return Goal(params.objective.code, params.risk == "error", cost_matrix(params, target), rounding, xlogx)
+    return Goal(
+        params.objective.code, params.risk == "error", cost_matrix(params, target), rounding, xlogx, np.empty((0, 0))
+    )
 
 
 class Recipe(NamedTuple):
@@ -65,6 +67,8 @@ class Recipe(NamedTuple):
     min_gain: float
     n_classes: int
     """Of those that the training rows hold; 0 for regression."""
+    least_saving: float = 0.0
+    """The fall in weight × impurity below which no split is made."""
 
     @classmethod
     def of(cls, params: Params, n_classes: int) -> Self:

@@ -37,13 +37,13 @@ class Scratch(NamedTuple):
     division: Division
 
     @classmethod
-    def room_for(cls, n_rows: int, n_features: int, n_values: int, n_levels: int) -> Self:
+    def room_for(cls, n_rows: int, n_features: int, n_values: int, n_levels: int, amounts_per_row: int) -> Self:
         branches, order = np.empty((2, n_levels), np.int32)
         by_level = np.empty((n_levels, SUMS + n_values))
         levels = Levels(by_level, branches, np.empty(n_levels), order, np.empty(n_values, np.int32))
         search = Search(Tallies(*np.empty((4, SUMS + n_values))), levels, np.empty(n_features, FOUND))
         mimics, division = np.empty(MAX_SURROGATES + 1, MIMIC), Division.room_for(n_rows, n_levels)
-        return cls(Ledger.room_for(n_rows, n_values), search, np.empty(n_rows), mimics, division)
+        return cls(Ledger.room_for(n_rows, n_values, amounts_per_row), search, np.empty(n_rows), mimics, division)
 
 
 class Site(NamedTuple):

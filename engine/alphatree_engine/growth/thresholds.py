@@ -40,6 +40,14 @@ class Candidate(NamedTuple):
     """Worked out for gain ratio only."""
 
 
+class Window(NamedTuple):
+    """A column, and the first and last of its cuts that may be tried."""
+
+    column: Entries
+    first: int
+    last: int
+
+
 class Tallies(NamedTuple):
     """Scratch space for the parts of a node."""
 
@@ -60,20 +68,22 @@ def _at_cut(gain: float, cut: int, missing: int, split_info: float) -> Candidate
 
 
 @inline
-def best_threshold(recipe: Recipe, sample: Sample, column: Entries, bar: float, tallies: Tallies) -> Candidate:
+def best_threshold(recipe: Recipe, sample: Sample, window: Window, bar: float, tallies: Tallies) -> Candidate:
     """The lowest of the cuts that gain most, if they gain more than `bar`."""
-    if sample.weighted or recipe.by_ratio or is_missing(column[-1]):
-        return _best_of_any(recipe, sample, column, bar, tallies)
+    column = window.column
+    if sample.partial or recipe.by_ratio or is_missing(column[-1]):
+        return _best_of_any(recipe, sample, window, bar, tallies)
     # Whole rows, none missing: small nodes are many, so the usual case goes straight to the scan.
     left, least = tallies.left[: len(sample.total)], int(recipe.min_leaf)
     clear(left)
-    gain, cut = _best_cut(sample, Cuts(column, least, len(column) - least, left, sample.total), bar)
+    first, last = max(least, window.first), min(len(column) - least, window.last)
+    gain, cut = _best_cut(sample, Cuts(column, first, last, left, sample.total), bar)
     return _at_cut(gain, cut, UNDECIDED, 0.0)
 
 
 @subkernel
-def _best_of_any(recipe: Recipe, sample: Sample, column: Entries, bar: float, tallies: Tallies) -> Candidate:
-    size = len(sample.total)
+def _best_of_any(recipe: Recipe, sample: Sample, window: Window, bar: float, tallies: Tallies) -> Candidate:
+    size, column = len(sample.total), window.column
     left, known, missing = tallies.left[:size], tallies.known[:size], tallies.missing[:size]
     n_known = count_known(column)
     clear(left)
@@ -88,10 +98,12 @@ def _best_of_any(recipe: Recipe, sample: Sample, column: Entries, bar: float, ta
 
     # Missing rows stand last, so one scan tries them on the right of each cut, and against all known rows.
     scanned = column if learns else column[:n_known]
-    first, last = _admissible(sample, scanned, least, least)
+    first, last = _admissible(sample, Window(scanned, window.first, window.last), least, least)
     gain, cut = _best_cut(sample, Cuts(scanned, first, min(last, n_known), left, total), bar)
     if learns:
-        first, last = _admissible(sample, column[:n_known], least - missing[COUNT], least)
+        first, last = _admissible(
+            sample, Window(column[:n_known], window.first, window.last), least - missing[COUNT], least
+        )
         combine(left, missing, 0.0, missing)
         left_bar = bar if cut == NO_CUT else max(bar, gain - sample.tolerance)
         left_gain, left_cut = _best_cut(sample, Cuts(column, first, last, left, total), left_bar)
@@ -117,9 +129,9 @@ def _best_of_any(recipe: Recipe, sample: Sample, column: Entries, bar: float, ta
 
 
 @inline
-def _admissible(sample: Sample, column: Entries, least_left: float, least_right: float) -> tuple[int, int]:
+def _admissible(sample: Sample, window: Window, least_left: float, least_right: float) -> tuple[int, int]:
     """The first and last cuts that leave enough rows on each side."""
-    first, count = 0, 0.0
+    column, first, count = window.column, 0, 0.0
     while first < len(column) and (first == 0 or count < least_left - SLACK):
         count += count_of(sample, row_of(column[first]))
         first += 1
@@ -127,7 +139,7 @@ def _admissible(sample: Sample, column: Entries, least_left: float, least_right:
     while last > 0 and count < least_right - SLACK:
         last -= 1
         count += count_of(sample, row_of(column[last]))
-    return first, last
+    return max(first, window.first), min(last, window.last)
 
 
 @inline

@@ -40,6 +40,8 @@ class Fit:
     ignored: list[dict[str, str]]
     """The `column` and the `reason` of each that the default features left out."""
     table_warnings: list[str]
+    ensemble_error: float | None = None
+    """The held-out loss of a distilled tree's teacher."""
 
     def __repr__(self) -> str:
         return f"Fit(algorithm={self.params.algorithm!r}, n_rows={self.n_rows}, n_steps={self.n_steps})"
@@ -172,13 +174,16 @@ class Fit:
     def to_bytes(self) -> bytes:
         held = {field.name: getattr(self.sequence, field.name) for field in fields(Sequence)}
         arrays = {name: value for name, value in held.items() if isinstance(value, np.ndarray)}
-        facts = {**asdict(self.params), "ignored": self.ignored, "table_warnings": self.table_warnings}
+        facts = asdict(self.params) | {
+            name: getattr(self, name) for name in ("ignored", "table_warnings", "ensemble_error")
+        }
         return archive.pack(self.tree, facts, {**arrays, "class_factors": self.class_factors})
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
         tree, facts, arrays = archive.unpack(content)
         factors, notes = arrays.pop("class_factors"), [facts.pop(name, []) for name in ("ignored", "table_warnings")]
+        notes.append(facts.pop("ensemble_error", None))
         return cls(
             tree, Sequence(total_weight=float(tree.nodes["weight"][0]), **arrays), Params(**facts), factors, *notes
         )

@@ -12,6 +12,7 @@ from alphatree_engine.objectives.entropy import ENTROPY
 from alphatree_engine.objectives.gini import GINI
 from alphatree_engine.objectives.sample import Goal, Objective
 from alphatree_engine.objectives.squared_error import SQUARED_ERROR
+from alphatree_engine.objectives.vectors import VECTORS
 
 OBJECTIVES = {each.name: each for each in (GINI, ENTROPY, SQUARED_ERROR)}
 """The first of each task is its default."""
@@ -37,7 +38,7 @@ def _by_code(part: str) -> Callable[..., Any]:
         own, own_code = getattr(objective, part), objective.code
         return inline(lambda code, *arguments: own(*arguments) if code == own_code else others(code, *arguments))
 
-    first, *rest = OBJECTIVES.values()
+    first, *rest = VECTORS, *OBJECTIVES.values()  # VECTORS serves distilling, and is no criterion.
     otherwise = getattr(first, part)
     return reduce(before, rest, inline(lambda code, *arguments: otherwise(*arguments)))
 

@@ -16,7 +16,6 @@ from alphatree_engine.objectives.sample import (
     Sample,
     clear,
     count_of,
-    is_weighted,
     weight_of,
 )
 from alphatree_engine.tree.routing import decide, expected_cost
@@ -52,13 +51,15 @@ def prepare(goal: Goal, rows: Records, node: Records, value: Floats, ledger: Led
     total = ledger.total[: SUMS + n_slots]
     clear(total)
     for i in range(len(rows)):
-        weighted |= is_weighted(rows[i])
+        weighted |= rows[i]["weight"] != 1
         ledger.slots[i] = ledger.slot_of_class[np.uint32(rows[i]["y"])]
         total[SUMS + ledger.slots[i]] += rows[i]["weight"]
     total[COUNT], total[WEIGHT] = node["n_rows"], node["weight"]
     perfect = node["weight"] * node["impurity"]
     tolerance = TIE * perfect + goal.rounding * node["weight"]
-    return Sample(goal.code, rows, ledger, total, weighted, goal.xlogx, 0.0, 1.0, perfect, tolerance)
+    return Sample(
+        goal.code, rows, ledger, total, weighted, node["n_rows"] != len(rows), goal.xlogx, 0.0, 1.0, perfect, tolerance
+    )
 
 
 @inline

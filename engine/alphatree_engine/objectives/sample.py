@@ -47,6 +47,8 @@ class Goal(NamedTuple):
     """Where sums are as large as the node's weight, gains within this share of it are tied too."""
     xlogx: Floats
     """A table of x·log2(x) for whole x, which serves when no row is weighted."""
+    vectors: Floats
+    """Where the targets are vectors, a row's `y` is its place in these."""
 
 
 class Ledger(NamedTuple):
@@ -59,8 +61,11 @@ class Ledger(NamedTuple):
     terms: Floats
 
     @classmethod
-    def room_for(cls, n_rows: int, n_values: int) -> Self:
-        by_row, tallies = (np.empty(n_rows), np.empty(n_rows, np.uint32)), np.empty((2, SUMS + n_values))
+    def room_for(cls, n_rows: int, n_values: int, amounts_per_row: int = 1) -> Self:
+        by_row, tallies = (
+            (np.empty(n_rows * amounts_per_row), np.empty(n_rows, np.uint32)),
+            np.empty((2, SUMS + n_values)),
+        )
         return cls(*by_row, np.empty(n_values, np.uint32), *tallies)
 
 
@@ -72,6 +77,8 @@ class Sample(NamedTuple):
     ledger: Ledger
     total: Floats
     weighted: bool
+    partial: bool
+    """Whether some row counts as less than one."""
     xlogx: Floats
     reach: float
     """The largest size of an amount."""
@@ -140,18 +147,13 @@ def combine(out: Floats, tally: Floats, sign: float, other: Floats) -> None:
 
 
 @inline
-def is_weighted(row: Records) -> bool:
-    return bool((row["weight"] != 1) | (row["fraction"] != 1))
-
-
-@inline
 def weight_of(sample: Sample, row: np.uint32) -> float:
     return float(sample.rows[row]["weight"]) if sample.weighted else 1.0
 
 
 @inline
 def count_of(sample: Sample, row: np.uint32) -> float:
-    return float(sample.rows[row]["fraction"]) if sample.weighted else 1.0
+    return float(sample.rows[row]["fraction"]) if sample.partial else 1.0
 
 
 @inline

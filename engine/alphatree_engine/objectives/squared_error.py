@@ -17,7 +17,6 @@ from alphatree_engine.objectives.sample import (
     Objective,
     Sample,
     count_of,
-    is_weighted,
     weight_of,
 )
 
@@ -53,12 +52,24 @@ def sample_of_amounts(goal: Goal, rows: Records, node: Records, ledger: Ledger, 
     """The sample of a node whose impurity is `unit` times the variance of what the ledger holds."""
     weighted, amount, reach = False, 0.0, 0.0
     for i in range(len(rows)):
-        weighted |= is_weighted(rows[i])
+        weighted |= rows[i]["weight"] != 1
         amount += ledger.amounts[i]
         reach = max(reach, abs(ledger.amounts[i]))
     total, perfect = ledger.total[: SUMS + 1], node["weight"] * node["impurity"] / unit
     total[COUNT], total[WEIGHT], total[SUMS] = node["n_rows"], node["weight"], amount
-    return Sample(CODE, rows, ledger, total, weighted, goal.xlogx, reach, unit, perfect, TIE * perfect)
+    return Sample(
+        CODE,
+        rows,
+        ledger,
+        total,
+        weighted,
+        node["n_rows"] != len(rows),
+        goal.xlogx,
+        reach,
+        unit,
+        perfect,
+        TIE * perfect,
+    )
 
 
 @inline

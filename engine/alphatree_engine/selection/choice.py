@@ -26,19 +26,26 @@ class Curves:
     """The held-out scores of each step under each strength of shrinkage, added up fold by fold."""
 
     def __init__(self, scoring: Scoring, classifies: bool) -> None:
-        self._scoring, shape = scoring, (scoring.n_steps, len(scoring.strengths))
+        self.scoring, shape = scoring, (scoring.n_steps, len(scoring.strengths))
         self._sums = np.zeros((*shape, WRONG + classifies))
         self._extremes = np.full((*shape, 2), (np.inf, -np.inf))
         self._weight = self._squared_weight = 0.0
         self._n_folds = 0
+        self._ensemble_losses: list[float] = []
 
-    def add(self, changes: Floats, weights: Floats) -> None:
+    def add(self, changes: Floats, weights: Floats, ensemble_loss: float | None = None) -> None:
         """Take in what `loss_changes` gave for rows of these weights."""
         weight = float(weights.sum())
         _accumulate(changes, weight, self._sums, self._extremes)
         self._weight += weight
         self._squared_weight += float(np.square(weights).sum())
         self._n_folds += 1
+        if ensemble_loss is not None:
+            self._ensemble_losses.append(ensemble_loss)
+
+    @property
+    def ensemble_error(self) -> float | None:
+        return sum(self._ensemble_losses) / self._weight if self._ensemble_losses else None
 
     def best(self, sequence: Sequence, repeats: float = 1) -> tuple[Sequence, float]:
         """The sequence with its scores under the strength that has the least loss at any step, and that strength.
@@ -47,7 +54,7 @@ class Curves:
         """
         least = np.maximum(self._sums[:, :, LOSS].min(axis=0), 0)
         chosen = int(np.flatnonzero(least <= least.min() * (1 + _TIE))[0])
-        sums, total, unit = self._sums[:, chosen].T, self._weight, self._scoring.unit
+        sums, total, unit = self._sums[:, chosen].T, self._weight, self.scoring.unit
         error = np.maximum(sums[LOSS], 0) / total
         squares = sums[SQUARED_LOSS] - 2 * error * sums[SQUARED_WEIGHT_LOSS] + error**2 * self._squared_weight
         scores = {"error": error * unit, "error_se": np.sqrt(np.maximum(squares, 0) * repeats) / total * unit}
@@ -56,7 +63,7 @@ class Curves:
         if self._n_folds > 1:
             low, high = self._extremes[:, chosen].T
             scores |= {"error_min": np.maximum(low, 0) * unit, "error_max": np.maximum(high, 0) * unit}
-        return replace(sequence, **scores), float(self._scoring.strengths[chosen])
+        return replace(sequence, **scores), float(self.scoring.strengths[chosen])
 
 
 @kernel

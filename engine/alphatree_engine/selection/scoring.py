@@ -48,6 +48,15 @@ def loss_changes(tree: Tree, steps: Ints, held: HeldOut, scoring: Scoring) -> Fl
 
 
 @kernel
+def total_loss(held: HeldOut, answers: Floats) -> float:
+    """Σw·l of one answer for each row."""
+    total = 0.0
+    for i in range(len(answers)):
+        total += held.rows[i]["weight"] * loss(held.loss, answers[i], float(held.rows[i]["y"]), held.costs)
+    return total
+
+
+@kernel
 def _add_changes(
     tree: Arrays, multiway: bool, steps: Ints, held: HeldOut, scoring: Scoring, walk: _Walk, changes: Floats
 ) -> None:

@@ -17,7 +17,9 @@ def strengths(params: Params) -> Floats:
     """The λ to choose from. No class is left certain unless that is asked for."""
     if params.shrinkage != "auto":
         return np.array([params.shrinkage], float)
-    return np.array([0.0] * (not params.classifies) + [2.0**power for power in range(9)])
+    return np.array(
+        [0.0] * (not params.classifies or params.algorithm == "distilled") + [2.0**power for power in range(9)]
+    )
 
 
 def shrunk(tree: Tree, strength: float) -> Tree:

@@ -17,8 +17,16 @@ DOMINANT_SHARE = 0.85
 """With one class this heavy, error rate tends to pick the bare root, so the Brier score stands in for it."""
 
 _MULTIWAY = {"criterion": "entropy", "missing": "fractional", "categorical_splits": "multiway"}
-_FIXED: dict[str, dict[str, Any]] = {"cart": {}, "id3": _MULTIWAY, "c45": _MULTIWAY}
-_C45 = {"min_samples_split": 4, "min_samples_leaf": 2, "thresholds": "observed", "guards": True}
+_FIXED: dict[str, dict[str, Any]] = {
+    "cart": {},
+    "distilled": {"missing": "learn", "risk": "impurity"},
+    "id3": _MULTIWAY,
+    "c45": _MULTIWAY,
+}
+_USUAL: dict[str, dict[str, Any]] = {
+    "c45": {"min_samples_split": 4, "min_samples_leaf": 2, "thresholds": "observed", "guards": True},
+    "distilled": {"max_leaves": 64},
+}
 _PRESETS: dict[str | None, dict[str, Any]] = {
     None: {"select": "half_se"},
     "sklearn": {"metric": "error"},
@@ -51,7 +59,7 @@ def resolve(data: Data, scored: bool = False, **given: Any) -> Params:
         "task": task,
         "criterion": default_objective(task).name,
         "risk": "error" if given.get("loss_matrix") else "impurity",
-        **(_C45 if algorithm == "c45" else {}),
+        **_USUAL.get(algorithm, {}),
         **_PRESETS[given.get("preset")],
         **_FIXED[algorithm],
     }
@@ -126,8 +134,15 @@ def _check_together(params: Params, data: Data) -> None:
         )
     if params.folds == 1 and data.fold_role != "time_column":
         raise InputError("folds=1 leaves no rows to grow on. Use 2 or more, or 0 to skip scoring.")
-    if params.algorithm == "cart" and params.categorical_splits == "multiway":
-        raise InputError("CART's splits are binary. For categorical_splits='multiway', use algorithm 'id3' or 'c45'.")
+    if (params.algorithm == "distilled") != (params.max_leaves is not None):
+        raise InputError(
+            "max_leaves goes with algorithm='distilled'. Any other tree holds a model of every size: "
+            "grow it, then pick one by the selector max_leaves."
+        )
+    if not must_classify(vars(params)) and params.categorical_splits == "multiway":
+        raise InputError(
+            f"{params.algorithm} makes binary splits. For categorical_splits='multiway', use algorithm 'id3' or 'c45'."
+        )
     tasks = {
         "algorithm": "classification" if must_classify(vars(params)) else task,
         "criterion": params.objective.task,
@@ -137,7 +152,8 @@ def _check_together(params: Params, data: Data) -> None:
     for name, needed in tasks.items():
         if needed != task:
             raise InputError(f"{name}={vars(params)[name]!r} is for {needed}. Leave it out, or use task={needed!r}.")
-    for name, fixed in _FIXED[params.algorithm].items():
+    own = {"criterion": default_objective(task).name} if params.algorithm == "distilled" else {}
+    for name, fixed in (_FIXED[params.algorithm] | own).items():
         if (value := getattr(params, name)) != fixed:
             raise InputError(
                 f"{name}={value!r} is for CART; {params.algorithm} always uses {fixed!r}. "

@@ -23,9 +23,14 @@ class Params:
     """Every setting, resolved. A stored tree that lacks one has the default here; `resolve` gives new trees theirs."""
 
     task: Task = setting("classification", "Task", "By default, told from the target.")
-    algorithm: Literal["cart", "id3", "c45"] = setting("cart", "Algorithm", "By default `cart`.")
+    algorithm: Literal["cart", "distilled", "id3", "c45"] = setting(
+        "cart", "Algorithm", "By default `cart`. `distilled` is the most accurate for its size."
+    )
     preset: Literal["textbook", "rpart", "sklearn"] | None = setting(None, "Preset", "Another set of defaults.")
     criterion: Criterion = setting("gini", "Criterion", "The impurity that splits lower.")
+    max_leaves: Annotated[int, Interval(ge=1, le=1024)] | None = setting(
+        None, "Most leaves", "For `distilled`: by default 64."
+    )
     max_depth: Count | None = setting(None, "Greatest depth", "The root has depth 0.")
     min_samples_split: Annotated[int, Interval(ge=2, le=LARGEST)] = setting(
         2, "Fewest rows to split", "A node with fewer is a leaf."
@@ -81,9 +86,9 @@ class Params:
     def objective(self) -> Objective:
         return OBJECTIVES[self.criterion]
 
-    def loss_code(self, metric: str | None = None) -> int:
-        """What kernels call a metric, by default the tree's."""
-        scorer = scored_as(self.objective, metric or self.metric)
+    def loss_code(self) -> int:
+        """What kernels call the metric."""
+        scorer = scored_as(self.objective, self.metric)
         return MISTAKES if scorer is None else scorer.code
 
 

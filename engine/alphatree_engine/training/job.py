@@ -1,9 +1,8 @@
 """The whole job: sort, grow, find the sequence, and score its steps."""
 
-import functools
 import math
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -11,27 +10,24 @@ import numpy as np
 
 from alphatree_engine.columns.data import UNSEEN, Data
 from alphatree_engine.compute.arrays import Floats, Ints
-from alphatree_engine.compute.entries import Entries
-from alphatree_engine.compute.threads import run_jobs, usable_threads
+from alphatree_engine.compute.threads import run_jobs
 from alphatree_engine.errors import InputError
-from alphatree_engine.growth.grower import grow
-from alphatree_engine.growth.order import keep_rows, sort_columns
+from alphatree_engine.growth.grower import Progress
 from alphatree_engine.growth.recipe import check_trainable, weighted_rows
 from alphatree_engine.model.fitted import Fit
 from alphatree_engine.objectives import MISTAKES
 from alphatree_engine.objectives.sample import HeldOut
-from alphatree_engine.pruning.weakest_link import Sequence, weakest_link_sequence
+from alphatree_engine.pruning.weakest_link import weakest_link_sequence
 from alphatree_engine.selection.choice import Curves, matching_steps
 from alphatree_engine.selection.folds import Fold, make_folds, own_folds
 from alphatree_engine.selection.scoring import Scoring, loss_changes
 from alphatree_engine.selection.shrinkage import shrunk, strengths
 from alphatree_engine.settings.defaults import check_settings
 from alphatree_engine.settings.params import Params
-from alphatree_engine.settings.weighting import class_factors
+from alphatree_engine.settings.weighting import class_factors, cost_matrix
 from alphatree_engine.training.memory import size_of, trees_at_once
+from alphatree_engine.training.planter import Planter
 from alphatree_engine.tree.routing import Matrix
-
-Progress = Callable[[float], None]
 
 
 def train(
@@ -60,71 +56,74 @@ def train(
         parts = make_folds(data, params.folds, params.seed) if folds is None else own_folds(folds, kept)
     if params.folds != len(parts):
         params = replace(params, folds=len(parts))
-    meter = _Meter(progress, 1 + len(parts))
-
-    order = sort_columns(data, usable_threads(threads, data.values.size))
-    tree = grow(data, params, rows, order.copy() if parts else order, usable_threads(threads, order.size), meter.part())
-    (sequence, steps), factors = weakest_link_sequence(tree), class_factors(params, data.target, data.y, data.weights)
+    planter = Planter(data, params, threads, progress, 1 + len(parts))
+    factors = class_factors(params, data.target, data.y, data.weights)
+    held = None if validation is None else _held_out(data, params, factors, validation)
+    tree, ensemble_loss = planter.grow(rows, planter.threads(threads), held)
+    del rows
+    sequence, steps = weakest_link_sequence(tree)
     grown = Fit(tree, sequence, params, factors, list(data.ignored), list(data.warnings))
-    if validation is not None:
-        return validate(grown, validation, steps)
-    if parts:
-        return _cross_validate(grown, data, order, parts, threads, memory, meter)
-    return _settled(grown, sequence, strengths(params)[0]) if params.shrinkage else grown
+    scoring = _scoring(grown, strengths(params))
+    curves = Curves(scoring, tree.classifies)
+    if held is not None:
+        curves.add(loss_changes(tree, steps, held, scoring), held.rows["weight"], ensemble_loss)
+    elif parts:
+        _cross_validate(grown, planter, parts, curves, threads, memory)
+    else:
+        return replace(grown, tree=shrunk(tree, strengths(params)[0])) if params.shrinkage else grown
+    times_held = np.bincount(np.concatenate([fold.held for fold in parts] or [np.arange(1)]))
+    sequence, strength = curves.best(sequence, float(times_held[times_held > 0].mean()))
+    tree, params = shrunk(tree, strength), replace(params, shrinkage=strength)
+    return replace(grown, tree=tree, sequence=sequence, params=params, ensemble_error=curves.ensemble_error)
 
 
-def held_out(grown: Fit, data: Data, metric: str | None = None, sources: Ints | None = None) -> HeldOut:
-    """Some rows to score on, by default all of them, weighted by class as the training rows were."""
-    data.check_encoded_as(grown.features, grown.target)
-    rows = weighted_rows(data, grown.params, sources, grown.class_factors)
-    if not len(rows):
-        raise InputError("class_weights leaves no validation row with any weight. Add rows of the other classes.")
-    if grown.tree.classifies:
-        rows["y"][rows["y"] >= len(grown.class_factors)] = UNSEEN
-    return HeldOut(Matrix.of(data.values), rows, grown.params.loss_code(metric), grown.tree.costs)
+def held_out(grown: Fit, data: Data, metric: str | None = None) -> HeldOut:
+    """Rows to score a tree on, by default in its own metric."""
+    params = grown.params if metric is None else replace(grown.params, metric=metric)
+    return _held_out(grown, params, grown.class_factors, data)
 
 
-def validate(grown: Fit, validation: Data, steps: Ints | None = None) -> Fit:
-    """The same tree, with its steps scored on other rows. `steps` is what `weakest_link_sequence` gave, if at hand."""
-    held, scoring = held_out(grown, validation), _scoring(grown)
-    if steps is None:
-        steps = np.searchsorted(grown.sequence.alpha, grown.tree.nodes["collapse_alpha"]).astype(np.int32)
-    if grown.tree.own_values is not None:  # Its values are settled already.
-        scoring = scoring._replace(strengths=np.zeros(1))
+def validate(grown: Fit, validation: Data) -> Fit:
+    """The same tree, with the same answers, and with its steps scored on other rows."""
+    held, scoring = held_out(grown, validation), _scoring(grown, np.zeros(1))
+    steps = np.searchsorted(grown.sequence.alpha, grown.tree.nodes["collapse_alpha"]).astype(np.int32)
     curves = Curves(scoring, grown.tree.classifies)
     curves.add(loss_changes(grown.tree, steps, held, scoring), held.rows["weight"])
-    return _settled(grown, *curves.best(grown.sequence))
+    return replace(grown, sequence=curves.best(grown.sequence)[0])
 
 
-def _settled(grown: Fit, sequence: Sequence, strength: float) -> Fit:
-    """The tree with its scores, and with the strength of shrinkage that they were taken under."""
-    if grown.tree.own_values is not None:
-        return replace(grown, sequence=sequence)
-    params = replace(grown.params, shrinkage=strength)
-    return replace(grown, tree=shrunk(grown.tree, strength), sequence=sequence, params=params)
+def _held_out(like: Fit | Data, params: Params, factors: Floats, data: Data, sources: Ints | None = None) -> HeldOut:
+    """Some rows, by default all, weighted by class as the training rows were."""
+    data.check_encoded_as(like.features, like.target)
+    rows = weighted_rows(data, params, sources, factors)
+    if not len(rows):
+        raise InputError("class_weights leaves no validation row with any weight. Add rows of the other classes.")
+    if params.classifies:
+        rows["y"][rows["y"] >= len(factors)] = UNSEEN
+    return HeldOut(Matrix.of(data.values), rows, params.loss_code(), cost_matrix(params, like.target))
 
 
 def _cross_validate(
-    grown: Fit, data: Data, order: Entries, folds: list[Fold], threads: int | None, memory: int | None, meter: "_Meter"
-) -> Fit:
-    params, scoring = grown.params, _scoring(grown)
-    n_threads = usable_threads(threads, order.size * len(folds))
+    grown: Fit, planter: Planter, folds: list[Fold], curves: Curves, threads: int | None, memory: int | None
+) -> None:
+    data, params, n_threads = planter.data, grown.params, planter.threads(threads, len(folds))
     at_once = min(n_threads, len(folds), trees_at_once(memory, size_of(data, params), params))
-    curves = Curves(scoring, grown.tree.classifies)
-    waiting: dict[int, tuple[Floats, Floats]] = {}
+    waiting: dict[int, tuple[Floats, Floats, float | None]] = {}
     n_added, lock = 0, threading.Lock()
 
     def score(number: int) -> None:
         nonlocal n_added
-        kept = folds[number].training_rows(len(data.y))
+        held = _held_out(data, params, grown.class_factors, data, folds[number].held)
         # Threads that have no fold left to take help with the last ones.
         last_round = len(folds) % at_once if number >= len(folds) // at_once * at_once else at_once
-        share = usable_threads(n_threads // last_round, order.size)
-        tree = grow(data, params, weighted_rows(data, params, kept), keep_rows(order, kept), share, meter.part())
+        tree, ensemble_loss = planter.grow(
+            weighted_rows(data, params, folds[number].training_rows(len(data.y))),
+            planter.threads(n_threads // last_round),
+            held,
+        )
         sequence, steps = weakest_link_sequence(tree)
         steps = matching_steps(grown.sequence, sequence).take(steps, mode="clip")
-        held = held_out(grown, data, sources=folds[number].held)
-        own = loss_changes(tree, steps, held, scoring), held.rows["weight"]
+        own = loss_changes(tree, steps, held, curves.scoring), held.rows["weight"], ensemble_loss
         with lock:
             # Added in the order of the folds, the sums round alike on any number of threads.
             waiting[number] = own
@@ -133,27 +132,10 @@ def _cross_validate(
                 n_added += 1
 
     run_jobs(score, range(len(folds)), at_once)
-    times_held = np.bincount(np.concatenate([fold.held for fold in folds]))
-    return _settled(grown, *curves.best(grown.sequence, float(times_held[times_held > 0].mean())))
 
 
-def _scoring(grown: Fit) -> Scoring:
+def _scoring(grown: Fit, choices: Floats) -> Scoring:
     tree = grown.tree
     usual = tree.costs.max(initial=0.0) if grown.params.loss_code() == MISTAKES else tree.nodes["impurity"][0]
     # Dividing by a power of two rounds nothing.
-    return Scoring(grown.n_steps, strengths(grown.params), 2.0 ** math.frexp(usual)[1])
-
-
-class _Meter:
-    """The progress of several trees, reported as one figure."""
-
-    def __init__(self, report: Progress | None, n_trees: int) -> None:
-        self.report, self.n_trees = report, n_trees
-        self.done: dict[object, float] = {}
-
-    def part(self) -> Progress | None:
-        return None if self.report is None else functools.partial(self._update, self.report, object())
-
-    def _update(self, report: Progress, tree: object, share: float) -> None:
-        self.done[tree] = share
-        report(sum(self.done.values()) / self.n_trees)
+    return Scoring(grown.n_steps, choices, 2.0 ** math.frexp(usual)[1])

@@ -8,6 +8,8 @@ import numpy as np
 
 from alphatree_engine.columns.data import Data
 from alphatree_engine.compute.threads import usable_threads
+from alphatree_engine.distilling.more_rows import count_more_rows
+from alphatree_engine.distilling.student import MOST_FEATURES
 from alphatree_engine.objectives.sample import ROW
 from alphatree_engine.selection.shrinkage import strengths
 from alphatree_engine.settings.params import Params
@@ -65,6 +67,8 @@ def trees_at_once(memory: int | None, size: Size, params: Params) -> int:
 def _bytes(size: Size, params: Params) -> tuple[int, int, int]:
     """The bytes of the table, of a finished tree with its sequence, and of growing one."""
     n_rows, n_features, n_classes, n_spread, _ = size
+    if params.algorithm == "distilled":
+        return 8 * n_rows * (n_features + 2), 2**20, _distilling_bytes(size)
     n_leaves = n_rows * (1 - 1 / max(n_classes, 2) if n_classes else 1)
     n_held: float = n_rows
     if params.algorithm == "cart":
@@ -83,3 +87,18 @@ def _bytes(size: Size, params: Params) -> tuple[int, int, int]:
     by_level = 8 * (size.n_levels + 2) * (n_classes + 8) * usable_threads(None, n_rows * n_features)
     work = max(space + tree, 3 * tree, tree + curves) + 72 * n_rows + by_level
     return 8 * n_rows * (n_features + 2), math.ceil(tree + _STEP_BYTES * n_leaves + curves), math.ceil(work)
+
+
+def _distilling_bytes(size: Size) -> int:
+    """Up to four threads each hold the sorted rows twice over, and a few answers for every row."""
+    n_rows, width = size.n_rows + count_more_rows(size.n_rows, size.n_classes > 0), max(size.n_classes, 1)
+    threads = usable_threads(None, n_rows * size.n_features)
+    real, taught = (
+        2 * count * (8 * features + ROW.itemsize)
+        for count, features in ((size.n_rows, size.n_features), (n_rows, min(size.n_features, MOST_FEATURES)))
+    )
+    teaching = (
+        24 * n_rows * size.n_features + min(threads, 4) * (1.5 * real + 48 * n_rows * width) + 32 * n_rows * width
+    )
+    searching = (2 + threads) * (taught + 128 * n_rows) + 8 * size.n_rows * size.n_features + 24 * n_rows * width
+    return math.ceil(max(teaching, searching)) + 8 * (size.n_levels + 2) * (width + 8) * threads + 2**23

@@ -31,5 +31,6 @@ def warm_up() -> None:
     model.nodes()
     training_errors(fit)
     split_table(fit, data, 0, "x0")
+    train(data, resolve(data, algorithm="distilled", max_leaves=2, folds=0), validation=data, threads=1)
     with contextlib.suppress(OSError):
         _MARK.touch()

@@ -28,6 +28,9 @@ class Matrix(NamedTuple):
         flat.setflags(write=False)
         return cls(flat, 1, n_rows) if by_column else cls(flat, n_columns, 1)
 
+    def take(self, rows: Ints, n_columns: int) -> Floats:
+        return np.asarray(self.flat[rows[:, None] * self.row_step + np.arange(n_columns) * self.column_step])
+
 
 @inline
 def cell(cells: Matrix, row: int, column: int) -> float:

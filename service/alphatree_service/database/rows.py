@@ -124,6 +124,7 @@ class TreeRow(Row):
     attempts: Mapped[int] = mapped_column(default=0)
 
     n_steps: Mapped[int | None]
+    ensemble_error: Mapped[float | None]
     model: Mapped[dict[str, Any] | None]
     blob_id: Mapped[int | None] = mapped_column(ForeignKey("blobs.id"))
 

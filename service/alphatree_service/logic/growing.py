@@ -63,6 +63,7 @@ def _publish(store: Store, tree: TreeRow, fit: Fit) -> None:
         "params": asdict(fit.params),
         "n_steps": fit.n_steps,
         "warnings": list(dict.fromkeys([*tree.warnings, *fit.warnings])),
+        "ensemble_error": fit.ensemble_error,
         "model": ServedTree(tree, fit).select().summary(),
     }
     with blobs.draft(store.database) as blob:

@@ -22,7 +22,7 @@ class TreeRequest(schema_of(Roles, TreeSettings)):  # type: ignore[misc]
 
     HINTS: ClassVar[dict[str, str]] = {
         name: f"A tree holds its model for every value. Grow it, then ask for /v1/trees/{{id}}/model?{name}=…"
-        for name in ("alpha", "ccp_alpha", "cp", "max_leaves")
+        for name in ("alpha", "ccp_alpha", "cp")
     }
     """What to say of fields that people look for here."""
 
@@ -56,6 +56,7 @@ class Tree(DryRun):
     progress: float = Field(ge=0, le=1)
     detail: str | None = Field(description="Why it failed or stopped.")
     n_steps: int | None
+    ensemble_error: float | None = Field(description="The held-out loss of a distilled tree's teacher.")
     model: ModelSummary | None = Field(description="The chosen model, once the tree is ready.")
 
 

@@ -5,7 +5,7 @@ const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const MOMENT = new Intl.DateTimeFormat("en", { dateStyle: "medium", timeStyle: "short" });
 const MOST_LEVELS_NAMED = 8;
 
-export const ALGORITHMS = { cart: "CART", c45: "C4.5", id3: "ID3" };
+export const ALGORITHMS = { cart: "CART", distilled: "Distilled", c45: "C4.5", id3: "ID3" };
 
 export const METHODS = {
   grown: "Not pruned",

@@ -118,3 +118,10 @@ def test_excluding_a_column_keeps_the_other_defaults(sqlite_server):
     assert (tree["features"], [each["column"] for each in tree["ignored"]]) == (["colour"], ["id"])
     assert "'size'" in refusal(api.submit(rows, exclude=["szie"]))
     assert "exclude" in refusal(api.submit(rows, exclude=["size"], features=["size"]))
+
+
+def test_a_distilled_tree_shows_its_teachers_error(api):
+    tree = api.grow(FRUIT, algorithm="distilled", max_leaves=4, folds=2)
+    assert api.tree(tree)["ensemble_error"] == tree["ensemble_error"] > 0
+    assert api.predict(tree["model"]["id"], FRUIT)["predictions"] == [row["y"] for row in FRUIT]
+    assert api.grow(FRUIT)["ensemble_error"] is None

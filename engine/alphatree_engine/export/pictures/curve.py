@@ -31,6 +31,7 @@ _STYLE = """
 & .held-out {stroke: $class-0; fill: none; stroke-width: 2.2; stroke-linejoin: round}
 & .band {fill: $class-0; fill-opacity: .16}
 & .limit {stroke: $muted; stroke-dasharray: 2 4; fill: none}
+& .ensemble {stroke: $class-2; fill: none; stroke-width: 1.8; stroke-dasharray: 5 3}
 & .best {fill: $class-0; stroke: $paper; stroke-width: 2}
 & .half-se {fill: $paper; stroke: $class-2; stroke-width: 2}
 & .one-se {fill: $paper; stroke: $class-0; stroke-width: 2}
@@ -62,7 +63,9 @@ def plot(fit: Fit, width: int = 880, height: int = 340) -> str:
     """The error curves of a tree's sequence, with the standard-error band and the steps that can be chosen."""
     steps, training = fit.sequence, training_errors(fit)
     error, error_se = steps.error, steps.error_se
-    highest = max(training.max(), 0 if error is None or error_se is None else (error + error_se).max())
+    highest = max(
+        training.max(), fit.ensemble_error or 0, 0 if error is None or error_se is None else (error + error_se).max()
+    )
     y_ticks = _round_ticks(float(highest) or 1.0)
     # Where the root's error dwarfs the best, a linear axis would flatten the part that decides.
     is_steep = error is not None and highest > 5 * error.min() > 0
@@ -83,6 +86,8 @@ def plot(fit: Fit, width: int = 880, height: int = 340) -> str:
     if error is not None and error_se is not None:
         upper, lower = (_stairs(edges, axes.y(np.maximum(error + sign * error_se, 0))) for sign in (1, -1))
         body.append(f'<path class="band" d="M{"L".join(upper + lower[::-1])}Z"/>')
+    if fit.ensemble_error is not None:
+        body.append(f'<path class="ensemble" d="M{left} {axes.y(np.array(fit.ensemble_error)):.1f}H{axes.right}"/>')
     body.append(f'<path class="training" d="M{"L".join(_stairs(edges, axes.y(training)))}"/>')
     if error is not None and error_se is not None:
         heights, limits = axes.y(error), axes.y(error + (MARGINS[fit.params.select] or 1) * error_se)
@@ -167,6 +172,8 @@ def _dot(kind: str, x: float, y: float, n_inside: int = 0) -> str:
 def _keys(fit: Fit) -> dict[str, str]:
     """The legend's words for each kind of line and dot."""
     keys = {"training": "Training"} | ({"held-out": "Held out ± 1 SE"} if fit.chosen else {})
+    if fit.ensemble_error is not None:
+        keys["ensemble"] = f"Ensemble: {brief(fit.ensemble_error)}"
     for select, step in fit.chosen.items():
         kind = select.replace("_", "-")
         keys[kind] = f"{_MARKS[kind]}: {count(fit.sequence.n_leaves[step], 'leaf', 'leaves')}"

@@ -1,0 +1,1 @@
+"""One small tree, taught by an ensemble. `student` puts the steps together."""

@@ -1,0 +1,195 @@
+"""Finding a small tree that fits many labelled rows.
+
+First each split is chosen by what can be grown below it: a few are finished greedily and pruned at one α, and the one
+that ends cheapest is kept (as in Kohler et al. 2025, and Babbar et al. 2025). Then each threshold is moved so that rows
+go to the subtree that serves them better (Carreira-Perpiñán and Tavallali 2018), and the leaves grow again.
+"""
+
+import itertools
+from bisect import bisect_left
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from alphatree_engine.compute.arrays import Floats, Records
+from alphatree_engine.compute.entries import RANK, Entries, count_known, differ, row_of
+from alphatree_engine.compute.kernel import inline, kernel
+from alphatree_engine.compute.threads import run_jobs
+from alphatree_engine.growth.chores import Chore, dealt
+from alphatree_engine.growth.grower import Grower
+from alphatree_engine.growth.loop import Piece
+from alphatree_engine.growth.search import EVERY_FEATURE, Focus
+from alphatree_engine.pruning.leaf_limit import within_leaves
+from alphatree_engine.pruning.weakest_link import weakest_link_sequence
+from alphatree_engine.tree.routing import Matrix, branch_of
+from alphatree_engine.tree.structure import Arrays, Tree
+
+_FEATURES_TRIED, _FEATURES_CUT_AGAIN, _SPLITS_LIFTED = 5, 2, 2
+_ANOTHER_CUT = 0.3
+"""A further cut lies at least this share of the way from the greedy one to the end of the column."""
+_DEARER = 1.2
+"""Searched splits save more than greedy ones, so the same number of leaves needs a higher α."""
+_WORTH_GROWING = 0.45
+"""A split that saves less than this share of α seldom leads to one that pays for both."""
+_MUCH_TO_GAIN = 10
+"""A node whose risk is so many times α is searched even if greedy splits find nothing in it."""
+_FEWEST_ROWS = 40
+"""Among fewer real rows, a closer fit would be to the teacher's noise."""
+_POLISHES = 3
+
+
+class _Trial(NamedTuple):
+    cost: float
+    """At α, of the cheapest subtree that keeps the first split."""
+    splits: Records
+    node: Records
+
+
+class Searcher:
+    """`targets` has what the teacher says of each of the rows, at which `grower` is aimed."""
+
+    def __init__(self, grower: Grower, rows: Records, order: Entries, targets: Floats, threads: int) -> None:
+        self._grower, self._rows, self._order, self._targets, self._threads = grower, rows, order, targets, threads
+        self._alpha = 0.0
+
+    def find(self, max_leaves: int, report: Callable[[], None]) -> Tree:
+        """`report` is called twice."""
+        grower, weights = self._grower, self._rows["weight"]
+        centred = self._targets - np.average(self._targets, axis=0, weights=weights)
+        trifle = 1e-3 * float(np.einsum("i,ik,ik->", weights, centred, centred)) / max_leaves
+        grower.split_only_for(trifle)
+        sequence = weakest_link_sequence(grower.tree(grower.pieces(self._root(), self._threads)))[0]
+        self._alpha = _DEARER * max(trifle, sequence.alpha[np.argmax(sequence.n_leaves <= max_leaves)])
+        grower.split_only_for(_WORTH_GROWING * self._alpha)
+        best = within_leaves(self._guided(self._look_ahead), max_leaves)
+        if best.is_leaf.sum() < max_leaves and _WORTH_GROWING * self._alpha > trifle:
+            # Leaves are left over, so what pays lies behind splits that save next to nothing.
+            grower.split_only_for(trifle)
+            best = min(best, within_leaves(self._guided(self._look_ahead), max_leaves), key=_risk)
+        report()
+        for _ in range(_POLISHES):
+            polished = within_leaves(self._guided(self._polisher(best), best), max_leaves)
+            if _risk(polished) >= 0.999 * _risk(best):
+                break
+            best = polished
+        report()
+        return best
+
+    def _root(self) -> Chore:
+        return Chore.of(self._rows.copy(), self._order.flatten())
+
+    def _guided(self, guide: Callable[[Chore, int], Focus | None], beside: Tree | None = None) -> Tree:
+        """Grow a node at a time where `guide` gives a focus, else greedily. It is told the node's twin in `beside`."""
+        pieces: dict[int, Piece] = {}
+        numbers = itertools.count()
+
+        def visit(job: tuple[Chore, int]) -> list[tuple[Chore, int]]:
+            chore, twin = job
+            if focus := guide(chore, twin):
+                pieces[number], chore = self._grower.spell(chore, number := next(numbers), 1, focus)
+                first = 0 if beside is None else int(beside.nodes["first_child"][twin])
+                return list(zip(dealt(*chore), (first, first + 1), strict=True)) if len(chore.pending) else []
+            while len(chore.pending):
+                pieces[number], chore = self._grower.spell(chore, number := next(numbers), 512)
+            return []
+
+        run_jobs(visit, [(self._root(), 0)], self._threads)
+        return self._grower.tree([pieces[number] for number in range(len(pieces))])
+
+    def _look_ahead(self, chore: Chore, _twin: int) -> Focus | None:
+        cost, splits, node = greedy = self._finish(chore, Focus(EVERY_FEATURE))
+        pays, promises = cost < node["risk"] + self._alpha, cost < np.inf and node["risk"] > _MUCH_TO_GAIN * self._alpha
+        if not (pays or promises) or node["n_rows"] < _FEWEST_ROWS:
+            return None
+        found, own = self._grower.scratch.search.found.copy(), int(splits["feature"][0])
+        ranked = [each for each in np.argsort(-found["gain"], kind="stable").tolist() if found["n_branches"][each]]
+        others = [Focus(each) for each in ranked if each != own][: _FEATURES_TRIED - 1]
+        trials = {Focus(own): greedy} | self._finish_each(chore, others)
+        best_first, further = sorted(trials, key=lambda focus: trials[focus].cost), []
+        for focus in best_first[:_FEATURES_CUT_AGAIN]:
+            if cut := int(found["cut"][focus.feature]):
+                further.append(focus._replace(last=int(cut * (1 - _ANOTHER_CUT))))
+                further.append(focus._replace(first=int(cut + _ANOTHER_CUT * (len(chore.top()[0]) - cut)) + 1))
+        trials |= self._finish_each(chore, further)
+        best = min(trials.values(), key=lambda trial: trial.cost)
+        trials |= self._finish_each(chore, [each for each in self._lifted(chore, best.splits) if each not in trials])
+        return min(trials, key=lambda focus: trials[focus].cost)
+
+    def _lifted(self, chore: Chore, splits: Records) -> list[Focus]:
+        """The strongest splits further down, if they beat the first: of two features that work only together, say."""
+        strongest = splits[np.argsort(-splits["importance"], kind="stable")[:_SPLITS_LIFTED]]
+        strongest = strongest[(strongest["importance"] > splits["importance"][0]) & np.isfinite(strongest["threshold"])]
+        return [self._focus_on(chore, *split) for split in strongest[["feature", "threshold"]].tolist()]
+
+    def _focus_on(self, chore: Chore, feature: int, threshold: float) -> Focus:
+        (rows, entries, _), cells = chore.top(), self._grower.data.values[:, feature]
+        column = entries[feature * len(rows) :][: len(rows)]
+        cut = bisect_left(column, True, key=lambda entry: not cells[rows["source"][entry & ~RANK]] <= threshold)
+        return Focus(feature, cut, cut)
+
+    def _finish_each(self, chore: Chore, focuses: list[Focus]) -> dict[Focus, _Trial]:
+        """At the root the threads share these out. Below it they have a node each."""
+        trials: dict[Focus, _Trial] = {}
+        threads = 1 if chore.top()[2] else self._threads
+        run_jobs(lambda focus: trials.update({focus: self._finish(chore, focus)}), focuses, threads)
+        return {focus: trials[focus] for focus in focuses}
+
+    def _finish(self, chore: Chore, focus: Focus, room: int = 1024) -> _Trial:
+        """Grow a copy of the node greedily, after a first split within the focus."""
+        rows, entries, depth = chore.top()
+        (arrays, kinship, _), rest = self._grower.spell(Chore.of(rows.copy(), entries.copy(), depth), 0, room, focus)
+        if len(rest.pending):
+            return self._finish(chore, focus, 4 * room)
+        cost = _least_cost(arrays.nodes, kinship, self._alpha, np.zeros(len(kinship)))
+        return _Trial(cost, arrays.splits, arrays.nodes[0])
+
+    def _polisher(self, tree: Tree) -> Callable[[Chore, int], Focus | None]:
+        def guide(chore: Chore, twin: int) -> Focus | None:
+            if not tree.nodes["n_children"][twin]:
+                return None
+            (rows, entries, _), feature = (
+                chore.top(),
+                int(tree.arrays.splits["feature"][tree.nodes["first_split"][twin]]),
+            )
+            if tree.features[feature].is_categorical:
+                return Focus(feature)
+            column = entries[feature * len(rows) :][: len(rows)]
+            cut = _better_cut(tree.arrays, twin, self._grower.context.cells, self._targets, rows, column)
+            return Focus(feature, cut, cut)
+
+        return guide
+
+
+def _risk(tree: Tree) -> float:
+    return float(tree.nodes["risk"][tree.is_leaf].sum())
+
+
+@kernel
+def _least_cost(nodes: Records, kinship: Records, alpha: float, below: Floats) -> float:
+    for t in range(len(nodes) - 1, 0, -1):
+        as_leaf = nodes[t]["risk"] + alpha
+        below[kinship[t]["parent"]] += min(as_leaf, below[t]) if nodes[t]["n_children"] else as_leaf
+    return float(below[0]) if nodes[0]["n_children"] else np.inf
+
+
+@kernel
+def _better_cut(tree: Arrays, place: int, cells: Matrix, targets: Floats, rows: Records, column: Entries) -> int:
+    """The cut of a node's column at which its two subtrees, as they are, lose least."""
+    left, change, least, best = int(np.int64(tree.nodes[place]["first_child"])), 0.0, np.inf, 0
+    for i in range(min(count_known(column), len(column) - 1)):
+        row = rows[row_of(column[i])]
+        change += _loss_below(tree, left, cells, targets, row) - _loss_below(tree, left + 1, cells, targets, row)
+        if change < least and differ(column[i], column[i + 1]):
+            least, best = change, i + 1
+    return best
+
+
+@inline
+def _loss_below(tree: Arrays, place: int, cells: Matrix, targets: Floats, row: Records) -> float:
+    source, loss = int(row["source"]), 0.0
+    while tree.nodes[place]["n_children"]:
+        place = tree.nodes[place]["first_child"] + branch_of(tree, False, tree.nodes[place], cells, source)
+    for k in range(targets.shape[1]):
+        loss += (targets[source, k] - tree.values[place, k]) ** 2
+    return float(row["weight"] * loss)

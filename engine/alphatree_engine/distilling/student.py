@@ -1,0 +1,122 @@
+"""The distilled tree: a teacher labels the rows and many more like them, and a search fits one small tree to that.
+
+Its values and risks are the teacher's. Its counts, and what it has observed, are those of the user's rows alone.
+"""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from alphatree_engine.columns.data import Column, Data
+from alphatree_engine.compute.arrays import Floats, Ints, Records
+from alphatree_engine.compute.kernel import kernel
+from alphatree_engine.distilling.more_rows import more_rows
+from alphatree_engine.distilling.search import Searcher
+from alphatree_engine.distilling.teacher import teach
+from alphatree_engine.growth.grower import Grower, Progress, move_to_observed
+from alphatree_engine.growth.order import sort_columns
+from alphatree_engine.growth.recipe import goal_of, weighted_rows
+from alphatree_engine.model.prediction import Predictor
+from alphatree_engine.objectives import describe
+from alphatree_engine.objectives.sample import Goal
+from alphatree_engine.settings.params import Params
+from alphatree_engine.tree.structure import GROWN, NODE, Tree
+
+MOST_FEATURES = 32
+"""The search keeps to those that the teacher used most."""
+
+
+def distil(
+    data: Data, params: Params, rows: Records, asked: Floats, threads: int, progress: Progress | None
+) -> tuple[Tree, Floats]:
+    """The tree of some `rows` of the data, and the teacher's answers for the other rows in `asked`."""
+    stages = itertools.count(1)
+
+    def report() -> None:
+        if progress:
+            progress(next(stages) / 6)
+
+    weights = rows["weight"] / rows["weight"].mean()
+    own = replace(data.take(rows["source"]), weights=None if np.ptp(weights) == 0 else weights)
+    order, random = sort_columns(own, threads), np.random.default_rng(params.seed)
+    originals, made_up = more_rows(own, params, order, random)
+    values, n_taught = np.asfortranarray(np.vstack([own.values, made_up, asked])), len(rows) + len(made_up)
+    del made_up
+    answers, importance = teach(own, order, values, random, threads, report)
+    del order
+
+    used = np.sort(np.argsort(-importance, kind="stable")[: max(1, min(MOST_FEATURES, np.count_nonzero(importance)))])
+    features, weights = (
+        tuple(data.features[i] for i in used),
+        None if own.weights is None else np.append(weights, weights[originals]),
+    )
+    taught = Data(np.asfortranarray(values[:n_taught, used]), features, np.zeros(n_taught), Column(""), weights)
+    del values
+    tree = _learn(taught, answers[:n_taught], len(rows), params, threads, report)
+    tree.arrays.splits["feature"] = used[tree.arrays.splits["feature"]]
+    tree.nodes["id"] = np.arange(len(tree.nodes))
+    goal = goal_of(params, data.target)
+    tree = replace(
+        tree,
+        features=data.features,
+        target=data.target,
+        costs=goal.costs,
+        spelling=data.spelling,
+        criterion=params.criterion,
+    )
+    if params.thresholds == "observed":
+        move_to_observed(tree, data.values, rows["source"])
+    return _recounted(tree, goal, own.values, rows), answers[n_taught:]
+
+
+def _learn(
+    taught: Data, answers: Floats, n_real: int, params: Params, threads: int, report: Callable[[], None]
+) -> Tree:
+    """A tree of the teacher's answers, with risks in the units of `params.criterion`. Real rows come first."""
+    # Gini of two classes is twice the variance of one's probability.
+    unit, targets = (2, answers[:, 1:].copy()) if answers.shape[1] == 2 else (1, answers)
+    limits = {
+        name: getattr(params, name)
+        for name in ("max_depth", "min_samples_split", "min_samples_leaf", "categorical_splits")
+    }
+    numeric = Params(task="regression", criterion="squared_error", min_gain=params.min_gain / unit, **limits)
+    order, rows = sort_columns(taught, threads), weighted_rows(taught, numeric)
+    rows["fraction"][n_real:] = 0.0  # So the minimums count real rows, and no leaf is without one.
+    grower = Grower(taught, numeric, order)
+    grower.aim_at(targets, rows)
+    tree = Searcher(grower, rows, order, targets, threads).find(params.max_leaves or 1, report)
+    tree.nodes["risk"] *= unit
+    tree.arrays.splits["importance"] *= unit
+    values = tree.arrays.values
+    return replace(tree, arrays=tree.arrays._replace(values=np.hstack([1 - values, values]) if unit == 2 else values))
+
+
+def _recounted(tree: Tree, goal: Goal, values: Floats, rows: Records) -> Tree:
+    """The tree with the counts of these rows, whose cells are `values`."""
+    nodes, leaves = tree.nodes, Predictor(tree).answer(GROWN, values, 1).places
+    counted, observed = np.empty(len(nodes), NODE), np.empty_like(tree.arrays.values)
+    # With the leaves in order from left to right, the rows of any node are one run.
+    sizes, starts = (
+        tree.subtree_sums(np.bincount(leaves, minlength=len(nodes)).astype(float)).astype(np.int64),
+        np.zeros(len(nodes), np.int64),
+    )
+    for t in np.flatnonzero(~tree.is_leaf).tolist():
+        left = nodes["first_child"][t]
+        starts[left], starts[left + 1] = starts[t], starts[t] + sizes[left]
+    _describe_runs(goal, rows[np.argsort(starts[leaves], kind="stable")], starts, sizes, counted, observed)
+    # The noise that the teacher leaves unexplained is spread evenly: it moves no link, and gives risks their size.
+    scale = counted["weight"][0] / nodes["weight"][0]
+    noise = max(0.0, counted["risk"][0] - scale * nodes["risk"][0]) / nodes["weight"][0]
+    nodes["risk"] = scale * nodes["risk"] + noise * nodes["weight"]
+    tree.arrays.splits["importance"] *= scale
+    for name in ("weight", "n_rows", "impurity"):
+        nodes[name] = counted[name]
+    return replace(tree, own_values=observed)
+
+
+@kernel
+def _describe_runs(goal: Goal, rows: Records, starts: Ints, sizes: Ints, nodes: Records, values: Floats) -> None:
+    for t in range(len(nodes)):
+        describe(goal, rows[starts[t] : starts[t] + sizes[t]], nodes[t], values[t])

@@ -1,0 +1,60 @@
+"""Pending nodes with the space that they lie in, as a thread takes them on."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from alphatree_engine.compute.arrays import Records
+from alphatree_engine.compute.entries import Entries
+from alphatree_engine.growth.loop import PENDING, Space
+from alphatree_engine.objectives.sample import ROW
+
+
+class Chore(NamedTuple):
+    space: Space
+    pending: Records
+
+    @classmethod
+    def of(cls, rows: Records, entries: Entries, depth: int = 0) -> Self:
+        """One node, whose rows and entries will be overwritten."""
+        order = slice(None, None, -1 if depth & 1 else 1)
+        space = Space((rows, np.empty_like(rows))[order], (entries, np.empty_like(entries))[order])  # type: ignore[arg-type]
+        return cls(space, np.array([(-1, 0, depth, 0, len(rows))], PENDING))
+
+    def top(self) -> tuple[Records, Entries, int]:
+        """The rows, the entries and the depth of the node that is next."""
+        _, _, depth, start, size = self.pending.item(-1)
+        rows, entries = _part(self.space, start, start + size)
+        return rows[depth & 1], entries[depth & 1], depth
+
+
+def dealt(space: Space, pending: Records) -> list[Chore]:
+    """The pending nodes as two chores of about equal size, each with its own part of the space."""
+    starts = pending["start"]
+    middle = (starts[-1] + pending["size"][-1]) // 2
+    cut = 1 + int(np.abs(starts[1:] - middle).argmin())
+    border = int(starts[cut])
+    starts[cut:] -= border
+    return [
+        Chore(_part(space, 0, border), pending[:cut]),
+        Chore(_part(space, border, len(space.rows[0])), pending[cut:]),
+    ]
+
+
+def _part(space: Space, start: int, end: int) -> Space:
+    (rows, other_rows), (entries, other_entries) = space
+    n_features = len(entries) // len(rows)
+    span = slice(n_features * start, n_features * end)
+    return Space((rows[start:end], other_rows[start:end]), (entries[span], other_entries[span]))
+
+
+def enlarged(space: Space, pending: Records, n_rows: int) -> Space:
+    n_features = len(space.entries[0]) // len(space.rows[0])
+    larger = Space(
+        (np.empty(n_rows, ROW), np.empty(n_rows, ROW)),
+        (np.empty(n_rows * n_features, np.uint64), np.empty(n_rows * n_features, np.uint64)),
+    )
+    for _, _, depth, start, size in pending.tolist():
+        old, new = _part(space, start, start + size), _part(larger, start, start + size)
+        new.rows[depth & 1][:], new.entries[depth & 1][:] = old.rows[depth & 1], old.entries[depth & 1]
+    return larger
