@@ -48,12 +48,13 @@ class Shape(NamedTuple):
     """What makes a tree's answers costly."""
 
     spreads: bool
+    width: int
     longest_class: int
 
     @classmethod
     def of(cls, tree: Tree) -> Self:
         longest = max((len(str(label)) for label in tree.target.levels or ()), default=0)
-        return cls(bool((tree.nodes["missing"] == SPREAD).any()), longest)
+        return cls(bool((tree.nodes["missing"] == SPREAD).any()), tree.arrays.values.shape[1], longest)
 
 
 @dataclass

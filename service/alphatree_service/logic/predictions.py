@@ -112,11 +112,11 @@ def _open(store: Store, source: Input) -> Source | StoredTable:
 
 
 def _check_answers(store: Store, served: Served, values: Floats, room: Room) -> None:
-    n_rows, width = len(values), len(served.model.target.levels or (None,))
-    n_cells = n_rows * (CELLS_PER_PROBABILITY * width + served.shape.longest_class / CHARACTERS_PER_CELL)
+    n_rows, (spreads, width, longest_class) = len(values), served.shape
+    n_cells = n_rows * (CELLS_PER_PROBABILITY * width + longest_class / CHARACTERS_PER_CELL)
     check_cells(n_cells, min(room.cells, store.config.job_memory // BYTES_PER_CELL), n_rows, "answers")
     # A row that lacks a value may be spread over all leaves.
-    steps = served.shape.spreads and served.n_leaves * (2 + width / 8)
+    steps = spreads and served.n_leaves * (2 + width / 8)
     if n_rows * steps > room.steps and np.isnan(values[:, served.model.required]).any(1).sum() * steps > room.steps:
         raise NoRoom(413, "These rows lack too many values.")
 

@@ -1,7 +1,8 @@
 """Write predictions as a table: `prediction`, then `probability_<class>` for each class, then any extra columns."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 import orjson
@@ -21,15 +22,15 @@ def write_csv(
     target: Column, predictions: Floats | Ints, probabilities: Floats | None = None, extra: Extra | None = None
 ) -> bytes:
     """`predictions` are class codes, or values if `target` has no levels. No text can act as a formula."""
-    names = ["prediction", *_probability_names(target, probabilities), *(extra or ())]
-    if target.levels is None:
-        columns = [_number_lines(predictions[:, None])]
-    else:
-        columns = [_text_cells([target.levels[code] for code in predictions.tolist()])]
+    header, classes = _csv_parts(probabilities is not None, tuple(extra or ()), *target.levels or ())
+    columns: list[Iterable[bytes]] = [
+        map(classes.__getitem__, predictions.tolist()) if classes else _number_lines(predictions[:, None])
+    ]
     if probabilities is not None:
         columns.append(_number_lines(probabilities))
-    columns += map(_text_cells, (extra or {}).values())
-    return b"\n".join([b",".join(_text_cells(names)), *map(b",".join, zip(*columns, strict=True)), b""])
+    for labels in extra.values() if extra else ():
+        columns.append(map({label: _cell(label) for label in set(labels)}.__getitem__, labels))
+    return b"\n".join([header, *map(b",".join, zip(*columns, strict=True)), b""])
 
 
 def write_arrow(
@@ -40,26 +41,27 @@ def write_arrow(
     if target.levels is not None:
         columns = [pl.Series("prediction", target.levels, strict=False).gather(columns[0].cast(pl.UInt32))]
     if probabilities is not None:
-        columns += map(pl.Series, _probability_names(target, probabilities), probabilities.T)
+        columns += map(pl.Series, _probability_names(target.levels or ()), probabilities.T)
     columns += [pl.Series(name, values) for name, values in (extra or {}).items()]
     # The oldest layout of strings is the one that every Arrow library reads.
     return pl.DataFrame(columns).write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getvalue()
 
 
-def _probability_names(target: Column, probabilities: Floats | None) -> list[str]:
-    levels = () if probabilities is None else target.levels or ()
-    return [f"probability_{str(level).lower() if isinstance(level, bool) else level}" for level in levels]
+@lru_cache(maxsize=16, typed=True)  # The class 1 is not the class true.
+def _csv_parts(has_probabilities: bool, extra: tuple[str, ...], *classes: Label) -> tuple[bytes, list[bytes]]:
+    """The header, and each class as a cell."""
+    names = ["prediction", *(_probability_names(classes) if has_probabilities else ()), *extra]
+    return b",".join(map(_cell, names)), list(map(_cell, classes))
+
+
+def _probability_names(classes: Sequence[Label]) -> list[str]:
+    return [f"probability_{str(label).lower() if isinstance(label, bool) else label}" for label in classes]
 
 
 def _number_lines(matrix: Floats | Ints) -> list[bytes]:
     """Each row's numbers, between commas, as JSON has them."""
     text = orjson.dumps(np.ascontiguousarray(matrix), option=orjson.OPT_SERIALIZE_NUMPY)
     return text[2:-2].split(b"],[") if len(matrix) else []
-
-
-def _text_cells(labels: Sequence[Label]) -> list[bytes]:
-    cells = {label: _cell(label) for label in set(labels)}
-    return list(map(cells.__getitem__, labels))
 
 
 def _cell(label: Label) -> bytes:
