@@ -57,9 +57,8 @@ def _parse(text: bytes, model: type[BaseModel] | None) -> BaseModel | None:
         given = {name: query.getlist(name) if name in REPEATABLE else value for name, value in query.items()}
         return None if model is None else model.model_validate(given)
     except ValidationError as error:
-        raise Problem(
-            422, describe_faults([each | {"loc": ("query", *each["loc"])} for each in error.errors()])
-        ) from None
+        faults = [fault | {"loc": ("query", *fault["loc"])} for fault in error.errors()]
+        raise Problem(422, describe_faults(faults)) from None
 
 
 @lru_cache

@@ -9,6 +9,7 @@ A worker drops the job of a tree whose settings it does not know. The tree stays
 import threading
 from contextlib import suppress
 
+import msgspec
 from dbos import DBOS, DBOSPortableJSONSerializer
 from sqlalchemy import delete, exc, select
 
@@ -150,6 +151,7 @@ class Worker:
         """The tree, if it exists and this release knows all its settings."""
         with self._database.read() as session, suppress(TypeError, ValueError):
             if (tree := session.get(TreeRow, tree_id)) and Params(**tree.params) and Plan(**tree.plan):
+                msgspec.convert(tree.plan, Plan)  # The call above checks only the names.
                 return tree
         return None
 

@@ -27,9 +27,10 @@ def test_every_way_to_send_rows_gets_the_same_answer(api, tree):
     }
     frame = pl.DataFrame(rows)
     bodies = [
-        {"json": {"rows": rows}},  # It loads the tree, so that the next takes the shortcut.
+        {"json": {"rows": rows}},  # It loads the tree.
         {"json": {"rows": rows}},
-        {"content": json.dumps(rows) + " " * 10_000},
+        {"content": json.dumps(rows) + " " * 100_000},  # For a thread.
+        {"content": json.dumps(rows) + " " * 2_000_000},  # For a helper.
         {"json": {"columns": frame.to_dict(as_series=False)}},
         {"content": frame.write_csv()},
         {"files": {"file": ("rows.arrow", frame.write_ipc_stream(None).getvalue())}},
@@ -40,13 +41,25 @@ def test_every_way_to_send_rows_gets_the_same_answer(api, tree):
         assert ok(api.post(f"/v1/trees/{tree['id']}/predict", **body)) == expected, body
 
 
-def test_the_shortcut_follows_selectors_and_refuses_as_the_route_does(api):
+def test_predictions_follow_selectors(api):
     path = f"/v1/trees/{api.grow(STAIRS, folds=0)['id']}/predict"
     for query, expected in [("", 24.25), ("alpha=10", 22.25), ("max_leaves=3", 22.25), ("select=grown", 24.25)]:
         assert ok(api.post(f"{path}?{query}", json=[{"x": 6}]))["predictions"] == [expected]
     for query in ("alpha=-1", "alpha=nan", "alpha=", "alhpa=1", "alpha=1&alpha=2", "alpha=1&cp=1", "select=best"):
         assert refusal(api.post(f"{path}?{query}", json=[{"x": 6}]))
     assert "x" in refusal(api.post(path, json=[{"z": 6}]))
+
+
+@pytest.mark.parametrize(
+    ("classes", "cells"),
+    [([False, True], "false true"), ([0, 1], "0 1"), (["+", "=1"], "+ '=1"), (["a,b", 'c"'], '"a,b" "c"""')],
+)
+def test_classes_in_a_csv_answer(sqlite_server, classes, cells):
+    api, csv = sqlite_server.api, {"Accept": "text/csv"}
+    path = f"/v1/trees/{api.grow({'x': [1, 2], 'y': classes}, task='classification', folds=0)['id']}/predict"
+    header, *lines = api.post(path, content="x\n1\n2\n", headers=csv).text.splitlines()
+    assert [line.rsplit(",", 2)[0] for line in lines] == cells.split()
+    assert api.post(path, content="x\n", headers=csv).text == f"{header}\n"
 
 
 def test_answers_as_tables(api, tree):
