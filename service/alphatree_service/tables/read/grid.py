@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -113,6 +114,8 @@ def _above_remarks(grid: Grid) -> int:
 
 def _above_totals(grid: Grid, end: int) -> int:
     """Where the data ends, if a total comes before `end`, perhaps with an average and the like under it."""
+    if end <= 2 or _is_full_and_unlabelled(grid, end - 1):
+        return end
     total = end
     while total > 3 and _STATISTIC.fullmatch(_label(grid, total - 1)):
         total -= 1
@@ -121,6 +124,12 @@ def _above_totals(grid: Grid, end: int) -> int:
             if re.search(r"(?i)(^|\s)(sub)?total:?$", spell(cell)):
                 raise TableError(f"The table has subtotals among its rows, as on line {line}. Delete them.")
     return total - 1 if total > 2 and _is_total(grid, total - 1) else end
+
+
+def _is_full_and_unlabelled(grid: Grid, i: int) -> bool:
+    """Whether a row has no gap and starts with values, which shows at a glance that it is no total."""
+    cells = list(map(str.strip, map(str, map(itemgetter(i), grid.columns[:50]))))
+    return type(grid.columns[0]) is tuple and all(cells) and all(map(VALUE.fullmatch, cells[:3]))
 
 
 def _label(grid: Grid, i: int) -> str:
