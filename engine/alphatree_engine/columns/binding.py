@@ -91,10 +91,9 @@ class Binder:
         wanted: dict[str, ColumnType] = {names[y]: reader.type} | ({names[weight]: "number"} if weight in names else {})
         columns = self._typed(table, wanted)
         codes, new = reader.encode(columns[names[y]])
-        if target.type == "text" and (
-            unknown := {*unknown_labels([*map(str, (*(target.levels or ()), *new))])} & {*new}
-        ):
-            codes, new = reader.encode(columns[names[y]].tidied(tuple(map(str, unknown))))
+        labels = list(map(str, (*(target.levels or ()), *new))) if target.type == "text" else []
+        if unknown := tuple(label for label in unknown_labels(labels) if label in new):
+            codes, new = reader.encode(columns[names[y]].tidied(unknown))
         if new:
             target, said = replace(target, levels=(*(target.levels or ()), *new)), [*said, _never_seen(target, new)]
         weighed = columns[names[weight]] if weight in names else None
@@ -214,12 +213,8 @@ class _Reader:
         """A typed column's values, and the levels that training never saw, whose codes follow the known ones."""
         if not self.column.is_categorical:
             return np.asarray(series.values, np.float64), []
-        series, codes, new, n_levels = (
-            series.factored(),
-            list[float](),
-            dict[Label, int](),
-            len(self.column.levels or ()),
-        )
+        series, n_levels = series.factored(), len(self.column.levels or ())
+        codes, new = list[float](), dict[Label, int]()
         for cell in series.cells:
             try:
                 level = self.feature.read(cell)

@@ -81,14 +81,10 @@ def plan_training(
         raise InputError(f"There is no feature to predict {quote(target)} from. A tree needs at least one more column.")
     if table_decides and not (keys or fold_column or independent_rows) and columns[target].n_rows >= signs.ENOUGH_ROWS:
         free = [name for name in columns if roles.get(name, "exclude") == "exclude" and name not in as_levels]
-        candidates = [columns[name] for name in free if [name] != chosen]
-        if found := signs.time_column(candidates):
-            keys["time_column"] = found
-            ignored[found] = f"time_column: rows are in its order, so trees are scored on later rows. {_UNDO}"
-        elif found := signs.group_column(candidates):
-            keys["group_column"] = found
-            ignored[found] = f"group_column: an identifier that repeats, so its rows share a fold. {_UNDO}"
-        chosen = [name for name in chosen if name != found]
+        if found := signs.fold_keys([columns[name] for name in free if [name] != chosen]):
+            role, name, why = found
+            keys[role], ignored[name] = name, f"{role}: {why}. {_UNDO}"
+            chosen = [other for other in chosen if other != name]
     for name in chosen:
         if name not in as_levels:
             _refuse_flaw(columns[name], "leave it out of features, or name it in categorical to use it as text")

@@ -1,7 +1,7 @@
 """What a column gives away of itself: that it identifies rows, groups them or orders them, or has unknown labels."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from alphatree_engine.columns.cells import MISSING_MARKS, narrow, numbers, simplify
 from alphatree_engine.columns.summary import RARE, Summary
@@ -70,17 +70,21 @@ def _is_identifier(column: Summary) -> bool:
     return (column.type == "text" or column.whole) and column.n_distinct >= max(2, 0.9 * column.n_known)
 
 
-def time_column(columns: Iterable[Summary]) -> str | None:
-    """The first column of dates in which neighbouring rows have neighbouring times."""
-    return next((column.name for column in columns if column.type == "date" and column.in_order), None)
+def fold_keys(columns: Collection[Summary]) -> tuple[str, str, str] | None:
+    """The role and the name of the column that should set the folds, and why.
 
-
-def group_column(columns: Iterable[Summary]) -> str | None:
-    """Of the identifiers that repeat, the one with the most values, by which a tree would memorise the most."""
+    Time comes first. Of several identifiers that repeat, a tree would memorise the most by the one with most values.
+    """
+    for column in columns:
+        if column.type == "date" and column.in_order:
+            return "time_column", column.name, "rows are in its order, so trees are scored on later rows"
     named = (each for each in columns if each.type == "text" or each.may_be_whole)
     named = (each for each in named if _SUBJECT.fullmatch(_words(each.name)) and (each.type == "text" or each.whole))
     repeating = [each for each in named if MANY_VALUES <= each.n_distinct < 0.99 * each.n_known]
-    return max(repeating, key=lambda each: each.n_distinct).name if repeating else None
+    if not repeating:
+        return None
+    group = max(repeating, key=lambda each: each.n_distinct)
+    return "group_column", group.name, "an identifier that repeats, so its rows share a fold"
 
 
 def unknown_labels(labels: Collection[str]) -> list[str]:

@@ -199,7 +199,8 @@ class Survey:
         if not self.is_read:
             by_cell = np.full(len(series.cells), np.nan)
             by_cell[self.known] = self._settle(marks, order)
-            quoted = self.table.typed and self.type == "number" and all(map(_WHOLE.fullmatch, self.texts))
+            is_typed = self.table.typed and self.type == "number" and bool(self.texts)
+            quoted = is_typed and all(map(_WHOLE.fullmatch, series.cells[self.known]))
             series = Series(series.name, self.type, series.spread(by_cell), quoted=quoted)
         if gaps := [cell for cell in cells.missing_cells(self.type, self.given.missing) if isinstance(cell, float)]:
             series = replace(series, values=np.where(np.isin(series.values, gaps), np.nan, series.values))

@@ -193,3 +193,8 @@ def test_grades_and_labels_with_a_unit_are_classes(labels):
 )
 def test_amounts_with_a_typo_or_a_unit_are_no_classes(labels):
     assert "categorical" in refusal(train, table(x=[0.5] * len(labels), y=labels))
+
+
+def test_missing_cells_that_were_stored_in_one_entry_are_parted():
+    info = store("x,y\n1,a\n").info.model_dump(mode="json") | {"spelling": {"missing": ["NA, -999"]}}
+    assert TableInfo.model_validate(info).spelling.missing == ("NA", "-999")
