@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import alphatree_engine as engine
@@ -34,6 +35,17 @@ def beside_scikit_learn() -> None:
         for label, calls in pairs.items():
             ours, theirs = (median_seconds(call, 15) for call in calls)
             show(label, duration(ours), duration(theirs), times(theirs / ours))
+
+
+def one_row_of_a_frame() -> None:
+    from sklearn.tree import DecisionTreeClassifier
+
+    from alphatree_engine.estimators import TreeClassifier
+
+    shape = synthetic(10_000)
+    frame, estimators = shape.frame(), (TreeClassifier(), DecisionTreeClassifier())
+    ours, theirs = (median_seconds(partial(each.fit(frame, shape.y).predict, frame[:1]), 999) for each in estimators)
+    show("An estimator's `predict` on one row of a data frame", duration(ours), duration(theirs), times(theirs / ours))
 
 
 def pruning_methods() -> None:
@@ -86,6 +98,7 @@ def start_up() -> None:
 def main() -> None:
     engine.warm_up()
     beside_scikit_learn()
+    one_row_of_a_frame()
     pruning_methods()
     memory()
     start_up()

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alphatree_engine.compute.arrays import Floats, Ints, Records
+from alphatree_engine.compute.arrays import Floats, Ints, Mask, Records
 from alphatree_engine.compute.kernel import allocating_kernel, subkernel
 from alphatree_engine.compute.sorting import argsort
 from alphatree_engine.growth.partition import Division, divide_rows, measure
@@ -47,6 +47,8 @@ class _Work(NamedTuple):
     tree: Arrays
     used: Ints
     charges: Floats
+    spreads: Mask
+    """Whether a node spreads any of its rows."""
     multiway: bool
     cases_per_weight: float
     confidence: float
@@ -71,6 +73,7 @@ def error_based(tree: Tree, confidence: float, raising: Raising) -> Tree:
             arrays,
             sizes.copy(),
             np.empty(room[0]),
+            np.empty(room[0], np.bool_),
             tree.multiway,
             tree.cases_per_weight,
             confidence,
@@ -101,11 +104,10 @@ def _mark_as_recounted(tree: Tree, n_grown: int) -> None:
 
 
 @subkernel
-def _charge(work: _Work, t: np.int64) -> float:
-    """The upper limit on a node's errors as a leaf. Below one error it is interpolated from the exact limit at none."""
-    n = work.tree.nodes[t]["weight"] * work.cases_per_weight
-    likeliest = 0.0
-    for share in work.tree.values[t]:
+def _charge(work: _Work, weight: float, shares: Floats) -> float:
+    """The upper limit on a leaf's errors. Below one error it is interpolated from the exact limit at none."""
+    n, likeliest = weight * work.cases_per_weight, 0.0
+    for share in shares:
         likeliest = max(likeliest, share)
     errors = n * (1 - likeliest)
     at_least_one, z = max(errors, 1.0), work.z
@@ -127,7 +129,7 @@ def _prune(work: _Work, raising: Raising) -> bool:
     while stack:
         t, rows = stack.pop()
         if t >= 0:
-            work.charges[t] = _charge(work, t)
+            work.charges[t] = _charge(work, nodes[t]["weight"], work.tree.values[t])
             if nodes[t]["n_children"]:
                 stack.append((~t, rows))
                 _push_children(work, raising, t, rows, stack)
@@ -140,7 +142,8 @@ def _prune(work: _Work, raising: Raising) -> bool:
                 heaviest = child
         copy, n_splits, n_levels = work.used[_N_NODES], work.used[_N_SPLITS], work.used[_N_LEVELS]
         as_raised = np.inf
-        if len(rows) and nodes[heaviest]["n_children"]:
+        may_raise = len(rows) > 0 and nodes[heaviest]["n_children"] > 0
+        if may_raise and _least_if_raised(work, raising, t, heaviest, rows) < as_subtree + 2 * _PREFERENCE:
             as_raised = _recount(work, raising, heaviest, rows)
             if as_raised == _FULL:
                 return False
@@ -158,6 +161,39 @@ def _prune(work: _Work, raising: Raising) -> bool:
 
 
 @allocating_kernel
+def _least_if_raised(work: _Work, raising: Raising, t: np.int64, heaviest: int, rows: Records) -> float:
+    """A lower limit on the charge of a raised child, from its siblings' rows alone, which are far fewer than all.
+
+    It is exact unless they meet a node that spreads rows or lacks their level, where only a recount can tell.
+    """
+    tree, charge = work.tree, work.charges[heaviest]
+    branches = _branches(work, raising, t, rows)
+    if work.spreads[t]:
+        return 0.0
+    stack = [(np.int64(heaviest), rows[branches != heaviest - tree.nodes[t]["first_child"]])]
+    while stack:
+        t, rows = stack.pop()
+        if len(rows) and tree.nodes[t]["n_children"]:
+            if work.spreads[t] or _branches(work, raising, t, rows).min() < 0:
+                return 0.0
+            _push_children(work, raising, t, rows, stack)
+        elif len(rows):
+            weights = tree.values[t] * tree.nodes[t]["weight"]
+            for row in rows:
+                weights[int(row["y"])] += row["weight"]
+            charge += _charge(work, weights.sum(), weights / weights.sum()) - work.charges[t]
+    return float(charge)
+
+
+@allocating_kernel
+def _branches(work: _Work, raising: Raising, t: np.int64, rows: Records) -> Ints:
+    branches = work.division.branches[: len(rows)]
+    for i in range(len(rows)):
+        branches[i] = branch_of(work.tree, work.multiway, work.tree.nodes[t], raising.cells, rows[i]["source"])
+    return branches
+
+
+@allocating_kernel
 def _recount(work: _Work, raising: Raising, original: int, rows: Records) -> float:
     """Copy a subtree to the free room, count these rows through the copy, and return its charge."""
     nodes, top = work.tree.nodes, work.used[_N_NODES]
@@ -171,7 +207,7 @@ def _recount(work: _Work, raising: Raising, original: int, rows: Records) -> flo
         n_children, n_splits = nodes[t]["n_children"], nodes[t]["n_splits"]
         describe(raising.goal, rows, nodes[t], work.tree.values[t])
         if n_children == 0:
-            charge += _charge(work, t)
+            charge += _charge(work, nodes[t]["weight"], work.tree.values[t])
             continue
         nodes[t]["n_children"], nodes[t]["n_splits"], nodes[t]["collapse_alpha"] = n_children, n_splits, np.inf
         if not _copy_children(work, raising.cells, nodes[t], rows):
@@ -185,9 +221,9 @@ def _push_children(
     work: _Work, raising: Raising, t: np.int64, rows: Records, stack: list[tuple[np.int64, Records]]
 ) -> None:
     node, division = work.tree.nodes[t], work.division
-    for i in range(len(rows)):
-        division.branches[i] = branch_of(work.tree, work.multiway, node, raising.cells, rows[i]["source"])
+    _branches(work, raising, t, rows)
     n_spread = measure(rows, node["n_children"], division)
+    work.spreads[t] = n_spread > 0
     divided = np.empty(len(rows) + (node["n_children"] - 1) * n_spread, ROW)
     divide_rows(rows, node["n_children"], n_spread, division, divided)
     if n_spread == 0:
