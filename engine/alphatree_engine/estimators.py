@@ -6,6 +6,7 @@ import sys
 from dataclasses import make_dataclass, replace
 from numbers import Integral, Real
 from typing import Any, Self
+from warnings import warn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,17 +46,23 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         needs_scores = method == "cost_complexity" and (not options or options.get("select", "grown") != "grown")
         if self.cv is not None and not isinstance(self.cv, Integral):
             settings["folds"], groups = list(check_cv(self.cv).split(table, labels, groups)), None
-        elif self.cv is None and validation is None and self.fold_column is None and (options or not needs_scores):
-            settings["folds"] = Params.folds * (needs_scores or self.shrinkage == "auto")
         weights = np.full(len(labels), sample_weight) if isinstance(sample_weight, Real) else sample_weight
-        job = plan_job(table, labels, weights=weights, groups=groups, validation=validation, **settings)
-        job = self._for_classes(job, labels, getattr(y, "name", None))
+        named = y if isinstance(getattr(y, "name", None), str) else labels
+        job = self._for_classes(
+            plan_job(table, named, weights=weights, groups=groups, validation=validation, **settings), labels
+        )
+        if not (needs_scores or self.shrinkage == "auto" or self.fold_column) and self.cv is None:
+            # Nothing is scored, but the table has still had its say on groups and times.
+            job = job._replace(params=replace(job.params, folds=0, shrinkage=self.shrinkage or 0.0))
         if method == "reduced_error":
-            options["validation"], job = job.validation, job._replace(validation=None)
+            options["validation"] = job.validation
+            job = job._replace(validation=None, params=replace(job.params, folds=0, shrinkage=0.0))
             if validation is None:  # As in Weka, a third of the rows is kept back.
-                third = make_folds(job.data, 3, job.params.seed)[-1]
+                if not (folds := make_folds(job.data, 3, job.params.seed)):
+                    raise InputError("reduced_error needs more than 1 sample, to keep some back.")
+                third = folds[-1]
                 options["validation"] = job.data.take(third.held)
-                job = job._replace(data=job.data.take(third.training_rows(len(job.data.y))))
+                job = job._replace(data=job.data.take(third.training_rows(len(job.data.y))), folds=None)
         grown = job.run(self._threads())
         self.model_: Model = prune(grown, method, data=job.data, **options)
         self.tree_: Fit = grown
@@ -124,11 +131,13 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
             raise InputError("Input y contains NaN or another missing value. Leave those rows out.")
         return labels
 
-    def _for_classes(self, job: Job, labels: NDArray[Any], name: object) -> Job:
+    def _for_classes(self, job: Job, labels: NDArray[Any]) -> Job:
         """Note the classes. Settings may name more, since these rows can be a fold that lacks some."""
         target = job.data.target
         if is_classifier(self):
             self.classes_: NDArray[Any] = np.array(target.levels, labels.dtype)
+            if labels.dtype.kind in "OUS" and len(self.classes_) < len(set(labels.tolist())) and job.data.warnings:
+                warn(" ".join(job.data.warnings), stacklevel=3)
         codes, absent = ClassCodes(target, ""), set[str]()
 
         def held(given: Any) -> Any:
@@ -141,10 +150,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
             job.params, class_weights=held(job.params.class_weights), loss_matrix=held(job.params.loss_matrix)
         )
         warnings = [f"The settings name the class {key!r}, which no row has." for key in sorted(absent)]
-        target = replace(target, name=name) if isinstance(name, str) else target
-        return job._replace(
-            data=replace(job.data, target=target, warnings=(*job.data.warnings, *warnings)), params=params
-        )
+        return job._replace(data=replace(job.data, warnings=(*job.data.warnings, *warnings)), params=params)
 
     def _table(self, X: Any, reset: bool) -> Any:
         """A data frame as it is, since the engine reads its columns' types; anything else as a matrix."""

@@ -151,3 +151,28 @@ def test_other_kinds_of_table():
 def test_the_engine_starts_without_the_heavy_libraries():
     code = "import sys, alphatree_engine.export; print({'sklearn', 'onnx', 'sqlglot', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(
+    "options", [{"max_leaves": 20}, {"method": "pessimistic"}, {"method": "reduced_error"}], ids=str
+)
+def test_the_table_has_its_say_though_nothing_is_scored(options):
+    random, patients = np.random.default_rng(0), np.repeat(np.arange(150), 8)
+    X, y = pd.DataFrame({"patient_id": patients, "x": random.random(1200)}), (random.random(150) > 0.5)[patients]
+    estimator = TreeClassifier(**options).fit(X, y)
+    assert (estimator.feature_importances_[0], estimator.tree_.params.folds) == (0, 0)
+
+
+def test_the_classes_are_the_callers():
+    X = (np.arange(60) % 3)[:, None] * 1.5
+    versions, votes = ["1.1", "1.10", "2"] * 20, pd.Series(["?", "no", "yes"] * 20, name="vote")
+    assert TreeClassifier().fit(X, versions).predict(X).tolist() == versions
+    with pytest.warns(UserWarning, match="'vote'"):
+        assert TreeClassifier().fit(X, votes).classes_.tolist() == ["no", "yes"]
+    assert TreeClassifier(categorical=["vote"]).fit(X, votes).classes_.tolist() == ["?", "no", "yes"]
+
+
+def test_reduced_error_keeps_its_own_third_back_whatever_the_splitter(penguins):
+    X, y = penguins
+    assert TreeClassifier(method="reduced_error", cv=KFold(3)).fit(X, y).tree_.n_rows == 230
+    assert TreeClassifier().fit(X.assign(species=y), y).predict(X.assign(species=y)[:1]).tolist() == ["Adelie"]

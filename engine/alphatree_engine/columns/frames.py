@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from alphatree_engine.columns.binding import Binder
-from alphatree_engine.columns.data import Column, Data, Spelling
+from alphatree_engine.columns.data import Column, ColumnType, Data, Spelling
 from alphatree_engine.columns.encoding import encode
 from alphatree_engine.columns.plan import find_column, plan_training
 from alphatree_engine.columns.raw import RawTable, as_table
@@ -43,6 +43,8 @@ def as_data(
     raw = binder.as_table(table) if binder else as_table(table, *([] if names is None else [list(names)]))
     raw, header = replace(raw, columns=dict(raw.columns), given=spelling), list(raw.columns)
     name = y if isinstance(y, str) else str(getattr(y, "name", None) or "y")
+    if hasattr(y, "equals") and type(raw.columns.get(name)) is type(y) and y.equals(raw.columns[name]):
+        y = name  # It was left in the table, and must not predict itself.
     target = find_column(header, y, "y") if isinstance(y, str) else _add(raw, name, y)
     if weights is not None:
         if weight is not None:
@@ -53,7 +55,9 @@ def as_data(
 
     labels = raw.columns[target] = to_series(target, raw.columns[target])
     features, exclude, categorical = (_named(header, each) for each in (features, exclude, categorical))
-    columns, spelling = read_columns(raw, dict.fromkeys(raw.columns))
+    classifies = request.get("task") == "classification" or request.get("must_classify")
+    words = _words(raw, [*(categorical or ()), *[target] * bool(classifies)])
+    columns, spelling = read_columns(raw, dict.fromkeys(raw.columns) | words)
     summaries = {name: Summary.of(series) for name, series in columns.items()}
     plan = plan_training(
         summaries, target, weight=weight, features=features, exclude=exclude, categorical=categorical, **request
@@ -70,6 +74,17 @@ def as_data(
         matrix = np.asarray(raw.matrix, np.float64)
     data = encode(plan, lambda some: map(columns.__getitem__, some), spelling, matrix)
     return _as_given(data, target if isinstance(y, str) else name, labels)
+
+
+def _words(table: RawTable, names: list[str]) -> dict[str, ColumnType | None]:
+    """Strings that are known to be levels are not read as numbers, which would make 1.1 and 1.10 one level."""
+    found = {name: to_series(name, table.columns[name]) for name in names if name in table.columns}
+    table.columns.update(found)
+    return {
+        name: "text"
+        for name, series in found.items()
+        if series.cells is not None and set(map(type, series.cells)) == {str}
+    }
 
 
 def _add(table: RawTable, name: str, column: Any) -> str:

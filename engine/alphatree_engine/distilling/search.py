@@ -13,13 +13,16 @@ from typing import NamedTuple
 import numpy as np
 
 from alphatree_engine.compute.arrays import Floats, Records
-from alphatree_engine.compute.entries import RANK, Entries, count_known, differ, row_of
+from alphatree_engine.compute.entries import RANK, Entries, count_known, differ, is_constant, row_of
 from alphatree_engine.compute.kernel import inline, kernel
 from alphatree_engine.compute.threads import run_jobs
 from alphatree_engine.growth.chores import Chore, dealt
 from alphatree_engine.growth.grower import Grower
 from alphatree_engine.growth.loop import Piece
+from alphatree_engine.growth.recipe import may_split
 from alphatree_engine.growth.search import EVERY_FEATURE, Focus
+from alphatree_engine.growth.splitting import Context
+from alphatree_engine.objectives.sample import NO_CUT
 from alphatree_engine.pruning.leaf_limit import within_leaves
 from alphatree_engine.pruning.weakest_link import weakest_link_sequence
 from alphatree_engine.tree.routing import Matrix, branch_of
@@ -155,7 +158,7 @@ class Searcher:
             if tree.features[feature].is_categorical:
                 return Focus(feature)
             column = entries[feature * len(rows) :][: len(rows)]
-            cut = _better_cut(tree.arrays, twin, self._grower.context.cells, self._targets, rows, column)
+            cut = _better_cut(tree.arrays, twin, self._grower.context, self._targets, rows, column)
             return Focus(feature, cut, cut)
 
         return guide
@@ -174,9 +177,12 @@ def _least_cost(nodes: Records, kinship: Records, alpha: float, below: Floats) -
 
 
 @kernel
-def _better_cut(tree: Arrays, place: int, cells: Matrix, targets: Floats, rows: Records, column: Entries) -> int:
+def _better_cut(tree: Arrays, place: int, context: Context, targets: Floats, rows: Records, column: Entries) -> int:
     """The cut of a node's column at which its two subtrees, as they are, lose least."""
-    left, change, least, best = int(np.int64(tree.nodes[place]["first_child"])), 0.0, np.inf, 0
+    if not may_split(context.recipe, rows, tree.nodes[place]["depth"]) or is_constant(column):
+        return NO_CUT  # The entries of such a column are not kept up.
+    cells = context.cells
+    left, change, least, best = int(np.int64(tree.nodes[place]["first_child"])), 0.0, np.inf, NO_CUT
     for i in range(min(count_known(column), len(column) - 1)):
         row = rows[row_of(column[i])]
         change += _loss_below(tree, left, cells, targets, row) - _loss_below(tree, left + 1, cells, targets, row)

@@ -75,7 +75,7 @@ def _boost(data: Data, order: Entries, asked: Floats, kept: Ints, booster: _Boos
     """Fit trees to what is left unexplained, on the rows that are kept, for as long as the others gain by it."""
     n_classes, weights = len(data.target.levels or ()), np.ones(len(data.y)) if data.weights is None else data.weights
     # Two classes need one score: the log odds of the second.
-    truth = data.y[:, None] if n_classes <= 2 else (data.y[:, None] == np.arange(n_classes)).astype(float)
+    truth = data.y[:, None] if n_classes in (0, 2) else (data.y[:, None] == np.arange(n_classes)).astype(float)
     start = np.average(truth, axis=0, weights=weights)
     if n_classes:
         start = np.log(start.clip(1e-300)) - (n_classes == 2) * np.log((1 - start).clip(1e-300))
@@ -105,7 +105,7 @@ def _boost(data: Data, order: Entries, asked: Floats, kept: Ints, booster: _Boos
 
 
 def _answers(scores: Floats, n_classes: int) -> Floats:
-    if n_classes <= 2:
+    if n_classes in (0, 2):
         return 1 / (1 + np.exp(-scores.clip(-700, 700))) if n_classes else scores
     odds: Floats = np.exp(scores - scores.max(axis=1, keepdims=True))
     odds /= odds.sum(axis=1, keepdims=True)

@@ -233,3 +233,16 @@ def test_a_code_that_no_level_has_is_refused(code):
     for values, y in (codes, good), (good, codes):
         with pytest.raises(InputError, match=r"code|infinite"):
             Data(values[:, None], (levels,), y, levels)
+
+
+def test_strings_that_are_named_as_categories_stay_text():
+    table, y = {"version": ["1.1", "1.10", "1.2"] * 4}, list("abc") * 4
+    assert fit(table, y, categorical=["version"], folds=0).model().predict(table).tolist() == y
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_target_that_is_left_in_the_frame_is_no_feature(library):
+    frame = library.DataFrame({"x": [1.5, 2.5, 3.5, 4.5], "vote": list("abab")})
+    grown = fit(frame, frame["vote"], folds=0)
+    assert [feature.name for feature in grown.features] == ["x"]
+    assert grown.model().predict(frame).tolist() == list("abab")

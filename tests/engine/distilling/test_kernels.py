@@ -97,8 +97,18 @@ def test_the_polished_cut_loses_least_with_the_subtrees_fixed(rng):
             total += weight * np.sum((target - tree.arrays.values[t]) ** 2)
         return total
 
-    cut = _better_cut(tree.arrays, 0, grower.context.cells, targets, rows, order[feature])
+    cut = _better_cut(tree.arrays, 0, grower.context, targets, rows, order[feature])
     assert loss(np.sort(x[:, feature])[cut - 1]) == approx(min(map(loss, np.unique(x[:, feature])[:-1])))
+
+
+@seeded(1)
+def test_polishing_reads_no_entries_that_growth_has_not_kept_up(rng):
+    grower, rows, order, _, targets, _ = aimed(rng, 1, max_depth=2)
+    tree = grower.tree(grower.pieces(Chore.of(rows.copy(), order.flatten())))
+    constant = np.concatenate([order[0, :1], order[0, 1:-1], order[0, :1]])
+    assert _better_cut(tree.arrays, 0, grower.context, targets, rows, constant) == 0
+    rows["fraction"][1:] = 0
+    assert _better_cut(tree.arrays, 0, grower.context, targets, rows, order[0]) == 0
 
 
 @seeded(10)

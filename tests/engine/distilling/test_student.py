@@ -101,6 +101,7 @@ def test_tables_with_little_to_learn(y):
     grown = fit(x, y, algorithm="distilled", task="regression" if isinstance(y[0], float) else None, folds=3)
     answer = grown.model(select="grown").answer(np.array([[0.0, np.nan]]))
     assert np.isfinite(answer.values if answer.probabilities is None else answer.probabilities).all()
+    assert answer.probabilities is None or answer.probabilities.sum() == approx(1)
     assert grown.n_rows == len(y)
 
 
