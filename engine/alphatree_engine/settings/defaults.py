@@ -132,6 +132,14 @@ def _check_together(params: Params, data: Data) -> None:
             f"task is {params.task!r}, but the target {data.target.name!r} is encoded for {task}. "
             "resolve(data, ...) gives settings that suit it."
         )
+    for role in ("fold_column", "group_column", "time_column"):
+        is_set = data.fold_role == role
+        if vars(params)[role] not in (None, is_set and data.fold_name) or (
+            is_set and params.independent_rows and role != "fold_column"
+        ):
+            raise InputError(
+                f"The settings and the encoded rows differ on {role}. Give it, or independent_rows, to as_data too."
+            )
     if params.folds == 1 and data.fold_role != "time_column":
         raise InputError("folds=1 leaves no rows to grow on. Use 2 or more, or 0 to skip scoring.")
     if (params.algorithm == "distilled") != (params.max_leaves is not None):

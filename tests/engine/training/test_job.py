@@ -16,6 +16,7 @@ CLASSES, AMOUNTS = list("aabbba"), [0.5, 1.5, 700.5, 9000.5, 2.5, 3.5]
         (AMOUNTS, {"task": "regression"}, "'gini' is for classification"),
         (CLASSES, {"criterion": "squared_error"}, "for regression"),
         (CLASSES, {"algorithm": "c45"}, "always uses"),
+        (CLASSES, {"group_column": "colour"}, "to as_data too"),
         (CLASSES, {"min_samples_leaf": 0}, "from 1 up"),
     ],
 )
