@@ -43,7 +43,7 @@ def as_data(
     raw = binder.as_table(table) if binder else as_table(table, *([] if names is None else [list(names)]))
     raw, header = replace(raw, columns=dict(raw.columns), given=spelling), list(raw.columns)
     name = y if isinstance(y, str) else str(getattr(y, "name", None) or "y")
-    if hasattr(y, "equals") and type(raw.columns.get(name)) is type(y) and y.equals(raw.columns[name]):
+    if hasattr(y, "equals") and name in raw.columns and type(own := raw.columns[name]) is type(y) and own.equals(y):
         y = name  # It was left in the table, and must not predict itself.
     target = find_column(header, y, "y") if isinstance(y, str) else _add(raw, name, y)
     if weights is not None:
