@@ -17,7 +17,8 @@ from alphatree_service.api.bodies import give_up_stalled_bodies
 from alphatree_service.logs import log
 
 GRACE_SECONDS = 20
-HEADER_BYTES = 2**17
+HEADER_BYTES = 2**19
+"""Bodies pass through the same buffer, and a smaller one slows large ones."""
 REQUESTS_AT_ONCE = 10_000
 
 
