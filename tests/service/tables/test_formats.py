@@ -17,7 +17,7 @@ from numpy.testing import assert_array_equal
 from pyarrow import feather
 
 from alphatree_service.tables import Limits, needs_isolation
-from tests.service.tables.support import bind, binder, refusal, rows, store, train, workbook, zipped
+from tests.service.tables.support import bind, binder, refusal, rows, store, train, workbook, written, zipped
 
 ARFF = """% A remark
 @RELATION 'some trips'
@@ -147,6 +147,12 @@ def test_spss_and_stata_keep_their_labels(kind, options, tmp_path):
     assert bind(binder(content), saved(kind, tmp_path, SURVEY[:1], **options)).values[0, :2].tolist() == [1, 1]
     assert "2 rows" in refusal(store, content, Limits(rows=2), status=413)
     assert "cannot be read" in refusal(rows, content[:200])
+
+
+def test_statas_floats_are_the_numbers_that_were_typed():
+    frame = pd.DataFrame({"x": [0.1, 5.4, None], "c": [1, 2, 1]}, dtype="float32")
+    content = written(frame, "to_stata", write_index=False, value_labels={"c": {1: "a", 2: "b"}})
+    assert values(content) == [[0.1, "a"], [5.4, "b"], [None, "a"]]
 
 
 def test_sas_and_a_server_without_the_extra(tmp_path, monkeypatch):

@@ -35,6 +35,8 @@ def read_statistical(data: bytes, kind: str, options: ReadOptions, limits: Limit
     limits.check_shape(*frame.shape)
     columns, unlabelled = list[Any](), []
     for column in frame:
+        if facts.readstat_variable_types[column.name] == "float":  # The library widens it, so 0.1 is 0.10000000149.
+            column = column.cast(pl.Float32)
         labels, wanted = facts.variable_value_labels.get(column.name), expected.get(column.name)
         values = column.drop_nulls().unique().to_list() if labels else []
         # Where only some values have a label, as the ends of a scale do, the others are amounts.
