@@ -155,6 +155,11 @@ def test_statas_floats_are_the_numbers_that_were_typed():
     assert values(content) == [[0.1, "a"], [5.4, "b"], [None, "a"]]
 
 
+def test_a_stata_file_that_has_lost_its_labels_is_refused():
+    content = written(pd.DataFrame({"c": pd.Categorical(["low", "high"])}), "to_stata", version=118)
+    assert "cut short" in refusal(rows, content[: content.index(b"<lbl>") + 20])
+
+
 def test_sas_and_a_server_without_the_extra(tmp_path, monkeypatch):
     assert values(content := saved("xport", tmp_path, SURVEY))[0] == [1, 1, "2024-01-31", "a"]
     monkeypatch.setitem(sys.modules, "pyreadstat", None)

@@ -25,6 +25,9 @@ def read_statistical(data: bytes, kind: str, options: ReadOptions, limits: Limit
         raise TableError(
             'To read SPSS, Stata and SAS files, the server needs pip install "alphatree[stats]".', 415
         ) from None
+    # Stata puts the labels last, and the library does not miss them.
+    if data.startswith(b"<stata_dta>") and b"</stata_dta>" not in data[-1000:]:
+        raise TableError("The file cannot be read, as it is cut short. Send it again.")
     read = getattr(pyreadstat, f"read_{kind}")
     try:
         _, facts = read(io.BytesIO(data), encoding=options.encoding, metadataonly=True, output_format="dict")
