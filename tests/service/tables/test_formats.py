@@ -99,6 +99,11 @@ def test_text_files(content, expected):
     assert values(content) == expected
 
 
+def test_an_arff_date_format_with_escaped_quotes():
+    content = "@relation r\n@attribute t date 'yyyy-MM-dd\\'T\\'HH:mm:ss'\n@data\n2001-04-03T12:30:05\n"
+    assert values(content) == [["2001-04-03T12:30:05"]]
+
+
 def test_units_and_remarks_get_no_answer_but_a_warning():
     model = binder("kind,m,y\na,1,p\nb,2,q\n", features=["kind"])
     found = bind(model, "kind,m\n,(kg)\nb,2\na,1\nSource: own survey,\n")

@@ -42,9 +42,9 @@ def read_arff(data: bytes, given: Spelling, limits: Limits) -> Cells:
 
     def declare(line: re.Match[str]) -> str:
         """The library knows no dates, cuts the fractions off integers, and is strict about names."""
-        names.append(re.sub(r"\\(.)", r"\1", line[1][1:-1]) if line[1][0] in "'\"" else line[1])
+        names.append(_unquoted(line[1]))
         kinds.append(kind := (line[3] or "nominal").lower())
-        formats.append(line[4].strip("'\"") if kind == "date" else "")
+        formats.append(_unquoted(line[4]) if kind == "date" else "")
         if kind not in ("nominal", "string", "date", "numeric", "real", "integer"):
             raise TableError(f"The attribute {quote(names[-1])} is of the type {quote(kind)}. Flatten it or drop it.")
         own = f"{{{_with_commas(line[2])}}}" if line[2] else "string" if kind in ("string", "date") else "numeric"
@@ -76,6 +76,10 @@ def read_arff(data: bytes, given: Spelling, limits: Limits) -> Cells:
     columns = [_column(*each) for each in zip(pl.concat(frames), names, formats, strict=True)]
     types = ["date" if kind == "date" else "text" if kind in ("nominal", "string") else "number" for kind in kinds]
     return name_columns(names, columns, n_rows, replace(given, missing=(*given.missing, "?")), types)
+
+
+def _unquoted(word: str) -> str:
+    return re.sub(r"\\(.)", r"\1", word[1:-1]) if word.startswith(("'", '"')) else word
 
 
 def _with_commas(values: str) -> str:
