@@ -130,6 +130,17 @@ def test_a_zip_of_several_tables_asks_which():
     assert "compression" in refusal(rows, zipped({"a.csv": "x\n1\n"}, zipfile.ZIP_BZIP2), status=415)
 
 
+def test_sheet_names_a_file_in_a_zip_or_a_sheet_of_its_one_workbook():
+    first, second = workbook(a=[["x", "y"], [1, 2]]), workbook(a=[["x", "y"], [3, 4]], b=[["x", "y"], [5, 6]])
+    assert values(zipped({"train.xlsx": first, "test.xlsx": second}), sheet="test.xlsx") == [[3, 4]]
+    assert values(zipped({"test.xlsx": second}), sheet="b") == [[5, 6]]
+    assert "has no 'test.csv'" in refusal(rows, zipped({"train.csv": "x,y\n1,a\n"}), sheet="test.csv")
+
+
+def test_a_zip_in_a_zip_is_not_called_damaged():
+    assert "holds a zip file" in refusal(rows, zipped({"inner.zip": zipped({"a.csv": "x\n1\n"})}), status=415)
+
+
 def saved(kind, tmp_path, frame, **options):
     getattr(pyreadstat, f"write_{kind}")(frame, str(path := tmp_path / kind), **options)
     return path.read_bytes()

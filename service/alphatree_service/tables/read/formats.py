@@ -9,13 +9,12 @@ from alphatree_service.tables.read.columnar import COLUMNAR, read_columnar
 from alphatree_service.tables.read.delimited import read_delimited
 from alphatree_service.tables.read.json_rows import read_json
 from alphatree_service.tables.read.named import Cells, Expected
-from alphatree_service.tables.read.packed import GZIP, ZIP, unpack
+from alphatree_service.tables.read.packed import GZIP, WORKBOOK, ZIP, unpack
 from alphatree_service.tables.read.statistical import STATISTICAL, read_statistical
 from alphatree_service.tables.read.text import NOT_A_TABLE, to_utf8
 from alphatree_service.tables.read.weka import ARFF, read_arff
 from alphatree_service.tables.read.workbook import read_workbook
 
-_WORKBOOK = (ZIP, b"\xd0\xcf\x11\xe0")
 _JSON = re.compile(rb'\s*+((```|//|#)[^\n]*+\s*+)?(\{\s*+["}\']|\[\s*+([\[{]|\]\s*+$))')
 _FOREIGN = re.compile(
     rb"%PDF|\x89PNG|\xff\xd8\xff|GIF8[79]a|SQLite format|BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|Rar!|\x28\xb5\x2f\xfd|\x1f\x8b"
@@ -36,14 +35,15 @@ def needs_isolation(source: Source) -> bool:
     data = _view(source)
     if data[:4] == arrow.MAGIC:
         return arrow.number_columns(data) is None
-    return data[:8].startswith((GZIP, *_WORKBOOK, *COLUMNAR)) or bool(STATISTICAL.match(data) or ARFF.match(data))
+    return data[:8].startswith((GZIP, *WORKBOOK, *COLUMNAR)) or bool(STATISTICAL.match(data) or ARFF.match(data))
 
 
 def read_cells(source: Source, options: ReadOptions, limits: Limits, expected: Expected) -> Cells:
     """Read a file of any format."""
     data, notes = _view(source), list[str]()
     if data[:4].startswith((GZIP, ZIP)):
-        data = unpack(data, options.sheet, limits, notes)
+        data, sheet = unpack(data, options.sheet, limits, notes)
+        options = options.model_copy(update={"sheet": sheet})
     if data[:8].startswith(COLUMNAR):
         cells = read_columnar(data, options.spelling(), limits, expected)
     else:
@@ -56,7 +56,7 @@ def read_cells(source: Source, options: ReadOptions, limits: Limits, expected: E
 def _read_bytes(data: bytes, options: ReadOptions, limits: Limits, expected: Expected, notes: list[str]) -> Cells:
     if _JSON.match(data):
         return read_json(data, options, limits, notes)
-    if data.startswith(_WORKBOOK):
+    if data.startswith(WORKBOOK):
         return read_workbook(data, options, limits, expected)
     if found := STATISTICAL.match(data):
         return read_statistical(data, str(found.lastgroup), options, limits, expected)
