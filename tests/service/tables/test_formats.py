@@ -104,6 +104,11 @@ def test_an_arff_date_format_with_escaped_quotes():
     assert values(content) == [["2001-04-03T12:30:05"]]
 
 
+def test_a_remark_may_follow_a_sparse_row():
+    content = "@relation r\n@attribute x numeric\n@attribute s string\n@data\n{0 2, 1 a} % {sic}\n{1 '} 5%'}\n"
+    assert values(content) == [[2, "a"], [0, "} 5%"]]
+
+
 def test_units_and_remarks_get_no_answer_but_a_warning():
     model = binder("kind,m,y\na,1,p\nb,2,q\n", features=["kind"])
     found = bind(model, "kind,m\n,(kg)\nb,2\na,1\nSource: own survey,\n")

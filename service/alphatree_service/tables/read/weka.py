@@ -23,6 +23,7 @@ _ATTRIBUTE = re.compile(
     rf"(?im)^[ \t]*@attribute\s+({_QUOTED}|[^\s{{]+)\s*(?:{_LEVELS}|(\w+)[ \t]*({_QUOTED}|[^\s%]*)).*"
 )
 _VALUE = re.compile(rf"%.*|({_QUOTED}|[^\s,%]+)")
+_SPARSE_REMARK = re.compile(rf"\s*({_LEVELS})\s*%")
 _TIDY = re.compile(r"[^\s%]*+(?<!,)\n")
 _JAVA_FIELD = re.compile(r"'([^']*)'|([A-Za-z])\2*|%")
 _STRPTIME = {"yy": "%y", "MMM": "%b", "MMMM": "%B", "EEEE": "%A", "%": "%%"}
@@ -61,11 +62,8 @@ def read_arff(data: bytes, given: Spelling, limits: Limits) -> Cells:
     }
     frames, n_rows = [pl.DataFrame(schema=dtypes)], 0
     file = io.StringIO(text := header + text[start:])
-    lines = (
-        line if line.lstrip().startswith(("@", "{")) or _TIDY.fullmatch(line) else _with_commas(line) for line in file
-    )
     try:
-        rows = arff.load(lines, return_type=arff.DENSE_GEN)["data"]
+        rows = arff.load(map(_strict, file), return_type=arff.DENSE_GEN)["data"]
         while chunk := list(islice(rows, 1 + _CHUNK_CELLS // (1 + len(names)))):
             frames.append(pl.DataFrame(chunk, dtypes, orient="row"))
             n_rows += len(chunk)
@@ -80,6 +78,13 @@ def read_arff(data: bytes, given: Spelling, limits: Limits) -> Cells:
 
 def _unquoted(word: str) -> str:
     return re.sub(r"\\(.)", r"\1", word[1:-1]) if word.startswith(("'", '"')) else word
+
+
+def _strict(line: str) -> str:
+    """A line as the library takes it."""
+    if line.lstrip().startswith(("@", "{")):
+        return remarked[1] if "%" in line and (remarked := _SPARSE_REMARK.match(line)) else line
+    return line if _TIDY.fullmatch(line) else _with_commas(line)
 
 
 def _with_commas(values: str) -> str:
