@@ -109,6 +109,10 @@ def test_a_remark_may_follow_a_sparse_row():
     assert values(content) == [[2, "a"], [0, "} 5%"]]
 
 
+def test_units_of_force_and_sound_beside_a_word_over_text():
+    assert values("load,noise,kind\nkN,dB,label\n1.5,60,a\n2.5,70,b\n") == [[1.5, 60, "a"], [2.5, 70, "b"]]
+
+
 def test_units_and_remarks_get_no_answer_but_a_warning():
     model = binder("kind,m,y\na,1,p\nb,2,q\n", features=["kind"])
     found = bind(model, "kind,m\n,(kg)\nb,2\na,1\nSource: own survey,\n")

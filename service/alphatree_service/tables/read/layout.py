@@ -22,6 +22,7 @@ _DATE = re.compile(r"\d{1,4}([-/]\d{1,4}){1,2}|\d{1,2}\.\d{1,2}\.\d{4}")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|(in )?(\S*[%°µ$€£¥/²³^]\S*|[kcmnµ]?[gmlsvaw]|[kmg]?(wh?|hz|pa|j|b)|[a-z]{0,3}(mol|cal|bar)|"
     r"h|min|sec|(second|minute|hour|hr|day|week|month|year|yr|met(er|re)|(kilo)?gram|lb|pound|mile|degree|dollar|unit)s?|"
+    r"[km]?nm|kn|dba?|ppb|ntu|[km]?ohms?|knots?|acres?|ha|tons?|tonnes?|"
     r"in|inches|ft|feet|oz|mph|mpg|rpm|ppm|psi|hp|mmhg|bpm|deg ?[cf]?|percent|usd|eur|gbp|count|[年岁元米人天]|万元)"
 )
 _ORANGE_TYPES: dict[str, ColumnType | None] = {
