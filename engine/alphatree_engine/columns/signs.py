@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection
 
+import numpy as np
+
 from alphatree_engine.columns.cells import MISSING_MARKS, narrow, numbers, simplify
 from alphatree_engine.columns.summary import RARE, Summary
 
@@ -76,7 +78,7 @@ def fold_keys(columns: Collection[Summary]) -> tuple[str, str, str] | None:
     Time comes first. Of several identifiers that repeat, a tree would memorise the most by the one with most values.
     """
     for column in columns:
-        if column.type == "date" and column.in_order:
+        if column.type == "date" and column.in_order and np.nanmedian(days := column.series.values) < np.nanmax(days):
             return "time_column", column.name, "rows are in its order, so trees are scored on later rows"
     named = (each for each in columns if each.type == "text" or each.may_be_whole)
     named = (each for each in named if _SUBJECT.fullmatch(_words(each.name)) and (each.type == "text" or each.whole))

@@ -9,6 +9,7 @@ import numpy as np
 
 from alphatree_engine.columns.data import Column, Data, Spelling
 from alphatree_engine.columns.frames import as_data
+from alphatree_engine.columns.raw import as_table
 from alphatree_engine.errors import InputError
 from alphatree_engine.model.fitted import Fit
 from alphatree_engine.settings.declaring import declared
@@ -20,7 +21,7 @@ from alphatree_engine.settings.defaults import (
     table_decides,
 )
 from alphatree_engine.settings.params import ROLES, Params, Roles
-from alphatree_engine.training.job import train
+from alphatree_engine.training.job import table_warnings, train
 
 
 class Job(NamedTuple):
@@ -54,7 +55,7 @@ def fit(table: Any, y: Any, *, threads: int | None = None, dry_run: bool = False
     if not dry_run:
         return job.run(threads)
     check_settings(params, data, folds is not None or validation is not None)
-    return DryRun(params, data.features, list(data.ignored), list(data.warnings))
+    return DryRun(params, data.features, list(data.ignored), table_warnings(data, validation))
 
 
 def plan_job(
@@ -87,10 +88,16 @@ def plan_job(
     if groups is not None:
         data = replace(data, fold_keys=_group_keys(groups, data), fold_role="group_column", fold_name=None)
     if isinstance(validation, tuple | list) and len(validation) in (2, 3):
-        validation = as_data(*validation[:2], weights=(*validation, None)[2], like=data)
+        validation = _validation_data(data, roles.get("weight"), *validation)
     elif not isinstance(validation, Data | None):
         raise InputError("Give validation as a pair of a table and its target.")
     return Job(data, resolve(data, own is not None or validation is not None, **settings), own, validation)
+
+
+def _validation_data(like: Data, weight: str | None, table: Any, y: Any, weights: Any = None) -> Data:
+    """Without weights of their own, the rows take those of the weight column, if they have it."""
+    has_column = weights is None and weight is not None and weight in as_table(table).columns
+    return as_data(table, y, weights=weights, weight=weight if has_column else None, like=like)
 
 
 def _group_keys(groups: Any, data: Data) -> Any:

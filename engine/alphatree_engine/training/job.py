@@ -62,7 +62,7 @@ def train(
     tree, ensemble_loss = planter.grow(rows, planter.threads(threads), held)
     del rows
     sequence, steps = weakest_link_sequence(tree)
-    grown = Fit(tree, sequence, params, factors, list(data.ignored), list(data.warnings))
+    grown = Fit(tree, sequence, params, factors, list(data.ignored), table_warnings(data, validation))
     scoring = _scoring(grown, strengths(params))
     curves = Curves(scoring, tree.classifies)
     if held is not None:
@@ -75,6 +75,11 @@ def train(
     sequence, strength = curves.best(sequence, float(times_held[times_held > 0].mean()))
     tree, params = shrunk(tree, strength), replace(params, shrinkage=strength)
     return replace(grown, tree=tree, sequence=sequence, params=params, ensemble_error=curves.ensemble_error)
+
+
+def table_warnings(data: Data, validation: Data | None) -> list[str]:
+    others = () if validation is None else validation.warnings
+    return [*data.warnings, *(f"In the validation dataset: {warning}" for warning in others)]
 
 
 def held_out(grown: Fit, data: Data, metric: str | None = None) -> HeldOut:

@@ -10,6 +10,7 @@ from alphatree_engine import Params, Size, estimate_memory, resolve
 from alphatree_engine.columns.plan import plan_training
 from alphatree_engine.settings.defaults import check_settings, must_classify, table_decides
 from alphatree_engine.settings.params import ROLES
+from alphatree_engine.training.job import table_warnings
 from alphatree_engine.training.memory import count_spread
 from alphatree_service.config import Config
 from alphatree_service.database.rows import TreeRow, new_id
@@ -75,8 +76,8 @@ def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
     )
     if request.validation_dataset_id is not None:
         features = table.encode(plan).features
-        warnings = validation_data(store, tree, request.validation_dataset_id, features, target).warnings
-        tree.warnings = [*tree.warnings, *(f"In the validation dataset: {warning}" for warning in warnings)]
+        validation = validation_data(store, tree, request.validation_dataset_id, features, target)
+        tree.warnings = table_warnings(targets, validation)
     return tree
 
 

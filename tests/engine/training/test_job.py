@@ -80,3 +80,24 @@ def test_fit_takes_a_validation_set():
     assert grown.steps()[-1]["error"] == pytest.approx(
         np.average((np.array([0, 10]) - np.mean(AMOUNTS)) ** 2, weights=[3, 1])
     )
+
+
+def test_validation_rows_are_weighted_by_the_weight_column():
+    table, weights = {**X, "w": [1.0] * 6}, [9.0, 1.0, 1.0, 1.0, 1.0, 4.0]
+    by_name = fit(table, CLASSES, weight="w", validation=({**X, "w": weights}, CLASSES))
+    by_value = fit(table, CLASSES, weight="w", validation=(X, CLASSES, weights))
+    unweighted = fit(table, CLASSES, weight="w", validation=(X, CLASSES))
+    assert list(by_name.sequence.error) == list(by_value.sequence.error) != list(unweighted.sequence.error)
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+def test_the_warnings_of_the_validation_table_are_kept(dry_run):
+    grown = fit(X, CLASSES, validation=(X, [*CLASSES[:5], None]), dry_run=dry_run)
+    assert sum(warning.startswith("In the validation dataset: ") for warning in grown.warnings) == 1
+
+
+@pytest.mark.parametrize(("earlier", "time_column"), [(15, None), (150, "day")])
+def test_a_date_that_most_rows_share_does_not_set_the_folds(earlier, time_column):
+    days = np.datetime64("2024-01-01") + np.minimum(np.arange(200), earlier)
+    table = {"day": days, "x": np.sin(np.arange(200))}
+    assert fit(table, table["x"] > 0, dry_run=True).params.time_column == time_column
