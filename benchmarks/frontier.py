@@ -92,7 +92,10 @@ def main() -> None:
     pyplot.rcParams |= {"svg.fonttype": "none", "svg.hashsalt": "alphatree", "font.size": 10}
     figure, panels = pyplot.subplots(1, 2, figsize=(9, 3.6), layout="constrained")
     for panel, title, tables in zip(panels, ("Classes", "Regression"), (CLASSIFICATION, REGRESSION), strict=True):
-        frames = list(map(load, tables))
+        # imodels fails if one of its inner folds lacks a class.
+        frames = [
+            each for each in map(load, tables) if is_regression(each) or each.iloc[:, -1].value_counts().min() >= 20
+        ]
         trials = [Trial(frame, *fold) for frame in frames for fold in KFold(N_FOLDS).split(frame)]
         for rank, (name, learner) in enumerate(LEARNERS.items()):
             if name == "ConTree" and title == "Regression":
@@ -101,7 +104,7 @@ def main() -> None:
             losses = [np.mean([trial.loss(learner(trial, size)) for trial in trials]) for size in sizes]
             print(title, name, *(f"{loss:.3f}" for loss in losses), flush=True)
             panel.plot(sizes, losses, "o-", label=name, color=f"C{rank}", linewidth=1.3 if rank else 2.8, markersize=4)
-        panel.set(title=f"{title}, {len(tables)} tables", xlabel="Most leaves", xscale="log", xticks=SIZES)
+        panel.set(title=f"{title}, {len(frames)} tables", xlabel="Most leaves", xscale="log", xticks=SIZES)
         panel.xaxis.set(major_formatter=ticker.ScalarFormatter(), minor_locator=ticker.NullLocator())
         panel.spines[["top", "right"]].set_visible(False)
     panels[0].set_ylabel("Held-out loss over a constant's")
