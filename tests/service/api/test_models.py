@@ -182,7 +182,15 @@ def test_the_missing_override_of_training_holds_for_prediction(api):
     assert api.predict(model, [{"x": -999}, {"x": 1}])["predictions"] == ["b", "a"]
 
 
-@pytest.mark.parametrize("levels", [["None", "1", "2"], ["Yes", "No"], ["1.10", "1.1"], ["01/13/2020", "01/14/2020"]])
+@pytest.mark.parametrize("levels", [["Yes", "No"], ["True", "FALSE"]])
+def test_a_dataset_keeps_levels_that_say_yes_and_no(api, levels):
+    training = "c,y\n" + "".join(f"{level},class {level}\n" for level in [*levels, "few", "many", "some", "all"])
+    path = f"/v1/models/{api.grow(training.encode(), folds=0)['model']['id']}/predict"
+    dataset = api.upload("\n".join(["c", *levels]).encode())
+    assert ok(api.post(path, json={"dataset_id": dataset["id"]}))["predictions"] == [f"class {each}" for each in levels]
+
+
+@pytest.mark.parametrize("levels", [["None", "1", "2"], ["1.10", "1.1"], ["01/13/2020", "01/14/2020"]])
 def test_a_dataset_that_lost_a_level_is_not_answered(api, levels):
     training = "c,y\n" + "".join(f"{level},class {level}\n" for level in [*levels, "few", "many", "some", "all"])
     path = f"/v1/models/{api.grow(training.encode(), folds=0)['model']['id']}/predict"

@@ -66,13 +66,14 @@ def test_installations_in_two_schemas_keep_their_own_jobs(start_server, postgres
         assert connection.execute("SELECT status FROM north_dbos.workflow_status").fetchall() == [("ENQUEUED",)]
 
 
-def test_sqlite_gives_the_space_of_a_deleted_table_back(sqlite_server):
+def test_sqlite_gives_the_space_of_a_deleted_table_back(start_server):
     def size():
-        return sum(path.stat().st_size for path in sqlite_server.folder.glob("alphatree.db*"))
+        return sum(path.stat().st_size for path in server.folder.glob("alphatree.db*"))
 
-    before, dataset = size(), sqlite_server.api.upload(noise(150_000))
+    server = start_server()  # In a shared one, the table would fit in the log that earlier uploads left.
+    before, dataset = size(), server.api.upload(noise(150_000))
     assert size() > before + 5_000_000
-    ok(sqlite_server.api.delete(f"/v1/datasets/{dataset['id']}"))
+    ok(server.api.delete(f"/v1/datasets/{dataset['id']}"))
     assert size() < before + 1_000_000
 
 
