@@ -180,6 +180,12 @@ def test_statas_floats_are_the_numbers_that_were_typed():
     assert values(content) == [[0.1, "a"], [5.4, "b"], [None, "a"]]
 
 
+@pytest.mark.parametrize("method", ["to_parquet", "to_feather"])
+def test_half_floats_are_the_numbers_that_were_typed(method):
+    frame = pd.DataFrame({"x": [0.1, 5.4, None], "c": [1, 2, 1]}, dtype="float16")
+    assert values(written(frame, method)) == [[0.1, 1], [5.4, 2], [None, 1]]
+
+
 def test_a_stata_file_that_has_lost_its_labels_is_refused():
     content = written(pd.DataFrame({"c": pd.Categorical(["low", "high"])}), "to_stata", version=118)
     assert "cut short" in refusal(rows, content[: content.index(b"<lbl>") + 20])

@@ -82,6 +82,8 @@ def _plain(column: pl.Series, expected: Expected) -> pl.Series:
             return column.cast(pl.Boolean)
     if column.dtype == pl.Duration and not (column.name in expected and expected[column.name].type == "text"):
         return column.dt.total_seconds(fractional=True)
+    if column.dtype == pl.Float16:  # As its shortest decimal, which polars does not know.
+        return pl.Series(column.to_numpy().astype(str).astype(float))
     if column.dtype == pl.Binary:
         try:
             return column.cast(pl.String)

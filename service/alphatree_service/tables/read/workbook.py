@@ -53,7 +53,7 @@ def _load_sheet(book: CalamineWorkbook, wanted: str | None, limits: Limits) -> t
             raise TableError(f"The workbook has no sheet {quote(wanted)}. {suggest(wanted, book.sheet_names)}")
         names = [found]
     chosen = None
-    for sheet in map(book.get_sheet_by_name, names):
+    for sheet in (book.get_sheet_by_name(name, load_merged_cells=False) for name in names):
         chosen = sheet if sheet.height and (chosen is None or min(sheet.width, sheet.height) > 1) else chosen
         if min(sheet.width, sheet.height) > 1:
             break
