@@ -9,12 +9,11 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import polars as pl
-from numpy.typing import NDArray
 
 
 class Job(NamedTuple):
@@ -27,7 +26,8 @@ class Job(NamedTuple):
 class Result(NamedTuple):
     seconds: float
     n_leaves: int
-    predictions: NDArray[Any]
+    answers: pd.DataFrame
+    """For the test rows: a column of probabilities for each class, or one of numbers."""
 
 
 _RPART = """
@@ -44,7 +44,7 @@ for (job in commandArgs(TRUE)) {
   set.seed(0)
   seconds <- system.time(fit <- rpart(y ~ ., train, control = rpart.control(%(control)s)))[["elapsed"]]
   if (%(prune)s) fit <- prune(fit, fit$cptable[which.min(fit$cptable[, "xerror"]), "CP"])
-  answers <- if (nrow(test)) predict(fit, test, type = "vector") - is.factor(train$y)
+  answers <- if (nrow(test)) t(predict(fit, test))
   writeLines(sprintf("%%.17g", c(seconds, sum(fit$frame$var == "<leaf>"), answers)), file.path(job, "result"))
 }
 """
@@ -80,7 +80,7 @@ public class Run {
                 out.println(seconds);
                 out.println(tree.measureNumLeaves());
                 for (int row = 0; row < test.numInstances(); row++) {
-                    out.println(tree.classifyInstance(test.instance(row)));
+                    for (double share : tree.distributionForInstance(test.instance(row))) out.println(share);
                 }
             }
         }
@@ -157,5 +157,5 @@ def _write_arff(path: Path, rows: pl.DataFrame, levels: Levels) -> None:
 
 def _result(folder: Path, classes: pd.Index | None) -> Result:
     figures = np.loadtxt(folder / "result")
-    answers = figures[2:] if classes is None else classes.to_numpy()[figures[2:].astype(int)]
+    answers = pd.DataFrame(figures[2:].reshape(-1, 1 if classes is None else len(classes)), columns=classes)
     return Result(float(figures[0]), int(figures[1]), answers)
