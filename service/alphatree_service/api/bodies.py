@@ -101,8 +101,10 @@ class Body:
         if self._more:
             earned = len(content) / SLOWEST_BYTES_A_SECOND - (time.monotonic() - start)
             self._patience = min(self._patience + earned, self._seconds)
-        elif has_read := self._request.scope.get("has_read"):
-            has_read.set()
+        else:
+            self._request.scope["body_ended"] = True
+            if has_read := self._request.scope.get("has_read"):
+                has_read.set()
         return content
 
     async def _inflate(self) -> bytes:

@@ -58,6 +58,9 @@ class Gateway:
                 status = message["status"]
                 added = (b"x-request-id", request_id.encode()), (b"x-content-type-options", b"nosniff")
                 message["headers"] = [*message["headers"], *added]
+                if status >= 300 and _has_unread_body(scope):
+                    # Granian may drop such a connection. Unless it is told, the client sends its next request there.
+                    message["headers"].append((b"connection", b"close"))
             await send(message)
 
         if scope["path"] == "/metrics":
@@ -96,6 +99,12 @@ class Gateway:
                 lines.append(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
         sys.stderr.buffer.write(b"".join(lines))
         sys.stderr.buffer.flush()
+
+
+def _has_unread_body(scope: Scope) -> bool:
+    headers = scope["header_values"]
+    has_body = b"transfer-encoding" in headers or headers.get(b"content-length", b"0") != b"0"
+    return has_body and "body_ended" not in scope
 
 
 @cache

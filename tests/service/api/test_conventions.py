@@ -118,6 +118,13 @@ class TestLimits:
         assert "3,000,000" in refusal(api.post("/v1/datasets", content=iter([content])), 413)
         assert "10 columns" in refusal(api.post("/v1/datasets", content=noise(5, 10)), 413)
 
+    @pytest.mark.parametrize(("path", "status"), [("/v1/datasets", 413), ("/nowhere", 404)])
+    def test_a_refusal_before_the_body_is_read_says_that_the_connection_ends(self, api, path, status):
+        for _ in range(20):
+            answer = api.post(path, content=b"1\n" * 1_500_001)
+            assert (answer.status_code, answer.headers["connection"]) == (status, "close")
+        assert "connection" not in api.post("/v1/datasets", content=noise(5, 10)).headers
+
     def test_trees(self, api):
         assert "5 classes" in refusal(api.submit({"x": [1, 5, 2, 4, 3], "y": list("abcde")}))
         assert "13 folds" in refusal(api.submit(FRUIT, folds=13))
