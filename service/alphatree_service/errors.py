@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import exc
 
 from alphatree_engine import InputError
+from alphatree_engine.errors import Remedy
 
 MAX_FAULTS_NAMED = 5
 
@@ -16,9 +17,10 @@ MAX_FAULTS_NAMED = 5
 class Problem(Exception):
     """A refusal. The detail names the cause and the remedy."""
 
-    def __init__(self, status: int, detail: str) -> None:
-        super().__init__(status, detail)
-        self.status, self.detail = status, detail
+    def __init__(self, status: int, cause: str, remedy: Remedy | None = None) -> None:
+        super().__init__(status, cause)
+        self.status, self.cause, self.remedy = status, cause, remedy
+        self.detail = remedy.after(cause) if remedy else cause
 
     def __str__(self) -> str:
         return self.detail
@@ -26,7 +28,8 @@ class Problem(Exception):
 
 def not_found(kind: str, name: str) -> Problem:
     listing = "aliases" if kind == "alias" else f"{kind}s"
-    return Problem(404, f"There is no {kind} {name[:200]!r}. GET /v1/{listing} lists those that exist.")
+    remedy = Remedy("not_found", f"GET /v1/{listing} lists those that exist.")
+    return Problem(404, f"There is no {kind} {name[:200]!r}.", remedy)
 
 
 def as_problem(error: BaseException) -> Problem | None:
@@ -34,7 +37,7 @@ def as_problem(error: BaseException) -> Problem | None:
     if isinstance(error, Problem):
         return error
     if isinstance(error, InputError):
-        return Problem(422, str(error))
+        return Problem(422, error.cause, error.remedy)
     if isinstance(error, MemoryError):
         return Problem(413, "The server ran out of memory for this. Use fewer rows or columns.")
     if _is_disk_full(error):

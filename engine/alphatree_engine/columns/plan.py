@@ -7,7 +7,7 @@ from typing import Literal
 from alphatree_engine.columns import signs
 from alphatree_engine.columns.cells import simplify
 from alphatree_engine.columns.summary import Summary
-from alphatree_engine.errors import InputError, quote, suggest
+from alphatree_engine.errors import InputError, Remedy, quote, suggest
 
 _UNDO = "Name it in features to use it, or set independent_rows to true."
 
@@ -87,7 +87,8 @@ def plan_training(
             chosen = [other for other in chosen if other != name]
     for name in chosen:
         if name not in as_levels:
-            _refuse_flaw(columns[name], "leave it out of features, or name it in categorical to use it as text")
+            otherwise = "leave it out of features, or name it in categorical to use it as text"
+            _refuse_flaw(columns[name], otherwise, "exclude", "categorical")
     if weight is not None:
         _refuse_flaw(columns[weight], "or choose another weight")
         if columns[weight].type not in ("number", "boolean"):
@@ -129,11 +130,12 @@ def find_column(columns: Collection[str], name: str, setting: str) -> str:
     return alike[0]
 
 
-def _refuse_flaw(column: Summary, otherwise: str) -> None:
+def _refuse_flaw(column: Summary, otherwise: str, *settings: str) -> None:
+    """To name the column in one of `settings` is a way out."""
     if column.flaw:
-        raise InputError(
-            f"The column {quote(column.name)} {column.flaw}. Correct such cells or list them in missing, {otherwise}."
-        )
+        fixes = [{setting: [column.name]} for setting in settings]
+        remedy = Remedy("stray_cells", f"Correct such cells or list them in missing, {otherwise}.", fixes)
+        raise InputError(f"The column {quote(column.name)} {column.flaw}.", remedy)
 
 
 def _classifies(target: Summary, task: str | None, must_classify: bool, as_levels: bool) -> bool:
@@ -143,7 +145,7 @@ def _classifies(target: Summary, task: str | None, must_classify: bool, as_level
     if not target.n_known:
         raise InputError(f"The target {name} is empty in every row. Choose another.")
     if task == "regression" or not (as_levels or task or (target.flaw and signs.are_labels(target))):
-        _refuse_flaw(target, "or name it in categorical to use its cells as classes")
+        _refuse_flaw(target, "or name it in categorical to use its cells as classes", "categorical")
     if task == "regression":
         if must_classify:
             raise InputError("ID3 and C4.5 only classify. For the task regression, use the algorithm cart.")
@@ -161,7 +163,11 @@ def _classifies(target: Summary, task: str | None, must_classify: bool, as_level
         if target.quoted or target.n_distinct == 1:
             return True
         raise InputError(
-            f"The target {name} holds {target.n_distinct} whole numbers, which could be classes or amounts. "
-            "Set task to classification or regression."
+            f"The target {name} holds {target.n_distinct} whole numbers, which could be classes or amounts.",
+            Remedy(
+                "ambiguous_task",
+                "Set task to classification or regression.",
+                [{"task": "classification"}, {"task": "regression"}],
+            ),
         )
     return False

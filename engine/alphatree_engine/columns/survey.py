@@ -15,7 +15,7 @@ from alphatree_engine.columns.raw import RawTable, Wanted
 from alphatree_engine.columns.series import Series
 from alphatree_engine.columns.summary import spread_rows
 from alphatree_engine.compute.arrays import Floats, Mask
-from alphatree_engine.errors import InputError, quote
+from alphatree_engine.errors import InputError, Remedy, quote
 
 Readings = Mapping[str, Floats]
 """The values of some cells under each decimal mark, or each order of dates. NaN marks a cell that has none."""
@@ -220,9 +220,10 @@ class Survey:
             return next(iter(fits.values()))
         if way := order if self.type == "date" else _only(marks) if marks else self._usual_mark():
             return fits[way]
-        override = "date_order=dmy or date_order=mdy" if self.type == "date" else "decimal=. or decimal=,"
+        option, one, other = ("date_order", "dmy", "mdy") if self.type == "date" else ("decimal", ".", ",")
         raise InputError(
-            f"The column {name} can be read in two ways: {self._first(np.not_equal(*fits.values()))}. Set {override}."
+            f"The column {name} can be read in two ways: {self._first(np.not_equal(*fits.values()))}.",
+            Remedy("ambiguous_cells", f"Set {option}={one} or {option}={other}.", [{option: one}, {option: other}]),
         )
 
     def _usual_mark(self) -> str | None:

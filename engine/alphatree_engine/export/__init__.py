@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from alphatree_engine.errors import InputError, suggest
+from alphatree_engine.errors import InputError, Remedy, suggest
 from alphatree_engine.explain.explanations import explain, explanations
 from alphatree_engine.export.code.json_reader import from_json
 from alphatree_engine.export.pictures.curve import plot
@@ -70,8 +70,13 @@ def export(model: Model, format: str, *, missing: str | None = None, **options: 
         model = _without_spreading(model)
     elif not chosen.can_spread and (model.tree.nodes["missing"] == SPREAD).any():
         raise InputError(
-            f"This model spreads a row with a missing value over several branches, which {format} cannot do. Add "
-            "missing=heaviest to send such a row down the heaviest branch, or use format=python for the same answers."
+            f"This model spreads a row with a missing value over several branches, which {format} cannot do.",
+            Remedy(
+                "spreads_rows",
+                "Add missing=heaviest to send such a row down the heaviest branch, "
+                "or use format=python for the same answers.",
+                [{"missing": "heaviest"}, {"format": "python"}],
+            ),
         )
     write: Callable[..., bytes] = import_module(f"{__name__}.{chosen.module}").write
     return Export(write(model, **options), chosen.media_type, chosen.suffix)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from starlette.types import Scope
 
+from alphatree_engine.errors import Remedy
 from alphatree_service.config import Config
 from alphatree_service.errors import Problem
 from alphatree_service.logic.catalog import ID, Served
@@ -71,7 +72,8 @@ class Guard:
     def _grant(self, authorization: bytes) -> Grant:
         scheme, _, key = authorization.partition(b" ")
         if scheme.lower() != b"bearer":
-            raise Problem(401, "This server needs a key. Send it as `Authorization: Bearer KEY`.")
+            remedy = Remedy("key_needed", "Send it as `Authorization: Bearer KEY`.")
+            raise Problem(401, "This server needs a key.", remedy)
         if (grant := self._grants.get(sha256(key.strip()).digest())) is None:
             raise Problem(401, "The key is not one of this server's. Check it against ALPHATREE_API_KEYS.")
         return grant

@@ -11,11 +11,26 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from alphatree_engine.errors import Remedy
 from alphatree_service.errors import Problem, as_problem, describe_faults
 from alphatree_service.logs import log_fault
 
 MEDIA_TYPE = "application/problem+json"
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}, 503: {"Retry-After": "1"}}
+CODES = {
+    401: "key_needed",
+    403: "forbidden",
+    404: "not_found",
+    408: "stalled",
+    409: "conflict",
+    413: "too_large",
+    415: "unreadable",
+    429: "queue_full",
+    500: "server_fault",
+    503: "unavailable",
+    507: "disk_full",
+}
+"""Of problems that have none of their own. Any other is `invalid`."""
 
 
 class ProblemDetails(BaseModel):
@@ -25,11 +40,17 @@ class ProblemDetails(BaseModel):
     title: str
     status: int
     detail: str = Field(description="The cause and the remedy.")
+    code: str = Field(description="The kind of problem, for programs.")
+    cause: str = Field(description="`detail` without its advice on fields and routes, where `code` stands for that.")
+    fixes: list[dict[str, Any]] = Field(description="Fields to add to the request. Any one set of them settles this.")
 
 
 def problem_response(problem: Problem, path: str, headers: Mapping[str, str] | None = None) -> Response:
-    status, detail = problem.status, problem.detail.encode(errors="replace").decode()
+    status = problem.status
+    detail, cause = (text.encode(errors="replace").decode() for text in (problem.detail, problem.cause))
+    remedy = problem.remedy or Remedy(CODES.get(status, "invalid"))
     body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
+    body |= {"code": remedy.code, "cause": cause, "fixes": remedy.fixes}
     if path.startswith("/v2"):
         body["error"] = detail  # Where clients of the Open Inference Protocol look.
     return Response(orjson.dumps(body), status, headers or HEADERS.get(status), MEDIA_TYPE)

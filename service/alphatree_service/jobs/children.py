@@ -165,7 +165,8 @@ def _attempt(store: Store, task: Callable[..., object], args: tuple[object, ...]
         return NotCached()
     except BaseException as error:  # A panic in a library written in Rust is no Exception.
         problem = as_problem(error) or log_fault(error, "a child process")
-        return Problem(problem.status, problem.detail)  # A copy holds no traceback, and so none of the task's arrays.
+        # A copy holds no traceback, and so none of the task's arrays.
+        return Problem(problem.status, problem.cause, problem.remedy)
 
 
 def _die_with_parent() -> None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from alphatree_engine import Model
+from alphatree_engine.errors import Remedy
 from alphatree_service.database.rows import AliasRow, ModelRow, TreeRow, fetch, now
 from alphatree_service.errors import Problem
 from alphatree_service.logic.catalog import ID, STEP_ID, advance_revision
@@ -57,8 +58,8 @@ def _refuse_if_breaking(name: str, old: Model, new: Model) -> None:
     if _answers(old) != _answers(new):
         changes.append(f"predicts {_answers(new, 12)}, not {_answers(old, 12)}")
     if changes:
-        remedy = 'To move it all the same, add "force": true.'
-        raise Problem(409, f"This would break the clients of {name!r}: the model {' and '.join(changes)}. {remedy}")
+        remedy = Remedy("breaks_clients", 'To move it all the same, add "force": true.', [{"force": True}])
+        raise Problem(409, f"This would break the clients of {name!r}: the model {' and '.join(changes)}.", remedy)
 
 
 def _answers(model: Model, most: int | None = None) -> str:

@@ -21,6 +21,7 @@ from sqlalchemy import exc, select, update
 from sqlalchemy.orm import Session
 
 from alphatree_engine import Fit, InputError, Model
+from alphatree_engine.errors import Remedy
 from alphatree_engine.explain.explanations import kept_bytes
 from alphatree_engine.tree.structure import SPREAD, Tree
 from alphatree_service.database import blobs
@@ -154,7 +155,8 @@ class Catalog:
         with self._database.read() as session:
             alias = session.get(AliasRow, name) if name.isprintable() else None
         if alias is None:
-            raise Problem(404, f"There is no model or alias {name[:200]!r}. GET /v1/aliases lists the aliases.")
+            remedy = Remedy("not_found", "GET /v1/aliases lists the aliases.")
+            raise Problem(404, f"There is no model or alias {name[:200]!r}.", remedy)
         return self._by_id(alias.model_id, load)
 
     def find(self, name: str, selector: dict[str, Any] | None, load: bool) -> Served:
@@ -207,7 +209,7 @@ class Catalog:
                 raise not_found("model", model_id) from None
         if not model_id.startswith("model_"):
             remedy = "If it is a tree, use the `id` of its `model`, or the routes under /v1/trees."
-            raise Problem(404, f"There is no model {model_id[:200]!r}. {remedy}")
+            raise Problem(404, f"There is no model {model_id[:200]!r}.", Remedy("not_found", remedy))
         return self._cached(model_id, self._load_model, load)
 
     def _cached(self, key: str, read: Callable[[str], Entry], load: bool) -> Entry:
@@ -230,7 +232,7 @@ class Catalog:
             row = fetch(session, TreeRow, tree_id)
         if row.blob_id is None:
             remedy = row.detail or f"GET /v1/trees/{tree_id}?wait=30 waits for it."
-            raise Problem(409, f"The status of this tree is {row.status!r}, not 'ready'. {remedy}")
+            raise Problem(409, f"The status of this tree is {row.status!r}, not 'ready'.", Remedy("not_ready", remedy))
         fit = Fit.from_bytes(blobs.read(self._database, row.blob_id))
         # Release 0.1 kept a tree's spelling in its row alone.
         return ServedTree(row, replace(fit, tree=replace(fit.tree, spelling=stored_spelling(row.spelling))))

@@ -11,6 +11,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from alphatree_engine import prune as prune_fit
+from alphatree_engine.errors import Remedy
 from alphatree_engine.export import FORMATS, from_json
 from alphatree_engine.export import export as export_model
 from alphatree_engine.settings.choosing import SELECTORS, Pruning
@@ -83,7 +84,8 @@ def export(store: Store, served: Served, options: ExportOptions) -> tuple[bytes,
     if "max_nodes" in FORMATS[options.format].options:
         given["max_nodes"] = store.config.max_nodes_drawn
     result = export_model(served.model, options.format, **given)
-    return result.content, result.media_type, f"{served.id.replace('.', '_')}.{result.suffix}"
+    stem = "_".join(filter(None, (served.id.replace(".", "_"), options.dialect)))
+    return result.content, result.media_type, f"{stem}.{result.suffix}"
 
 
 def delete(store: Store, name: str) -> None:
@@ -104,7 +106,8 @@ def delete(store: Store, name: str) -> None:
 
 def refuse_if_aliased(session: Session, condition: Any) -> None:
     if names := session.scalars(select(AliasRow.name).where(condition).order_by(AliasRow.name).limit(10)).all():
-        raise Problem(409, f"It is in use as {', '.join(map(repr, names))}. Move or delete each such alias first.")
+        remedy = Remedy("has_aliases", "Move or delete each such alias first.")
+        raise Problem(409, f"It is in use as {', '.join(map(repr, names))}.", remedy)
 
 
 def _save(store: Store, served: Served) -> str:
@@ -129,5 +132,6 @@ def _check_nodes(served: Served, max_depth: int | None, most_nodes: int) -> None
         deepest = bisect_right(depths, limit, key=served.model.n_nodes) - 1
         raise Problem(
             422 if n_nodes > most_nodes else 413,
-            f"Model {served.id} has {n_nodes:,} nodes, and at most {limit:,} are listed. Add max_depth={deepest}.",
+            f"Model {served.id} has {n_nodes:,} nodes, and at most {limit:,} are listed.",
+            Remedy("too_many_nodes", f"Add max_depth={deepest}.", [{"max_depth": deepest}]),
         )

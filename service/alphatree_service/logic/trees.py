@@ -6,6 +6,7 @@ from sqlalchemy import delete as delete_rows
 from sqlalchemy import func, select
 
 from alphatree_engine import split_table
+from alphatree_engine.errors import Remedy
 from alphatree_engine.settings.declaring import declared
 from alphatree_engine.settings.params import Roles
 from alphatree_service.database import blobs
@@ -60,7 +61,8 @@ def cancel(store: Store, queue: Queue, tree_id: str) -> Tree:
         row = fetch(session, TreeRow, tree_id, lock=True)
         session.execute(update_unfinished(tree_id).values(status="cancelled", detail="It was cancelled on request."))
         if row.status != "cancelled":
-            raise Problem(409, f"The tree is already {row.status}, so there is nothing to cancel. DELETE removes it.")
+            remedy = Remedy("finished", "DELETE removes it.")
+            raise Problem(409, f"The tree is already {row.status}, so there is nothing to cancel.", remedy)
     queue.announce(tree_id)
     return show(row)
 

@@ -10,7 +10,7 @@ from alphatree_engine.columns.binding import Binder, Rows
 from alphatree_engine.columns.data import Column, Data
 from alphatree_engine.columns.raw import Wanted
 from alphatree_engine.columns.series import Series, to_label
-from alphatree_engine.errors import quote
+from alphatree_engine.errors import Remedy, quote
 from alphatree_service.tables.options import Limits, ReadOptions, Source, TableError
 from alphatree_service.tables.pieces import StoredTable
 from alphatree_service.tables.read.formats import read_cells
@@ -87,5 +87,6 @@ def _refuse_if_retyped(column: Column, stored: ColumnInfo) -> None:
         if (stored.n_missing and text in cells.MISSING_MARKS) or any(feature.read(each) != level for each in labels):
             raise TableError(
                 f"The column {quote(stored.name)} was text in training, but this dataset holds it as {stored.type}s, "
-                f"in which the level {quote(level)} is lost. Upload it with types={stored.name}:text."
+                f"in which the level {quote(level)} is lost.",
+                remedy=Remedy("lost_level", f"Upload it with types={stored.name}:text."),
             )

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from alphatree_engine.columns.cells import spell
 from alphatree_engine.columns.data import ColumnType, Spelling
+from alphatree_engine.errors import Remedy
 from alphatree_service.errors import Problem
 
 Source = Path | bytes
@@ -23,9 +24,9 @@ _spelling = lru_cache(maxsize=32)(Spelling)
 class TableError(Problem):
     """A table, or a request about one, that is refused. `status` is 413 (too large), 415 (no table) or 422."""
 
-    def __init__(self, detail: str, status: int = 422) -> None:
-        super().__init__(status, detail)
-        self.args = detail, status
+    def __init__(self, cause: str, status: int = 422, remedy: Remedy | None = None) -> None:
+        super().__init__(status, cause, remedy)
+        self.args = cause, status
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from alphatree_engine.columns.data import Column
 from alphatree_engine.compute.arrays import Floats
-from alphatree_engine.errors import InputError
+from alphatree_engine.errors import InputError, Remedy
 from alphatree_engine.explain.wording import brief, count, plain
 from alphatree_engine.export.pictures.drawing import shorten, text_width
 from alphatree_engine.export.shares import shares_in_words
@@ -106,9 +106,10 @@ def _places(tree: Tree, max_depth: int | None, root: int, max_nodes: int, abreas
         levels.append(level)
     sizes = np.cumsum([len(level) for level in levels])
     if sizes[-1] > max_nodes:
+        depth = int(sizes.searchsorted(max_nodes, "right")) - 1
         raise InputError(
-            f"The picture would have {sizes[-1]:,} nodes, and at most {max_nodes:,} are drawn. "
-            f"Add max_depth={sizes.searchsorted(max_nodes, 'right') - 1}, or pick a smaller model."
+            f"The picture would have {sizes[-1]:,} nodes, and at most {max_nodes:,} are drawn.",
+            Remedy("too_many_nodes", f"Add max_depth={depth}, or pick a smaller model.", [{"max_depth": depth}]),
         )
     return [place for level in levels for place in level]
 
