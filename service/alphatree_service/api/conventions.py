@@ -109,6 +109,7 @@ class ReadQuery(ReadOptions, extra="ignore"):
 
 
 ModelId = Annotated[str, Path(description="A model's id, or an alias.")]
+Force = Annotated[bool, Query(description="Delete it even if it is an alias's previous model.")]
 Running = Annotated[Runtime, Depends(_runtime)]
 Stored = Annotated[Store, Depends(_store)]
 Paging = Annotated[PageQuery, Query()]

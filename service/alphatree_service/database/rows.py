@@ -104,8 +104,10 @@ class TreeRow(Row):
 
     id: Mapped[str] = mapped_column(primary_key=True)
     created_at: Mapped[datetime] = mapped_column(default=now, index=True)
+    name: Mapped[str | None] = mapped_column(index=True)
     dataset_id: Mapped[str]
     validation_dataset_id: Mapped[str | None]
+    request: Mapped[dict[str, Any] | None]
     plan: Mapped[dict[str, Any]]
     """The columns that it uses, and how."""
     params: Mapped[dict[str, Any]]
@@ -173,6 +175,23 @@ class AliasRow(Row):
     model_id: Mapped[str]
     previous_model_id: Mapped[str | None]
     tree_id: Mapped[str | None] = mapped_column(ForeignKey("trees.id"))
+    features: Mapped[Any] = mapped_column(JSON(none_as_null=True), nullable=True)
+    """What its clients send, as that was declared: a list, or "all"."""
+    sent: Mapped[list[Any] | None]
+    """The names that this stands for."""
+
+
+class MoveRow(Row):
+    """An alias was set or, if there is no model, deleted. This outlives both the alias and the model."""
+
+    __tablename__ = "moves"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    moved_at: Mapped[datetime]
+    model_id: Mapped[str | None]
+    previous_model_id: Mapped[str | None]
+    features: Mapped[Any] = mapped_column(JSON(none_as_null=True), nullable=True)
 
 
 class RevisionRow(Row):

@@ -68,6 +68,8 @@ class Served:
     model: Model
     sequence: "ServedTree | None" = None
     """The tree of which it is a step, or the grown model."""
+    chosen_leaves: int | None = None
+    """For a stored model of a tree: the size of the model which that tree chose."""
 
     @cached_property
     def shape(self) -> Shape:
@@ -82,8 +84,9 @@ class Served:
 
     @property
     def is_larger_than_chosen(self) -> bool:
-        step = self.model.step
-        return self.sequence is not None and (step is None or step < (self.sequence.fit.step_of() or 0))
+        if self.sequence is None:
+            return self.chosen_leaves is not None and self.n_leaves > self.chosen_leaves
+        return self.model.step is None or self.model.step < (self.sequence.fit.step_of() or 0)
 
     def summary(self) -> dict[str, Any]:
         return {"id": self.id, "tree_id": self.tree_id, "created_at": self.created_at, **self.model.summary()}
@@ -231,7 +234,8 @@ class Catalog:
         with self._database.read() as session:
             row = fetch(session, TreeRow, tree_id)
         if row.blob_id is None:
-            remedy = row.detail or f"GET /v1/trees/{tree_id}?wait=30 waits for it."
+            # Its `detail` can quote the table, and keys that only predict get this far.
+            remedy = f"GET /v1/trees/{tree_id}" + (" says why." if row.detail else "?wait=30 waits for it.")
             raise Problem(409, f"The status of this tree is {row.status!r}, not 'ready'.", Remedy("not_ready", remedy))
         fit = Fit.from_bytes(blobs.read(self._database, row.blob_id))
         # Release 0.1 kept a tree's spelling in its row alone.
@@ -240,9 +244,10 @@ class Catalog:
     def _load_model(self, model_id: str) -> Served:
         with self._database.read() as session:
             row = fetch(session, ModelRow, model_id)
-            spelling = session.scalar(select(TreeRow.spelling).filter_by(id=row.tree_id))
+            tree = fetch(session, TreeRow, row.tree_id) if row.tree_id else None
         assert row.blob_id is not None  # Only steps have none.
         model = Model.from_bytes(blobs.read(self._database, row.blob_id))
-        if spelling:
-            model = Model.of(replace(model.tree, spelling=stored_spelling(spelling)), model.origin)
-        return Served(row.id, row.tree_id, row.created_at, model)
+        if tree:
+            model = Model.of(replace(model.tree, spelling=stored_spelling(tree.spelling)), model.origin)
+        chosen_leaves = tree.model["n_leaves"] if tree and tree.model else None
+        return Served(row.id, row.tree_id, row.created_at, model, chosen_leaves=chosen_leaves)

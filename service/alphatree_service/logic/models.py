@@ -7,8 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import orjson
-from sqlalchemy import select
-from sqlalchemy.orm import Session
 
 from alphatree_engine import prune as prune_fit
 from alphatree_engine.errors import Remedy
@@ -20,7 +18,7 @@ from alphatree_engine.training.prune import resolve_pruning
 from alphatree_service.database import blobs
 from alphatree_service.database.rows import AliasRow, ModelRow, TreeRow, fetch, new_id, now
 from alphatree_service.errors import Problem
-from alphatree_service.logic import tree_data
+from alphatree_service.logic import aliases, tree_data
 from alphatree_service.logic.catalog import STEP_ID, Served, advance_revision
 from alphatree_service.logic.store import Store
 from alphatree_service.schemas.models import ExportOptions, PruneRequest
@@ -88,7 +86,7 @@ def export(store: Store, served: Served, options: ExportOptions) -> tuple[bytes,
     return result.content, result.media_type, f"{stem}.{result.suffix}"
 
 
-def delete(store: Store, name: str) -> None:
+def delete(store: Store, name: str, force: bool) -> None:
     with store.database.write() as session:
         advance_revision(session)
         alias = session.get(AliasRow, name) if name.isprintable() else None
@@ -97,17 +95,11 @@ def delete(store: Store, name: str) -> None:
             fetch(session, TreeRow, model_id.partition(".")[0])
             raise Problem(409, "This model is a step of its tree, and is not stored by itself. Delete the tree.")
         row = fetch(session, ModelRow, model_id)
-        refuse_if_aliased(session, AliasRow.model_id == model_id)
+        aliases.release_model(session, model_id, force)
         session.delete(row)
         blobs.discard(session, [row.blob_id])
     store.catalog.refresh()
     blobs.sweep(store.database)
-
-
-def refuse_if_aliased(session: Session, condition: Any) -> None:
-    if names := session.scalars(select(AliasRow.name).where(condition).order_by(AliasRow.name).limit(10)).all():
-        remedy = Remedy("has_aliases", "Move or delete each such alias first.")
-        raise Problem(409, f"It is in use as {', '.join(map(repr, names))}.", remedy)
 
 
 def _save(store: Store, served: Served) -> str:

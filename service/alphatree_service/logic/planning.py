@@ -63,6 +63,8 @@ def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
 
     tree = TreeRow(
         id=new_id("tree"),
+        name=request.name,
+        request=asked,
         dataset_id=request.dataset_id,
         validation_dataset_id=request.validation_dataset_id,
         plan=asdict(plan),

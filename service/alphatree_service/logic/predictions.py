@@ -10,22 +10,29 @@ import orjson
 
 from alphatree_engine import evaluate as score
 from alphatree_engine.compute.arrays import Floats
-from alphatree_engine.explain.explanations import rules_met
 from alphatree_engine.model.prediction import Prediction
 from alphatree_service.errors import Problem
 from alphatree_service.logic import datasets
 from alphatree_service.logic.catalog import Served
-from alphatree_service.logic.room import BYTES_PER_CELL, NoRoom, Room, check_cells, limits_within
+from alphatree_service.logic.outputs import outputs
+from alphatree_service.logic.room import (
+    BYTES_PER_CELL,
+    CELLS_PER_NUMBER,
+    CHARACTERS_PER_CELL,
+    NoRoom,
+    Room,
+    check_cells,
+    limits_within,
+)
 from alphatree_service.logic.store import Store
 from alphatree_service.schemas.predictions import PredictQuery
 from alphatree_service.tables import ReadOptions, Source, StoredTable, read_labelled, read_rows, write_arrow, write_csv
+from alphatree_service.tables.kept import as_json, n_characters
 
 JSON = "application/json"
 CSV = "text/csv"
 ARROW = "application/vnd.apache.arrow.stream"
 REFERENCE_BYTES = 2**13
-# What the parts of an answer come to, with their text and the copies that hand that on.
-CELLS_PER_PROBABILITY, CELLS_PER_TEST, CHARACTERS_PER_CELL = 4, 8, 4
 
 
 @dataclass(frozen=True)
@@ -67,12 +74,16 @@ def predict(
 ) -> tuple[bytes, list[str]]:
     """The answer's content, and its warnings."""
     model = served.model
-    values, warnings = read_rows(model.binder, _open(store, source), query, limits_within(room, store))
+    values, warnings, kept = read_rows(model.binder, _open(store, source), query, limits_within(room, store))
+    if kept:
+        each = (CELLS_PER_NUMBER * len(values) + n_characters(column) / CHARACTERS_PER_CELL for column in kept.values())
+        check_cells(sum(each), room.cells, len(values), "kept cells")
     result = answer(store, served, values, room)
-    explained = _explain(served, values, result, room) if query.explain else {}
+    more = outputs(served, values, result, query, room)
     if media_type != JSON:
         write = write_csv if media_type == CSV else write_arrow
-        return write(model.target, result.values, result.probabilities, explained), warnings
+        columns = {name: column for output in more for name, column in output.columns.items()}
+        return write(model.target, result.values, result.probabilities, columns, kept), warnings
     body = {
         "model_id": served.id,
         "predictions": labels(served, result),
@@ -80,8 +91,10 @@ def predict(
         "probabilities": result.probabilities,
         "warnings": warnings,
     }
-    if explained:
-        body["explanations"] = [{"leaf": leaf, "rule": rule} for leaf, rule in zip(*explained.values(), strict=True)]
+    if kept:
+        body["kept"] = {name: as_json(column) for name, column in kept.items()}
+    for output in more:
+        body[output.field] = output.as_json()
     return to_json(body), warnings
 
 
@@ -113,17 +126,9 @@ def _open(store: Store, source: Input) -> Source | StoredTable:
 
 def _check_answers(store: Store, served: Served, values: Floats, room: Room) -> None:
     n_rows, (spreads, width, longest_class) = len(values), served.shape
-    n_cells = n_rows * (CELLS_PER_PROBABILITY * width + longest_class / CHARACTERS_PER_CELL)
+    n_cells = n_rows * (CELLS_PER_NUMBER * width + longest_class / CHARACTERS_PER_CELL)
     check_cells(n_cells, min(room.cells, store.config.job_memory // BYTES_PER_CELL), n_rows, "answers")
     # A row that lacks a value may be spread over all leaves.
     steps = spreads and served.n_leaves * (2 + width / 8)
     if n_rows * steps > room.steps and np.isnan(values[:, served.model.required]).any(1).sum() * steps > room.steps:
         raise NoRoom(413, "These rows lack too many values.")
-
-
-def _explain(served: Served, values: Floats, result: Prediction, room: Room) -> dict[str, list[Any]]:
-    n_tests = sum(result.tree.nodes["depth"][result.places].tolist())
-    check_cells(CELLS_PER_TEST * n_tests, room.cells, len(values), "explanations")
-    rules = rules_met(served.model, values, result)
-    check_cells(sum(map(len, rules)) / CHARACTERS_PER_CELL, room.cells, len(values), "explanations")
-    return {"leaf": result.leaves.tolist(), "rule": rules}

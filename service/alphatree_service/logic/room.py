@@ -9,6 +9,8 @@ from alphatree_service.logic.store import Store
 from alphatree_service.tables import Limits
 
 BYTES_PER_CELL = 16
+# What the parts of an answer come to, with their text and the copies that hand that on.
+CELLS_PER_NUMBER, CHARACTERS_PER_CELL = 4, 4
 
 
 class NoRoom(Problem):

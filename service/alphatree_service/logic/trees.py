@@ -11,11 +11,11 @@ from alphatree_engine.settings.declaring import declared
 from alphatree_engine.settings.params import Roles
 from alphatree_service.database import blobs
 from alphatree_service.database.queue import Queue
-from alphatree_service.database.rows import AliasRow, DatasetRow, ModelRow, TreeRow, fetch
+from alphatree_service.database.rows import DatasetRow, ModelRow, TreeRow, fetch
 from alphatree_service.errors import Problem
+from alphatree_service.logic import aliases
 from alphatree_service.logic.catalog import advance_revision, step_id
 from alphatree_service.logic.growing import update_unfinished
-from alphatree_service.logic.models import refuse_if_aliased
 from alphatree_service.logic.store import Store
 from alphatree_service.logic.tree_data import training_data
 from alphatree_service.schemas.trees import DryRun, Tree
@@ -33,7 +33,7 @@ def show_plan(row: TreeRow) -> DryRun:
 
 def _fields(row: TreeRow, schema: type[DryRun]) -> dict[str, Any]:
     datasets = {"dataset_id": row.dataset_id, "validation_dataset_id": row.validation_dataset_id}
-    params = {**datasets, **row.params, **{name: row.plan[name] for name in PLAN_PARAMS}}
+    params = {"name": row.name, **datasets, **row.params, **{name: row.plan[name] for name in PLAN_PARAMS}}
     derived = {"params": params, "features": row.plan["features"], "ignored": row.plan["ignored"]}
     return {name: getattr(row, name) for name in schema.model_fields.keys() - derived.keys()} | derived
 
@@ -67,11 +67,11 @@ def cancel(store: Store, queue: Queue, tree_id: str) -> Tree:
     return show(row)
 
 
-def delete(store: Store, queue: Queue, tree_id: str) -> None:
+def delete(store: Store, queue: Queue, tree_id: str, force: bool) -> None:
     with store.database.write() as session:
         advance_revision(session)
         row = fetch(session, TreeRow, tree_id, lock=True)
-        refuse_if_aliased(session, AliasRow.tree_id == tree_id)
+        aliases.release_tree(session, tree_id, force)
         models = session.scalars(delete_rows(ModelRow).filter_by(tree_id=tree_id).returning(ModelRow.blob_id)).all()
         session.delete(row)
         blobs.discard(session, [row.blob_id, *models])

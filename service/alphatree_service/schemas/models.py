@@ -125,6 +125,7 @@ class Predictions(BaseModel):
     classes: list[Label] | None
     probabilities: list[list[float]] | None = Field(description="For each row, in the order of `classes`.")
     warnings: list[str]
+    kept: dict[str, list[Label | None]] | None = Field(None, description="The columns named in `keep`.")
     explanations: list[Explanation] | None = None
 
 

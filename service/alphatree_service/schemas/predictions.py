@@ -8,6 +8,12 @@ from alphatree_service.tables import ReadOptions
 
 class PredictQuery(ReadOptions):
     explain: bool = Field(False, description="Add each row's leaf, and the rule that leads there.")
+    keep: list[str] = Field(
+        [], max_length=1000, description="A column to give back as it was sent, such as an id. Repeatable."
+    )
+
+    def kept_columns(self) -> list[str]:
+        return self.keep
 
 
 class TreePredictQuery(PredictQuery, SelectorQuery):

@@ -28,6 +28,9 @@ class TreeRequest(schema_of(Roles, TreeSettings)):  # type: ignore[misc]
 
     dataset_id: str
     target: str
+    name: str | None = Field(
+        None, max_length=200, pattern=r"^[^\x00]+$", description="To find it by. Several trees may share one."
+    )
     validation_dataset_id: str | None = Field(None, description="A dataset on which to score the steps.")
 
     @model_validator(mode="after")
@@ -50,6 +53,10 @@ class DryRun(BaseModel):
 
 class Tree(DryRun):
     id: str
+    name: str | None
+    request: dict[str, Any] | None = Field(
+        description="The fields that were given. Null for trees of earlier releases."
+    )
     created_at: datetime
     dataset_id: str
     status: Status

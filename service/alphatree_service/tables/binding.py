@@ -1,35 +1,58 @@
 """Read a file or a stored table with a model's binder."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from alphatree_engine.columns import cells
-from alphatree_engine.columns.binding import Binder, Rows
+from alphatree_engine.columns.binding import Binder
 from alphatree_engine.columns.data import Column, Data
+from alphatree_engine.columns.plan import find_column
 from alphatree_engine.columns.raw import Wanted
 from alphatree_engine.columns.series import Series, to_label
+from alphatree_engine.compute.arrays import Floats
 from alphatree_engine.errors import Remedy, quote
+from alphatree_service.tables.kept import as_sent, with_gaps
 from alphatree_service.tables.options import Limits, ReadOptions, Source, TableError
-from alphatree_service.tables.pieces import StoredTable
+from alphatree_service.tables.pieces import StoredTable, to_labels
 from alphatree_service.tables.read.formats import read_cells
 from alphatree_service.tables.read.named import Cells
 from alphatree_service.tables.table import ColumnInfo
 
 
-def read_rows(binder: Binder, source: Source | StoredTable, options: ReadOptions, limits: Limits) -> Rows:
+class SentRows(NamedTuple):
+    values: Floats
+    warnings: list[str]
+    kept: dict[str, Any]
+
+
+def read_rows(binder: Binder, source: Source | StoredTable, options: ReadOptions, limits: Limits) -> SentRows:
     """Encode every row, for prediction. An empty one is answered too, so that answers line up with rows."""
     table = _open(binder, source, options, limits, None)
     values, warnings = binder.bind(table)
+    kept = _kept(table, names, limits) if (names := options.kept_columns()) else {}
     if table.slots is not None or table.n_trailing:
         slots = np.arange(len(values)) if table.slots is None else table.slots
         shape = int(slots.max(initial=-1)) + 1 + table.n_trailing, len(binder.features)
         limits.check_filled(*shape, values.size)
         values, filled = np.full(shape, np.nan, order="F"), values
         values[slots] = filled
+        kept = {name: with_gaps(column, slots, len(values)) for name, column in kept.items()}
         warnings.append(f"{len(values) - len(filled)} empty row(s) were answered as if every value were missing.")
-    return Rows(values, table.warnings + warnings)
+    return SentRows(values, table.warnings + warnings, kept)
+
+
+def _kept(table: Cells, names: Sequence[str], limits: Limits) -> dict[str, Any]:
+    if not (table.n_rows or table.columns):
+        return {name: [] for name in names}
+    own = {name: find_column(table.columns, name, "keep") for name in names}
+    limits.check_shape(table.n_rows, len(own))
+    if isinstance(table, _StoredCells):
+        cells = {series.name: to_labels(series.factored()) for series in table.stored.scan(own.values())}
+        return {name: cells[own[name]] for name in own}
+    return {name: as_sent(name, table.columns[own[name]], table.typed) for name in own}
 
 
 def read_labelled(
@@ -66,6 +89,8 @@ def _open(
         for name, own in binder.names_in(table, None if target is None else target.name).items():
             _refuse_if_retyped(needed[name], columns[own])
     else:
+        if kept := options.kept_columns():
+            needed = {name: Column(name, "text") for name in kept} | needed
         table = read_cells(source, options, limits, needed)
         if target and not table.n_rows:
             raise TableError("The table is empty: it has no rows of data. Send at least one row.")

@@ -1,7 +1,7 @@
 """What a caller may say about a table, how large it may be, and the error for one that cannot be read."""
 
 import codecs
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -115,6 +115,10 @@ class ReadOptions(BaseModel):
 
     def spelling(self, delimiter: str | None = None) -> Spelling:
         return _spelling(delimiter, self.decimal, self.date_order, _cells(self.missing) if self.missing else ())
+
+    def kept_columns(self) -> Sequence[str]:
+        """Those whose cells are wanted as they were sent."""
+        return ()
 
     def column_types(self) -> dict[str, ColumnType]:
         """`types` by column name. A name may hold commas and colons, as a pair ends only at a type."""

@@ -127,11 +127,11 @@ class StoredTable:
         if offset >= self.info.n_rows or limit < 1:
             return []
         names = [column.name for column in self.info.columns]
-        columns = (_labels(series.factored()) for series in self.scan(names, offset, offset + limit))
+        columns = (to_labels(series.factored()) for series in self.scan(names, offset, offset + limit))
         return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def _labels(series: Series) -> list[Label | None]:
+def to_labels(series: Series) -> list[Label | None]:
     """JSON has no infinity, so that goes as text."""
     cells = [*(str(cell) if cell in (inf, -inf) else cell for cell in series.cells), None]
     return [cells[place] for place in series.values.tolist()]

@@ -6,7 +6,7 @@ from alphatree_service.api.access import Guard
 from alphatree_service.config import Config
 from alphatree_service.errors import Problem
 from tests.servers import Api, Server, eventually, ok, refusal
-from tests.service.samples import FRUIT, KEEP
+from tests.service.samples import FRUIT, KEEP, submit_long_job
 
 
 @pytest.fixture(scope="module")
@@ -52,10 +52,23 @@ def test_a_predict_key_gets_no_larger_model_than_the_chosen_one(locked):
         for step in "grown", "0":
             assert "alias" in refusal(client.post(f"/v1/models/{tree['id']}.{step}/predict", json=rows), 403)
             assert "alias" in refusal(client.post(f"/v2/models/{tree['id']}.{step}/infer", json=TENSORS), 403)
+        large, small = (
+            ok(locked.api.post(f"/v1/trees/{tree['id']}/prune", json={"method": "bottom_up", "alpha": alpha}))["id"]
+            for alpha in (0, 1000)
+        )
+        assert "alias" in refusal(client.post(f"/v1/models/{large}/predict", json=rows), 403)
+        assert ok(client.post(f"/v1/models/{small}/predict", json=rows))
         assert ok(client.post(path, json=rows))["model_id"] == chosen["id"]
         assert ok(client.post(f"{path}?max_leaves=1", json=rows))
         ok(locked.api.put("/v1/aliases/unpruned", json={"model_id": f"{tree['id']}.grown"}))
         assert ok(client.post("/v1/models/unpruned/predict", json=rows))
+
+
+def test_a_predict_key_is_not_told_why_a_tree_ended(locked):
+    tree = submit_long_job(locked.api)
+    detail = ok(locked.api.post(f"/v1/trees/{tree['id']}/cancel"))["detail"]
+    with Api(locked.url, "only-predicts") as client:
+        assert detail not in refusal(client.post(f"/v1/trees/{tree['id']}/predict", json=[{}]), 409)
 
 
 def test_an_alias_key_has_its_aliases_and_nothing_else(locked):

@@ -1,6 +1,7 @@
 import secrets
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta, timezone
 from itertools import pairwise
 
 import pytest
@@ -50,6 +51,98 @@ def test_what_an_alias_needs_is_not_deleted(api, name):
     assert api.predict(name, [KEEP])["predictions"] == ["keep"]
 
 
+def test_moves_are_remembered_and_a_repeat_is_none(api, name):
+    first, second = (api.grow(FRUIT, folds=0)["model"]["id"] for _ in "12")
+    path, start = f"/v1/aliases/{name}", ok(point(api, name, first))
+    moved = ok(point(api, name, second))
+    assert ok(point(api, name, second)) == moved
+    ok(api.delete(path))
+    again = ok(point(api, name, first))
+    moves = ok(api.get(f"{path}/history"))["items"]
+    assert [move["model_id"] for move in moves] == [first, None, second, first]
+    for alias in start, moved, again:
+        assert ok(api.get(path, params={"as_of": alias["updated_at"]})) == alias
+    elsewhere = datetime.fromisoformat(moved["updated_at"]).astimezone(timezone(timedelta(hours=-5)))
+    assert ok(api.get(path, params={"as_of": elsewhere.isoformat()})) == moved
+    for moment in "2001-01-01", moves[1]["moved_at"]:
+        assert "history" in refusal(api.get(path, params={"as_of": moment}), 404)
+    assert refusal(api.get(f"{path}-not/history"), 404)
+
+
+def test_the_previous_model_is_deleted_only_by_force(api, name):
+    trees = [api.grow(FRUIT, folds=0) for _ in "12"]
+    pruned = ok(api.post(f"/v1/trees/{trees[0]['id']}/prune", json={"method": "pessimistic"}))["id"]
+    for previous, path in (pruned, f"/v1/models/{pruned}"), (trees[0]["model"]["id"], f"/v1/trees/{trees[0]['id']}"):
+        ok(point(api, name, previous))
+        assert "in use" in refusal(api.delete(f"{path}?force=true"), 409)
+        ok(point(api, name, trees[1]["model"]["id"]))
+        for each in path, f"/v1/trees/{trees[0]['id']}":
+            assert "force=true" in refusal(api.delete(each), 409)
+        ok(api.delete(f"{path}?force=true"))
+        assert ok(api.get(f"/v1/aliases/{name}"))["previous_model_id"] is None
+
+
+def test_moves_are_checked_against_the_declared_features(api, name):
+    tree = api.grow(FRUIT, folds=0)
+    full, root = tree["model"]["id"], f"{tree['id']}.{tree['n_steps'] - 1}"
+    narrow = api.grow(FRUIT, features=["size"], folds=0)["model"]["id"]
+    newer = api.grow([{"ripe": row["y"] == "keep", **row} for row in FRUIT], folds=0)["model"]["id"]
+    assert "'colour'" in refusal(point(api, name, full, features=["size"]), 409)
+    ok(point(api, name, root))
+    assert '"features": "all"' in refusal(point(api, name, full), 409)
+    assert ok(point(api, name, root, features="all"))["features"] == "all"
+    for model_id in full, narrow, root, full:
+        assert ok(point(api, name, model_id))["features"] == "all"
+    assert "'ripe'" in refusal(point(api, name, newer, features="all"), 409)
+    ok(point(api, name, newer, features=["Size", "colour", "ripe"]))
+    ok(point(api, name, full))
+
+
+def csv_of(cells, target="y", delimiter=","):
+    rows = [("x", target), *zip(cells, "ab", strict=True)]
+    return "".join(delimiter.join(row) + "\n" for row in rows).encode()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ((csv_of("12"), {}), (csv_of("12", "z"), {}), "predicts 'z', not 'y'"),
+        ((csv_of("12"), {"missing": "-999"}), (csv_of("12"), {}), "'-999' in 'x' as -999, where it was missing"),
+        ((csv_of("12"), {}), (csv_of("12"), {"missing": "-999"}), "'-999' in 'x' as missing"),
+        ((csv_of("12"), {"missing": "NA"}), (csv_of("34"), {"missing": "gone"}), None),
+        ((csv_of(["13/01/2024", "14/02/2024"]), {}), (csv_of(["01/13/2024", "02/14/2024"]), {}), "as 2024-01-06"),
+        (
+            (csv_of(["13/01/2024", "14/02/2024"]), {}),
+            (csv_of(["2024-01-13", "2024-02-14"]), {}),
+            "refuses '01/06/2024'",
+        ),
+        ((csv_of(["2024-01-13", "2024-02-14"]), {}), (csv_of(["13/01/2024", "14/02/2024"]), {}), None),
+        ((csv_of(["1.5", "2.5"]), {}), (csv_of(["1,5", "2,5"], delimiter=";"), {}), "comma"),
+        ((csv_of(["1.5", "2.5"]), {}), (csv_of("12"), {}), None),
+        ((csv_of("12"), {}), (csv_of("pq"), {}), "as text, not number"),
+        ((csv_of(["true", "false"]), {}), (csv_of(["Yes", "No"]), {}), None),
+        ((csv_of("mf"), {}), (csv_of(["male", "female"]), {}), "none of the present levels"),
+        ((csv_of("pq"), {}), (csv_of("Qr"), {}), None),
+    ],
+)
+def test_a_move_must_keep_the_target_and_the_reading_of_cells(sqlite_server, name, old, new, said):
+    api, models = sqlite_server.api, []
+    for content, options in old, new:
+        dataset = api.upload(content, header_row=1, **options)
+        models.append(api.grow(dataset["id"], dataset["columns"][1]["name"], folds=0, features=["x"])["model"]["id"])
+    ok(point(api, name, models[0], features="all"))
+    if said:
+        assert said in refusal(point(api, name, models[1]), 409)
+    assert ok(point(api, name, models[1], force=bool(said)))["model_id"] == models[1]
+
+
+def test_trees_are_found_by_name(api, name):
+    trees = [api.grow(FRUIT, folds=0, name=each) for each in (name, f"{name} 2", name)]
+    assert ok(api.get("/v1/trees", params={"name": name}))["items"] == [trees[2], trees[0]]
+    assert trees[0]["name"] == name
+    assert "name" in refusal(api.submit(trees[0]["dataset_id"], name="a\0b"))
+
+
 def test_bad_names_and_models(api, name):
     model_id = api.grow(FRUIT)["model"]["id"]
     assert "id" in refusal(point(api, model_id, model_id))
@@ -75,7 +168,7 @@ def test_replicas_follow_moves_and_deletions_and_fail_no_request(postgres_server
             for old, new in pairwise(trees):
                 eventually(lambda old=old: replica.api.predict(name, [KEEP])["model_id"] == old["model"]["id"], 3)
                 ok(point(api, name, new["model"]["id"]))
-                ok(api.delete(f"/v1/trees/{old['id']}"))
+                ok(api.delete(f"/v1/trees/{old['id']}?force=true"))
                 eventually(lambda old=old: replica.api.get(f"/v1/trees/{old['id']}/model").status_code == 404, 3)
         finally:
             done.set()

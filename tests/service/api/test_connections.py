@@ -135,5 +135,5 @@ def test_a_large_request_keeps_its_model_though_that_is_deleted_meanwhile(strict
             answer = pool.submit(api.post, "/v1/models/moving/predict", content=rows)
             time.sleep(0.3)
             ok(api.put("/v1/aliases/moving", json={"model_id": new["model"]["id"]}))
-            ok(api.delete(f"/v1/trees/{old['id']}"))
+            ok(api.delete(f"/v1/trees/{old['id']}?force=true"))
         assert ok(answer.result())["model_id"] == old["model"]["id"]

@@ -155,17 +155,17 @@ def test_a_stream_of_numbers_is_read_in_place_and_survives_damage():
 
 def test_results_in_csv_cannot_become_formulas():
     labels = ("-1", "-2+3", "=1+1", "@x", "a;=b", "plain, text")
-    content = write_csv(Column("y", "text", labels), np.arange(6), np.eye(6), {"rule": ["=x > 1"] * 6})
+    content = write_csv(Column("y", "text", labels), np.arange(6), np.eye(6), {"rule": ["=x > 1"] * 6}, {})
     header, *lines = csv.reader(io.StringIO(content.decode()))
     assert [line[0] for line in lines] == ["-1", "'-2+3", "'=1+1", "'@x", "a;'=b", "plain, text"]
     assert (header[3], lines[2][3], lines[0][-1]) == ("probability_=1+1", "1.0", "'=x > 1")
 
 
 def test_results_in_arrow_keep_their_type():
-    frame = pl.read_ipc_stream(write_arrow(Column("y", "number", (0, 1)), np.array([1, 0]), np.eye(2)[::-1]))
+    frame = pl.read_ipc_stream(write_arrow(Column("y", "number", (0, 1)), np.array([1, 0]), np.eye(2)[::-1], {}, {}))
     assert frame.to_dict(as_series=False) == {"prediction": [1, 0], "probability_0": [0, 1], "probability_1": [1, 0]}
     assert frame["prediction"].dtype == pl.Int64
-    assert pl.read_ipc_stream(write_arrow(Column("y"), np.array([-0.5]))).rows() == [(-0.5,)]
+    assert pl.read_ipc_stream(write_arrow(Column("y"), np.array([-0.5]), None, {}, {})).rows() == [(-0.5,)]
 
 
 @pytest.mark.parametrize("content", ["[]", '{"rows": []}', '{"columns": {"size": [], "colour": []}}', "size,colour\n"])

@@ -9,6 +9,7 @@ from sqlalchemy import select
 from alphatree_service.api.bodies import receive_upload
 from alphatree_service.api.conventions import (
     INERT,
+    Force,
     ModelId,
     Paging,
     Running,
@@ -92,9 +93,9 @@ def list_path(model_id: ModelId, node: Annotated[int, Path(ge=0, le=MAX_INT)], s
 
 
 @router.delete("/models/{model_id}", status_code=204, summary="Delete a stored model")
-def delete_model(model_id: ModelId, store: Stored) -> None:
+def delete_model(model_id: ModelId, store: Stored, force: Force = False) -> None:
     """A step of a sequence leaves the list, but is served for as long as its tree is."""
-    models.delete(store, model_id)
+    models.delete(store, model_id, force)
 
 
 @router.get(

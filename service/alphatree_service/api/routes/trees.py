@@ -9,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 
 from alphatree_engine.export import plot
-from alphatree_service.api.conventions import INERT, Paging, Running, Stored, json_response, new_router, page_of
+from alphatree_service.api.conventions import INERT, Force, Paging, Running, Stored, json_response, new_router, page_of
 from alphatree_service.api.openapi import ANY_FILE
 from alphatree_service.database.rows import UNFINISHED, Status, TreeRow
 from alphatree_service.logic import planning, trees
@@ -55,9 +55,10 @@ async def create_tree(
 
 @router.get("", response_model=TreePage, summary="List trees, newest first")
 def list_trees(
-    store: Stored, paging: Paging, dataset_id: str | None = None, status: Status | None = None
+    store: Stored, paging: Paging, dataset_id: str | None = None, status: Status | None = None, name: str | None = None
 ) -> dict[str, Any]:
-    filters = {name: value for name, value in (("dataset_id", dataset_id), ("status", status)) if value is not None}
+    given = {"dataset_id": dataset_id, "status": status, "name": name}
+    filters = {field: value for field, value in given.items() if value is not None}
     query = select(TreeRow).filter_by(**filters).order_by(TreeRow.created_at.desc(), TreeRow.id)
     return page_of(store, query, paging, trees.show)
 
@@ -73,9 +74,9 @@ def cancel_tree(tree_id: str, runtime: Running) -> Tree:
 
 
 @router.delete("/{tree_id}", status_code=204, summary="Delete a tree")
-def delete_tree(tree_id: str, runtime: Running) -> None:
+def delete_tree(tree_id: str, runtime: Running, force: Force = False) -> None:
     """Its models go with it. If it is still growing, that stops."""
-    trees.delete(runtime.store, runtime.queue, tree_id)
+    trees.delete(runtime.store, runtime.queue, tree_id, force)
 
 
 @router.get("/{tree_id}/sequence", response_model=StepPage, summary="List the pruning sequence")

@@ -125,6 +125,7 @@ def _float_columns(header: Row | None, body: list[list[str]], options: ReadOptio
         return []
     kinds = {**options.column_types(), **{name: column.type for name, column in expected.items()}}
     textual = {simplify(name) for name, kind in kinds.items() if kind != "number"}
+    textual.update(map(simplify, options.kept_columns()))
     found = []
     for j, column in enumerate(zip(*body[:30], strict=False)):
         name = header[j] if header and j < len(header) and header[j] else f"column_{j + 1}"
