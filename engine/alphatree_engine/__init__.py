@@ -13,6 +13,7 @@ from alphatree_engine.explain.splits import split_table
 from alphatree_engine.model.fitted import Fit
 from alphatree_engine.model.prediction import Prediction
 from alphatree_engine.model.pruned import Model
+from alphatree_engine.selection.holdout import split
 from alphatree_engine.settings.defaults import resolve
 from alphatree_engine.settings.params import Params
 from alphatree_engine.training.fitting import fit
@@ -39,6 +40,7 @@ __all__ = [
     "is_compiled",
     "prune",
     "resolve",
+    "split",
     "split_table",
     "train",
     "warm_up",

@@ -96,6 +96,17 @@ class DatasetRow(Row):
     blob_id: Mapped[int] = mapped_column(ForeignKey("blobs.id"))
 
 
+class PartRow(Row):
+    """Rows of a joined dataset, which lie in the blob of the dataset that first stored them. That one may be gone."""
+
+    __tablename__ = "parts"
+
+    dataset_id: Mapped[str] = mapped_column(ForeignKey("datasets.id"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    info: Mapped[dict[str, Any]]
+    blob_id: Mapped[int] = mapped_column(ForeignKey("blobs.id"), index=True)
+
+
 class TreeRow(Row):
     """A request to grow a tree and, once it is ready, the result. Its datasets may be gone by then."""
 

@@ -2,12 +2,15 @@
 
 from datetime import datetime
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from alphatree_engine.columns.data import ColumnType
-from alphatree_service.schemas.common import Fields, Label, Page
+from alphatree_engine.selection.holdout import Holdout
+from alphatree_service.schemas.common import Fields, Label, Page, schema_of
 from alphatree_service.tables import ColumnSummary
 from alphatree_service.tables.options import DateOrder, DecimalMark
+
+MAX_PARTS = 2000
 
 
 class Dataset(BaseModel):
@@ -27,6 +30,23 @@ class RetypeRequest(Fields):
     decimal: DecimalMark | None = Field(None, description="The decimal mark of text that becomes numbers.")
     date_order: DateOrder | None = Field(None, description="The order in text that becomes dates.")
     name: str | None = Field(None, max_length=500, description="By default, that of the old dataset.")
+
+
+class SplitRequest(schema_of(Holdout)):  # type: ignore[misc]
+    """Which rows to keep for a test. Name at most one column; with none, the table decides as it does for folds."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"test_share": 0.3, "stratify": "species"}]})
+
+
+class Split(BaseModel):
+    train: Dataset
+    test: Dataset
+
+
+class ConcatRequest(Fields):
+    dataset_ids: list[str] = Field(min_length=1, max_length=MAX_PARTS, description="In the order of their rows.")
+    fill_missing: bool = Field(False, description="Whether a column that a dataset lacks is missing in its rows.")
+    name: str | None = Field(None, max_length=500, description="By default, that of the first dataset.")
 
 
 class Ignored(BaseModel):

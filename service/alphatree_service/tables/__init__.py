@@ -9,6 +9,7 @@ results can be pickled.
 """
 
 from alphatree_service.tables.binding import read_labelled, read_rows
+from alphatree_service.tables.joining import JoinedTable, join
 from alphatree_service.tables.options import Limits, ReadOptions, Source, TableError, stored_spelling
 from alphatree_service.tables.pieces import StoredTable, to_pieces
 from alphatree_service.tables.read.formats import needs_isolation
@@ -17,6 +18,7 @@ from alphatree_service.tables.table import ColumnSummary, Table, TableInfo, read
 
 __all__ = [
     "ColumnSummary",
+    "JoinedTable",
     "Limits",
     "ReadOptions",
     "Source",
@@ -24,6 +26,7 @@ __all__ = [
     "Table",
     "TableError",
     "TableInfo",
+    "join",
     "needs_isolation",
     "read_labelled",
     "read_rows",

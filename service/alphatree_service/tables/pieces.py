@@ -18,11 +18,12 @@ from alphatree_engine.columns.encoding import encode
 from alphatree_engine.columns.plan import Plan, find_column
 from alphatree_engine.columns.series import Series
 from alphatree_engine.columns.summary import Summary
+from alphatree_engine.compute.arrays import Mask
 from alphatree_service.tables.bulk import on_threads, to_polars, to_series
 from alphatree_service.tables.options import ReadOptions, TableError
 from alphatree_service.tables.read import arrow
 from alphatree_service.tables.read.named import Cells
-from alphatree_service.tables.table import ColumnInfo, Table, TableInfo, to_table
+from alphatree_service.tables.table import ColumnInfo, Table, TableInfo, describe, to_table
 
 _FETCH = 32
 
@@ -77,12 +78,17 @@ class StoredTable:
 
     def scan(self, names: Iterable[str], start: int = 0, stop: int | None = None) -> Iterator[Series]:
         """The named columns in the table's order, from row `start` up to `stop`. Few are in memory at a time."""
+        stop = self.info.n_rows if stop is None else min(stop, self.info.n_rows)
+        for info, column in self.load(set(names), start, stop):
+            yield replace(to_series(info.name, column), quoted=info.quoted)
+
+    def load(self, wanted: set[str], start: int, stop: int) -> Iterator[tuple[ColumnInfo, pl.Series]]:
+        """The same, as they are stored."""
         if self.info.version != 1:
             raise TableError("This dataset was stored by a later version of alphatree. Upgrade to read it.")
-        wanted, (height, width) = set(names), _tile(self.info)
+        height, width = _tile(self.info)
         across = -(-len(self.info.columns) // width)
         groups = sorted({j // width for j, column in enumerate(self.info.columns) if column.name in wanted})
-        stop = self.info.n_rows if stop is None else min(stop, self.info.n_rows)
         bands = range(start // height, -(-stop // height))
         step = max(1, _FETCH // len(bands))
         for some in (groups[i : i + step] for i in range(0, len(groups), step)):
@@ -91,9 +97,8 @@ class StoredTable:
             frames = [_read_piece(bytes(piece)) for batch in batches for piece in batch]
             for k in range(len(some)):
                 frame = pl.concat(frames[k :: len(some)], rechunk=False).slice(start % height, stop - start)
-                for column in frame:
-                    if (info := self.info.columns[int(column.name)]).name in wanted:
-                        yield replace(to_series(info.name, column), quoted=info.quoted)
+                pairs = ((self.info.columns[int(column.name)], column) for column in frame)
+                yield from (pair for pair in pairs if pair[0].name in wanted)
 
     def summaries(self) -> dict[str, Summary]:
         """A fact that was not stored is worked out from the column when it is asked for."""
@@ -103,6 +108,13 @@ class StoredTable:
 
     def encode(self, plan: Plan) -> Data:
         return encode(plan, self.scan, self.info.spelling)
+
+    def take(self, rows: Mask, note: str) -> Table:
+        """Some rows, whose columns keep their types."""
+        old = self.info.columns
+        columns = [series.take(rows) for series in self.scan(column.name for column in old)]
+        new = [describe(series, info.unnamed, info.flaw) for series, info in zip(columns, old, strict=True)]
+        return Table(columns, TableInfo(n_rows=int(rows.sum()), columns=new, notes=[note], spelling=self.info.spelling))
 
     def retyped(self, types: Mapping[str, ColumnType], options: ReadOptions) -> Table:
         """The table with other types, and with more cells missing. Text that held such cells is typed afresh."""

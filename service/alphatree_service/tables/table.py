@@ -1,7 +1,7 @@
 """A typed table, and what is known of it without its rows."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -44,6 +44,7 @@ class TableInfo(BaseModel):
     """All of a table but its cells. Store it as JSON beside the pieces: it is needed to load them."""
 
     version: int = 1
+    """1 for a table with pieces of its own, and 2 for one that joins others."""
     n_rows: int
     columns: list[ColumnInfo]
     notes: list[str]
@@ -79,11 +80,17 @@ def to_table(cells: Cells, types: Mapping[str, ColumnType], learned: Spelling = 
     notes += [f"Kept {quote(name)} as text: it {flaw}." for name, flaw in flawed[:20]]
 
     def summarise(series: Series) -> ColumnInfo:
-        info = ColumnInfo.model_validate(Summary.of(series, series.name in cells.unnamed), from_attributes=True)
-        if (infinite := np.isinf(series.values)).any():  # Growing would find it, but only once it is queued.
-            info.flaw = f"holds an infinite number on {cells.where(int(infinite.argmax()))}"
-        return info
+        return describe(series, series.name in cells.unnamed, series.flaw, cells.where)
 
     columns = list(typed.values())
     summaries = list((on_threads if cells.n_rows > 50_000 else map)(summarise, columns))
     return Table(columns, TableInfo(n_rows=cells.n_rows, columns=summaries, notes=notes, spelling=spelling))
+
+
+def describe(
+    series: Series, unnamed: bool, flaw: str | None, where: Callable[[int], str] = lambda row: f"row {row + 1}"
+) -> ColumnInfo:
+    if series.type != "text":  # Growing would find an infinity, but only once it is queued.
+        infinite = np.isinf(series.values)
+        flaw = f"holds an infinite number on {where(int(infinite.argmax()))}" if infinite.any() else None
+    return ColumnInfo.model_validate(Summary.of(replace(series, flaw=flaw), unnamed), from_attributes=True)

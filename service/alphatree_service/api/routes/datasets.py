@@ -11,7 +11,15 @@ from alphatree_service.api.openapi import EXAMPLE_ROWS, table_body
 from alphatree_service.database.rows import DatasetRow
 from alphatree_service.errors import Problem
 from alphatree_service.logic import datasets
-from alphatree_service.schemas.datasets import Dataset, DatasetPage, RetypeRequest, RowPage
+from alphatree_service.schemas.datasets import (
+    ConcatRequest,
+    Dataset,
+    DatasetPage,
+    RetypeRequest,
+    RowPage,
+    Split,
+    SplitRequest,
+)
 
 router = new_router("datasets", "/v1/datasets")
 
@@ -63,7 +71,21 @@ async def retype_dataset(dataset_id: str, body: RetypeRequest, response: Respons
     return dataset
 
 
+@router.post("/{dataset_id}/split", status_code=201, summary="Split a dataset into training and test rows")
+async def split_dataset(dataset_id: str, body: SplitRequest, runtime: Running) -> Split:
+    """Store two new datasets, whose columns keep their types and whose rows keep their order. The old one stays."""
+    return await runtime.in_helper(datasets.split, dataset_id, body)
+
+
+@router.post("/concat", status_code=201, summary="Join the rows of datasets")
+async def concat_datasets(body: ConcatRequest, response: Response, runtime: Running) -> Dataset:
+    """Columns are matched by name. No row is copied, and the datasets that were joined may be deleted."""
+    dataset = await runtime.in_helper(datasets.concat, body)
+    response.headers["Location"] = f"/v1/datasets/{dataset.id}"
+    return dataset
+
+
 @router.delete("/{dataset_id}", status_code=204, summary="Delete a dataset")
 def delete_dataset(dataset_id: str, store: Stored) -> None:
-    """Trees grown on it go on predicting."""
+    """Trees grown on it go on predicting, and datasets that joined it keep its rows."""
     datasets.delete(store, dataset_id)
