@@ -3,5 +3,16 @@
 import subprocess
 import sys
 
-for module in "growth", "whole_job", "distilled", "engine_parts", "scale", "serving", "upload", "exports", "page":
+for module in (
+    "growth",
+    "whole_job",
+    "distilled",
+    "engine_parts",
+    "scale",
+    "serving",
+    "upload",
+    "exports",
+    "decisions",
+    "page",
+):
     subprocess.run([sys.executable, "-m", f"benchmarks.{module}"], check=True)

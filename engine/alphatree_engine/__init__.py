@@ -8,8 +8,11 @@
 from alphatree_engine.columns.data import UNSEEN, Column, Data, Spelling
 from alphatree_engine.columns.frames import as_data
 from alphatree_engine.errors import InputError
+from alphatree_engine.explain.contributions import contributions
+from alphatree_engine.explain.drift import drift
 from alphatree_engine.explain.evaluation import evaluate
 from alphatree_engine.explain.splits import split_table
+from alphatree_engine.model.adjusting import adjust
 from alphatree_engine.model.fitted import Fit
 from alphatree_engine.model.prediction import Prediction
 from alphatree_engine.model.pruned import Model
@@ -33,7 +36,10 @@ __all__ = [
     "Prediction",
     "Size",
     "Spelling",
+    "adjust",
     "as_data",
+    "contributions",
+    "drift",
     "estimate_memory",
     "evaluate",
     "fit",

@@ -1,43 +1,124 @@
 """How well a model does on rows whose target is known."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from alphatree_engine.columns.data import UNSEEN, Data
-from alphatree_engine.compute.arrays import Floats, Ints, Mask
+from alphatree_engine.columns.data import Data
+from alphatree_engine.columns.frames import as_data
+from alphatree_engine.compute.arrays import Floats
+from alphatree_engine.errors import InputError, quote, suggest
+from alphatree_engine.explain.class_scores import class_scores, mistake_costs
+from alphatree_engine.explain.groups import Groups, as_rows
+from alphatree_engine.explain.losses import row_losses
+from alphatree_engine.model.prediction import Prediction
 from alphatree_engine.model.pruned import Model
-from alphatree_engine.settings.declaring import class_key
+from alphatree_engine.objectives import OBJECTIVES, scored_as
 
-UNSEEN_CLASS = "(not seen in training)"
+Reader = Callable[[Model], Data]
+"""Encodes the same rows for any model."""
 
 
-def evaluate(model: Model, data: Data) -> dict[str, Any]:
-    """Scores over the rows, weighted if they have weights. A score that is not defined on them is None.
+def evaluate(
+    model: Model,
+    table: Any,
+    y: Any = None,
+    *,
+    weight: str | None = None,
+    against: Model | None = None,
+    metric: str | None = None,
+) -> dict[str, Any]:
+    """Scores over the rows of a table, or over `Data`. A score that is not defined on them is None.
 
-    `data.target` may list further classes after the model's own, so that they can be named.
+    `y` is the target, unless the table has it under the model's name for it. `against` is another model of the same
+    target, whose loss in `metric` is compared with this one's row by row.
     """
-    data.check_encoded_as(model.features, model.target)
+    return scores_of(model, lambda each: labelled(each, table, y, weight), weight, against, metric)
+
+
+def labelled(model: Model, table: Any, y: Any = None, weight: str | None = None) -> Data:
+    """A table's rows with their target, encoded for a model. Its classes may be followed by further ones."""
+    if isinstance(table, Data):
+        table.check_encoded_as(model.features, model.target)
+        return table
+    if y is None or isinstance(y, str):
+        return model.binder.labelled(model.binder.as_table(table), model.target, y, weight)
+    return as_data(table, y, weight=weight, like=model)
+
+
+def scores_of(
+    model: Model, read: Reader, weight: str | None, against: Model | None, metric: str | None
+) -> dict[str, Any]:
+    """`evaluate`, for rows that are read in another way."""
+    metric, data = _metric(model, metric), read(model)
+    if weight is not None and data.weights is None:
+        raise InputError(f"The rows lack the weight column {quote(weight)}. Add it, or leave weight out.")
     answer = model.answer(data.values)
-    weights = np.ones(len(data.y)) if data.weights is None else data.weights
+    leaves, losses = Groups(answer.places, data.weights), _losses(model, metric, answer, data)
+    scores: dict[str, Any] = {"n_rows": len(data.y), "warnings": list(data.warnings)}
+    scores |= {"metric": metric, "loss": _mean(losses, data)}
     if answer.probabilities is None:
-        return {"n_rows": len(data.y), **_regression_scores(answer.values - data.y, data.y, weights)}
-    names = [*map(class_key, data.target.levels or ()), UNSEEN_CLASS]
-    truth = np.where(data.y == UNSEEN, len(names) - 1, data.y).astype(np.intp)
-    labels, n_classes = answer.values.astype(np.intp), answer.probabilities.shape[1]
-    known, costs = truth < n_classes, model.tree.costs
-    own_share = np.where(known, answer.probabilities[np.arange(len(truth)), truth * known], 0)
-    cost = np.where(known, costs[truth * known, labels], 1) if len(costs) else truth != labels
-    areas = [_auc(answer.probabilities[:, k], truth == k, weights) for k in np.unique(truth[known]).tolist()]
-    defined = [area for area in areas if area is not None]
-    return {
-        "n_rows": len(truth),
-        "accuracy": float(np.average(truth == labels, weights=weights)),
-        **_by_class(names, truth, labels, data.weights),
-        "auc": float(np.mean(defined)) if defined else None,
-        "brier": float(np.average(np.square(answer.probabilities).sum(axis=1) - 2 * own_share + 1, weights=weights)),
-        "cost": float(np.average(cost, weights=weights)),
-    }
+        weights = np.ones(len(data.y)) if data.weights is None else data.weights
+        scores |= _regression_scores(answer.values - data.y, data.y, weights)
+        scores["leaves"] = leaves.compare(answer.values.astype(np.float64), leaves.average(data.y))
+        if bounds := answer.bounds:
+            scores["coverage"] = _mean((bounds["lower"] <= data.y) & (data.y <= bounds["upper"]), data)
+    else:
+        for name in ("brier", "log_loss"):
+            scores[name] = _mean(losses if name == metric else _losses(model, name, answer, data), data)
+        scores |= class_scores(answer, data, leaves)
+    scores["leaves"] = as_rows({"leaf": answer.tree.nodes["id"][leaves.keys], **scores["leaves"]})
+    if against is not None:
+        gaps = losses - _rival_losses(model, metric, data, against, read)
+        with np.errstate(invalid="ignore"):
+            gap, error = Groups(np.zeros(len(gaps), np.intp), data.weights).mean_and_error(gaps)
+        scores |= {"difference": _finite(gap[0]), "difference_se": _finite(error[0])}
+    return scores
+
+
+def _metric(model: Model, asked: str | None) -> str:
+    own = OBJECTIVES[model.criterion]
+    metrics = dict.fromkeys(["brier", "log_loss", "error"] if model.target.is_categorical else [own.metric])
+    if asked is not None and asked not in metrics:
+        raise InputError(f"metric cannot be {quote(asked)} for this model. {suggest(asked, metrics)}")
+    return asked or next(iter(metrics))
+
+
+def _losses(judge: Model, metric: str, answer: Prediction, data: Data) -> Floats:
+    """Each row's loss, as `judge` counts it. The answers may be another model's."""
+    scorer = scored_as(OBJECTIVES[judge.criterion], metric)
+    return (
+        mistake_costs(judge.costs, judge.target, answer, data) if scorer is None else row_losses(scorer, answer, data)
+    )
+
+
+def _rival_losses(model: Model, metric: str, data: Data, rival: Model, read: Reader) -> Floats:
+    for what, own, other in (
+        ("target", model.target.name, rival.target.name),
+        ("task", OBJECTIVES[model.criterion].task, OBJECTIVES[rival.criterion].task),
+    ):
+        if own != other:
+            raise InputError(
+                f"against needs a model of the same {what}, {quote(own)}, but that one's is {quote(other)}."
+            )
+    try:
+        theirs = read(rival)
+    except InputError as error:
+        raise InputError(f"For the model in against: {error}") from None
+    if not np.array_equal(data.kept, theirs.kept):  # type: ignore[arg-type]
+        raise InputError("The two models take different cells of the target for missing. Leave those rows out.")
+    return _losses(model, metric, rival.answer(theirs.values), theirs)
+
+
+def _mean(figures: Any, data: Data) -> float | None:
+    with np.errstate(over="ignore"):
+        return _finite(np.average(figures, weights=data.weights))
+
+
+def _finite(figure: Any) -> float | None:
+    return float(figure) if math.isfinite(figure) else None
 
 
 def _regression_scores(errors: Floats, y: Floats, weights: Floats) -> dict[str, float | None]:
@@ -50,33 +131,3 @@ def _regression_scores(errors: Floats, y: Floats, weights: Floats) -> dict[str, 
         "mae": float(np.average(np.abs(errors / unit), weights=weights)) * unit,
         "r2": 1 - squared / variance if variance > 1e-300 else None,
     }
-
-
-def _by_class(names: list[str], truth: Ints, labels: Ints, weights: Floats | None) -> dict[str, Any]:
-    """The confusion matrix and each class's scores, over the classes that occur as truth or prediction."""
-    occurring, codes = np.unique(np.append(truth, labels), return_inverse=True)
-    size, names = len(occurring), [names[code] for code in occurring.tolist()]
-    truth, labels = codes[: len(truth)], codes[len(truth) :]
-    sums = (np.bincount(each, weights, size) for each in (np.where(truth == labels, truth, size), truth, labels))
-    per_class = {}
-    for name, right, true, predicted in zip(names, *(each[:size].tolist() for each in sums), strict=True):
-        per_class[name] = {
-            "n": true,
-            "precision": right / predicted if predicted else None,
-            "recall": right / true if true else None,
-            "f1": 2 * right / (true + predicted),
-        }
-    # With many classes the empty cells would outnumber the rows, so they are left out.
-    confusion = {name: dict.fromkeys(names if size <= 100 else (), 0 if weights is None else 0.0) for name in names}
-    cells, places = np.unique(truth * size + labels, return_inverse=True)
-    for cell, count in zip(cells.tolist(), np.bincount(places, weights).tolist(), strict=True):
-        confusion[names[cell // size]][names[cell % size]] = count
-    return {"confusion": confusion, "per_class": per_class}
-
-
-def _auc(scores: Floats, positive: Mask, weights: Floats) -> float | None:
-    """The chance that a row of the class scores above one of another, a tie counting half."""
-    _, ranks = np.unique(scores, return_inverse=True)
-    positives, negatives = np.bincount(ranks, weights * positive), np.bincount(ranks, weights * ~positive)
-    pairs = positives.sum() * negatives.sum()
-    return float((positives * (np.cumsum(negatives) - negatives / 2)).sum() / pairs) if pairs else None

@@ -3,9 +3,9 @@
 import numpy as np
 
 from alphatree_engine.explain.rules import ALWAYS, RuleBook
-from alphatree_engine.explain.wording import count, percent, term
-from alphatree_engine.export.shares import shares_in_words
-from alphatree_engine.model.prediction import node_predictions
+from alphatree_engine.explain.wording import count, percent, plain, term
+from alphatree_engine.export.shares import decision_in_words, shares_in_words
+from alphatree_engine.model.prediction import node_bounds, node_predictions
 from alphatree_engine.model.pruned import Model
 from alphatree_engine.tree.structure import SPREAD, Tree
 
@@ -14,10 +14,11 @@ def write(model: Model) -> bytes:
     tree, rules = model.tree, RuleBook(model.tree)
     target, nodes = term(tree.target.name), tree.nodes[["id", "first_child", "n_children", "n_rows", "weight"]].tolist()
     answers, total = node_predictions(tree).tolist(), nodes[0][-1]
+    bounds = [each.tolist() for each in node_bounds(tree).values()]
     leaves = np.flatnonzero(tree.is_leaf & tree.classifies).tolist()
     shares = dict(zip(leaves, shares_in_words(tree, tree.arrays.values, leaves, term), strict=True))
 
-    lines = [f"# {count(model.n_leaves, 'rule')} for {target}.", *(f"# {note}" for note in _notes(tree))]
+    lines = [f"# {count(model.n_leaves, 'rule')} for {target}.", *(f"# {note}" for note in notes(tree))]
     waiting = [0]
     while waiting:
         place = waiting.pop()
@@ -32,11 +33,12 @@ def write(model: Model) -> bytes:
         answer = term(tree.target.show(answers[place]))
         support = f"leaf {leaf}: {count(n_rows, 'row')}, support {percent(weight / total)}"
         facts = f"{support}; {shares[place]}" if tree.classifies else support
+        facts += f"; from {plain(bounds[0][place])} to {plain(bounds[1][place])}" if bounds else ""
         lines.append(f"\nIF {' AND '.join(clauses) or ALWAYS}\nTHEN {target} = {answer}  [{facts}]")
     return ("\n".join(lines) + "\n").encode()
 
 
-def _notes(tree: Tree) -> list[str]:
+def notes(tree: Tree) -> list[str]:
     """What becomes of the rows that meet no rule, and how to read the answers."""
     notes = []
     if tree.own_values is not None:
@@ -48,6 +50,6 @@ def _notes(tree: Tree) -> list[str]:
         notes.append("A row that lacks a tested value gets a mix of the rules it could meet, by their support.")
     if (tree.nodes["n_splits"] > 1).any():
         notes.append("A row that lacks a tested value may be placed by surrogate tests, which the json export lists.")
-    if len(tree.costs):
-        notes.append("Each rule gives the class of least expected cost, which need not be the likeliest.")
+    if decision := decision_in_words(tree):
+        notes.append(decision)
     return notes

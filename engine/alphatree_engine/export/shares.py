@@ -6,7 +6,7 @@ import numpy as np
 
 from alphatree_engine.columns.data import Label
 from alphatree_engine.compute.arrays import Floats
-from alphatree_engine.explain.wording import percent
+from alphatree_engine.explain.wording import percent, plain, term
 from alphatree_engine.tree.structure import Tree
 
 _NOTABLE, _VISIBLE = 0.01, 0.0005
@@ -32,3 +32,13 @@ def shares_in_words(
         return ", ".join(f"{name} {percent(share)}" for name, share in pairs)
 
     return list(map(words, named))
+
+
+def decision_in_words(tree: Tree) -> str:
+    """How a leaf's answer comes about, unless it is simply the likeliest class or one number."""
+    threshold, interval, _ = tree.adjustment
+    if threshold is not None:
+        return f"The answer is {term(tree.target.show(1))} where its probability is {plain(threshold)} or more."
+    if interval is not None:
+        return f"Over all leaves, {plain(round(100 * interval, 8))}% of new rows lie within their leaf's range."
+    return "Each rule gives the class of least expected cost, which need not be the likeliest." * bool(len(tree.costs))

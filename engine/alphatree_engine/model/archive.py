@@ -11,7 +11,7 @@ from alphatree_engine.columns.data import Column, Spelling
 from alphatree_engine.compute.arrays import Records
 from alphatree_engine.errors import InputError
 from alphatree_engine.objectives import default_objective
-from alphatree_engine.tree.structure import LEVEL, NODE, SPLIT, Arrays, Tree
+from alphatree_engine.tree.structure import BIN, LEVEL, NODE, SPLIT, Adjustment, Arrays, Tree
 
 FORMAT_VERSION = 2
 """Fields are held by name, so one can be added without raising this, unless an earlier release would misread it."""
@@ -26,10 +26,13 @@ def pack(tree: Tree, facts: dict[str, Any], arrays: dict[str, Records]) -> bytes
         "multiway": tree.multiway,
         "spelling": asdict(tree.spelling),
         "criterion": tree.criterion,
+        "threshold": tree.adjustment.threshold,
+        "interval": tree.adjustment.interval,
         "facts": facts,
     }
     archive = io.BytesIO()
-    arrays = arrays if tree.own_values is None else {**arrays, "own_values": tree.own_values}
+    optional = {"own_values": tree.own_values, "profile": tree.profile, "margins": tree.adjustment.margins}
+    arrays = arrays | {name: array for name, array in optional.items() if array is not None}
     encoded = np.frombuffer(json.dumps(header).encode(), np.uint8)
     np.savez(archive, allow_pickle=False, header=encoded, costs=tree.costs, **tree.arrays._asdict(), **arrays)
     return archive.getvalue()
@@ -56,6 +59,8 @@ def unpack(content: bytes) -> tuple[Tree, dict[str, Any], dict[str, Records]]:
         Spelling(**_frozen(header.get("spelling", {}))),
         header.get("criterion") or header["facts"].get("criterion", usual),
         arrays.pop("own_values", None),
+        profile=_by_name(arrays.pop("profile"), BIN) if "profile" in arrays else None,
+        adjustment=Adjustment(header.get("threshold"), header.get("interval"), arrays.pop("margins", None)),
     )
     return tree, header["facts"], arrays
 

@@ -45,6 +45,13 @@ class Prediction:
         ids: Ints = self.tree.nodes["id"][self.places]
         return ids
 
+    @property
+    def bounds(self) -> dict[str, Floats]:
+        """Each row's `lower` and `upper`, if the model has an interval."""
+        if (margins := self.tree.adjustment.margins) is None:
+            return {}
+        return {"lower": self.values - margins[self.places], "upper": self.values + margins[self.places]}
+
 
 class _Guide(NamedTuple):
     """T(α), as the kernels read it."""
@@ -97,7 +104,7 @@ class Predictor:
             run_jobs(answer, range(0, n_rows, _ROWS_PER_JOB), usable_threads(threads, n_rows))
         if not tree.classifies:
             return Prediction(answers[:, 0], None, places, tree)
-        return Prediction(labels, answers, places, tree)
+        return Prediction(_by_threshold(tree, answers, labels), answers, places, tree)
 
 
 def node_predictions(tree: Tree, at: slice | Ints = slice(None)) -> Ints | Floats:
@@ -107,6 +114,17 @@ def node_predictions(tree: Tree, at: slice | Ints = slice(None)) -> Ints | Float
         return values[:, 0]
     labels = np.empty(len(values), np.int32)
     _decide_all(values, tree.costs, labels)
+    return _by_threshold(tree, values, labels)
+
+
+def node_bounds(tree: Tree) -> dict[str, Floats]:
+    """Each node's `lower` and `upper`, if the tree has an interval."""
+    return Prediction(tree.arrays.values[:, 0], None, np.arange(len(tree.nodes)), tree).bounds
+
+
+def _by_threshold(tree: Tree, shares: Floats, labels: Ints) -> Ints:
+    if tree.adjustment.threshold is not None:
+        labels[:] = shares[:, 1] >= tree.adjustment.threshold
     return labels
 
 

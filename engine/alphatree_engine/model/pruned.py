@@ -16,6 +16,7 @@ from alphatree_engine.model.listing import list_nodes, list_path
 from alphatree_engine.model.outline import Outline
 from alphatree_engine.model.prediction import Prediction, Predictor
 from alphatree_engine.objectives import OBJECTIVES
+from alphatree_engine.settings.declaring import class_key
 from alphatree_engine.tree.structure import GROWN, Tree
 
 
@@ -45,6 +46,7 @@ class Model:
         self._predictor, self.cut, self.origin = predictor, cut, origin
         self.features: tuple[Column, ...] = predictor.tree.features
         self.target: Column = predictor.tree.target
+        self.criterion, self.costs = predictor.tree.criterion, predictor.tree.costs
         self.method, self.step = origin.method, origin.step
 
     @classmethod
@@ -89,6 +91,16 @@ class Model:
         shares = falls / (falls.sum() or 1.0)
         return {self.features[i].name: float(shares[i]) for i in np.argsort(-shares, kind="stable")}
 
+    @property
+    def loss_matrix(self) -> dict[str, dict[str, float]] | None:
+        """The costs that are not the usual 0 and 1, by true class and then by predicted class."""
+        if not len(self.costs):
+            return None
+        names, matrix = list(map(class_key, self.target.levels or ())), dict[str, dict[str, float]]()
+        for true, given in np.argwhere(self.costs != 1 - np.eye(len(names))).tolist():
+            matrix.setdefault(names[true], {})[names[given]] = self.costs.item(true, given)
+        return matrix
+
     def answer(self, values: Floats, threads: int | None = None) -> Prediction:
         """Answer rows that are already encoded, with one column for each feature."""
         if values.ndim != 2 or values.shape[1] != len(self.features):
@@ -107,6 +119,12 @@ class Model:
             raise InputError("A regression tree has no class probabilities. Use predict.")
         return probabilities
 
+    def predict_interval(self, table: Any) -> dict[str, Floats]:
+        """Each row's `lower` and `upper`."""
+        if not (bounds := self.answer(self.binder.encode(table)).bounds):
+            raise InputError("This model has no interval. Use adjust(model, interval=0.9, validation=rows) first.")
+        return bounds
+
     def summary(self) -> dict[str, Any]:
         """All about the model but its nodes."""
         outline, classes = self._outline, self.target.levels
@@ -119,6 +137,9 @@ class Model:
             "classes": classes and list(classes),
             "required_features": [self.features[i].name for i in self.required],
             "importance": self.importance,
+            "threshold": outline.tree.adjustment.threshold,
+            "loss_matrix": self.loss_matrix,
+            "interval": outline.tree.adjustment.interval,
         }
 
     def n_nodes(self, max_depth: int | None = None) -> int:

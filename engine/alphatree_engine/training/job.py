@@ -60,6 +60,7 @@ def train(
     factors = class_factors(params, data.target, data.y, data.weights)
     held = None if validation is None else _held_out(data, params, factors, validation)
     tree, ensemble_loss = planter.grow(rows, planter.threads(threads), held)
+    tree = replace(tree, profile=planter.profile)
     del rows
     sequence, steps = weakest_link_sequence(tree)
     grown = Fit(tree, sequence, params, factors, list(data.ignored), table_warnings(data, validation))

@@ -10,6 +10,7 @@ from alphatree_engine.distilling.more_rows import count_more_rows
 from alphatree_engine.distilling.student import distil
 from alphatree_engine.growth.grower import Progress, grow
 from alphatree_engine.growth.order import keep_rows, sort_columns
+from alphatree_engine.growth.profile import profile_of
 from alphatree_engine.objectives.sample import HeldOut
 from alphatree_engine.selection.scoring import total_loss
 from alphatree_engine.settings.params import Params
@@ -25,6 +26,7 @@ class Planter:
         self.data, self._params, self._progress, self._n_trees = data, params, progress, n_trees
         self._distils, self._done = params.algorithm == "distilled", dict[object, float]()
         self._sorted = [] if self._distils else [sort_columns(data, self.threads(threads))]
+        self.profile = profile_of(data, self._sorted[0] if self._sorted else sort_columns(data, 1))
 
     def threads(self, wanted: int | None, n_trees: int = 1) -> int:
         n_rows = len(self.data.y) + self._distils * count_more_rows(len(self.data.y), self._params.classifies)

@@ -6,6 +6,9 @@ import numpy as np
 
 from alphatree_engine.columns.frames import as_data
 from alphatree_engine.compute.kernel import CACHE
+from alphatree_engine.explain.contributions import contributions
+from alphatree_engine.explain.drift import drift
+from alphatree_engine.explain.evaluation import evaluate
 from alphatree_engine.explain.splits import split_table
 from alphatree_engine.explain.training_errors import training_errors
 from alphatree_engine.settings.defaults import resolve
@@ -29,6 +32,9 @@ def warm_up() -> None:
     model = prune(fit, "error_based", data=data)
     model.answer(data.values)
     model.nodes()
+    evaluate(model, data)
+    contributions(fit.model(step=0), data.values)
+    drift(model, data.values)
     training_errors(fit)
     split_table(fit, data, 0, "x0")
     train(data, resolve(data, algorithm="distilled", max_leaves=2, folds=0), validation=data, threads=1)

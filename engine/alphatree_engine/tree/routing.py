@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from alphatree_engine.compute.arrays import Floats, Ints, Records
-from alphatree_engine.compute.kernel import inline, subkernel
-from alphatree_engine.tree.structure import SPREAD, STOP, Arrays
+from alphatree_engine.compute.kernel import inline, kernel, subkernel
+from alphatree_engine.tree.structure import GROWN, SPREAD, STOP, Arrays
 
 CLASS_TIE = 1e-9
 """Classes this close, relatively, are tied, so that rounding in sums of weights never picks the label."""
@@ -101,6 +101,14 @@ def follow(tree: Arrays, multiway: bool, alpha: float, cells: Matrix, row: int, 
             visit.nodes[size], visit.shares[size] = node["first_child"] + branch, share
             size += 1
     return size
+
+
+@kernel
+def add_arrivals(tree: Arrays, multiway: bool, cells: Matrix, n_rows: int, visit: Visit, counts: Floats) -> None:
+    """Add each row's shares to the nodes at which they end."""
+    for row in range(n_rows):
+        for j in range(follow(tree, multiway, GROWN, cells, row, visit)):
+            counts[visit.nodes[j]] += visit.shares[j] * visit.ends[j]
 
 
 @inline

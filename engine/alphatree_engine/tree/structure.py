@@ -57,6 +57,23 @@ SPLIT = np.dtype(
 
 LEVEL = np.dtype([("code", "<i4"), ("branch", "<i4")], align=True)
 
+BIN = np.dtype([("feature", "<i4"), ("n_rows", "<u4"), ("up_to", "<f8")], align=True)
+"""The training rows above the bin before, and up to a value or code. A feature's last is up to NaN: the missing."""
+
+
+class Adjustment(NamedTuple):
+    """What was set on a finished model. Its tree is never pruned further."""
+
+    threshold: float | None = None
+    """The last of two classes is predicted from this probability up, whatever the costs."""
+    interval: float | None = None
+    """The share of rows that lie within `margins` of their prediction."""
+    margins: Floats | None = None
+    """One for each node."""
+
+
+UNADJUSTED = Adjustment()
+
 
 class Arrays(NamedTuple):
     """What kernels see of a tree. Each row of `values` is what a node answers: class probabilities, or one number."""
@@ -90,6 +107,9 @@ class Tree:
     """The name of its objective."""
     own_values: Floats | None = None
     """What each node's own rows show, if the tree answers with other values."""
+    profile: Records | None = None
+    """The bins of every feature, in order. Trees of release 0.1 have none."""
+    adjustment: Adjustment = UNADJUSTED
 
     @property
     def nodes(self) -> Records:
@@ -127,7 +147,8 @@ class Tree:
 
     @property
     def nbytes(self) -> int:
-        return sum(array.nbytes for array in (*self.arrays, self.costs, self.own_values) if array is not None)
+        others = self.costs, self.own_values, self.profile, self.adjustment.margins
+        return sum(array.nbytes for array in (*self.arrays, *others) if array is not None)
 
     @cached_property
     def split_owners(self) -> Ints:

@@ -8,7 +8,17 @@ from alphatree_service import __version__
 from alphatree_service.api import openapi, problems
 from alphatree_service.api.direct import direct
 from alphatree_service.api.gateway import Gateway
-from alphatree_service.api.routes import aliases, datasets, inference, models, operations, page, predictions, trees
+from alphatree_service.api.routes import (
+    aliases,
+    datasets,
+    inference,
+    models,
+    operations,
+    page,
+    predictions,
+    reviews,
+    trees,
+)
 from alphatree_service.runtime import Runtime
 
 DESCRIPTION = """
@@ -31,7 +41,7 @@ def create_api() -> FastAPI:
         exception_handlers=problems.HANDLERS,
         swagger_ui_parameters={"validatorUrl": None},
     )
-    for feature in (datasets, trees, models, predictions, aliases, inference, operations, page):
+    for feature in (datasets, trees, models, predictions, reviews, aliases, inference, operations, page):
         api.include_router(feature.router)
     api.mount("/static", page.assets)
     openapi.complete(api)
@@ -39,4 +49,4 @@ def create_api() -> FastAPI:
 
 
 def create_app(runtime: Runtime) -> ASGIApp:
-    return Gateway(direct(predictions.router.routes, create_api()), runtime)
+    return Gateway(direct([*predictions.router.routes, *reviews.router.routes], create_api()), runtime)

@@ -63,7 +63,7 @@ def _parse(text: bytes, model: type[BaseModel] | None) -> BaseModel | None:
 
 @lru_cache
 def _names(model: type[BaseModel] | None) -> tuple[str, ...]:
-    return tuple(model.model_fields) if model else ()
+    return tuple(field.alias or name for name, field in model.model_fields.items()) if model else ()
 
 
 def direct(routes: Iterable[object], others: ASGIApp) -> ASGIApp:

@@ -1,4 +1,4 @@
-"""Prune, list, import, export and delete models."""
+"""Prune, adjust, list, import, export and delete models."""
 
 from bisect import bisect_right
 from dataclasses import asdict
@@ -7,22 +7,25 @@ from pathlib import Path
 from typing import Any
 
 import orjson
+from sqlalchemy import select
 
+from alphatree_engine import adjust as adjust_model
 from alphatree_engine import prune as prune_fit
 from alphatree_engine.errors import Remedy
 from alphatree_engine.export import FORMATS, from_json
 from alphatree_engine.export import export as export_model
 from alphatree_engine.settings.choosing import SELECTORS, Pruning
+from alphatree_engine.settings.deciding import Adjusting
 from alphatree_engine.settings.declaring import declared
 from alphatree_engine.training.prune import resolve_pruning
 from alphatree_service.database import blobs
 from alphatree_service.database.rows import AliasRow, ModelRow, TreeRow, fetch, new_id, now
 from alphatree_service.errors import Problem
-from alphatree_service.logic import aliases, tree_data
+from alphatree_service.logic import aliases, datasets, tree_data
 from alphatree_service.logic.catalog import STEP_ID, Served, advance_revision
 from alphatree_service.logic.store import Store
-from alphatree_service.schemas.models import ExportOptions, PruneRequest
-from alphatree_service.tables import Source
+from alphatree_service.schemas.models import AdjustRequest, ExportOptions, PruneRequest
+from alphatree_service.tables import ReadOptions, Source, read_labelled
 
 CLASSES_LISTED = 20
 """With more classes than this, fewer nodes are listed in proportion."""
@@ -47,7 +50,7 @@ def prune(store: Store, tree_id: str, request: PruneRequest) -> str:
     options = request.given(*declared(Pruning))
     usual = asdict(resolve_pruning(tree.fit, **options))
     fields = {name: value for name, value in usual.items() if value is not None} | request.given()
-    model_id = "model_" + sha256(orjson.dumps([tree_id, fields], option=orjson.OPT_SORT_KEYS)).hexdigest()[:20]
+    model_id = _derived_id(tree_id, fields)
     with store.database.read() as session:
         if session.get(ModelRow, model_id):
             return model_id
@@ -63,6 +66,27 @@ def prune(store: Store, tree_id: str, request: PruneRequest) -> str:
     if request.method == "cost_complexity":
         return _save(store, tree.serve(model))
     return _save(store, Served(model_id, tree_id, now(), model))
+
+
+def adjust(store: Store, served: Served, request: AdjustRequest) -> str:
+    """Store the adjusted model, unless the same request already has, and return its id."""
+    model, settings, dataset_id = served.model, request.given(*declared(Adjusting)), request.validation_dataset_id
+    Adjusting(**settings).check(model.target, dataset_id is not None, "validation_dataset_id")
+    model_id = _derived_id(served.id, request.given())
+    with store.database.read() as session:
+        if session.get(ModelRow, model_id):
+            return model_id
+        grown_on = session.scalar(select(TreeRow.dataset_id).filter_by(id=served.tree_id))
+    if dataset_id is not None:
+        if dataset_id == grown_on:
+            raise Problem(
+                422,
+                "The tree was grown on this dataset, so intervals from it would be too narrow. "
+                "Use rows that it has not seen: POST /v1/datasets/{id}/split sets some aside.",
+            )
+        table = datasets.open_table(store, dataset_id)
+        settings["validation"] = read_labelled(model.binder, table, ReadOptions(), store.config.limits, model.target)
+    return _save(store, Served(model_id, served.tree_id, now(), adjust_model(model, **settings)))
 
 
 def import_json(store: Store, source: Source) -> dict[str, Any]:
@@ -100,6 +124,10 @@ def delete(store: Store, name: str, force: bool) -> None:
         blobs.discard(session, [row.blob_id])
     store.catalog.refresh()
     blobs.sweep(store.database)
+
+
+def _derived_id(source_id: str, fields: dict[str, Any]) -> str:
+    return "model_" + sha256(orjson.dumps([source_id, fields], option=orjson.OPT_SORT_KEYS)).hexdigest()[:20]
 
 
 def _save(store: Store, served: Served) -> str:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import orjson
 
-from alphatree_engine import evaluate as score
 from alphatree_engine.compute.arrays import Floats
 from alphatree_engine.model.prediction import Prediction
 from alphatree_service.errors import Problem
@@ -26,7 +25,7 @@ from alphatree_service.logic.room import (
 )
 from alphatree_service.logic.store import Store
 from alphatree_service.schemas.predictions import PredictQuery
-from alphatree_service.tables import ReadOptions, Source, StoredTable, read_labelled, read_rows, write_arrow, write_csv
+from alphatree_service.tables import Source, StoredTable, read_rows, write_arrow, write_csv
 from alphatree_service.tables.kept import as_json, n_characters
 
 JSON = "application/json"
@@ -74,7 +73,7 @@ def predict(
 ) -> tuple[bytes, list[str]]:
     """The answer's content, and its warnings."""
     model = served.model
-    values, warnings, kept = read_rows(model.binder, _open(store, source), query, limits_within(room, store))
+    values, warnings, kept = read_rows(model.binder, open_input(store, source), query, limits_within(room, store))
     if kept:
         each = (CELLS_PER_NUMBER * len(values) + n_characters(column) / CHARACTERS_PER_CELL for column in kept.values())
         check_cells(sum(each), room.cells, len(values), "kept cells")
@@ -98,15 +97,8 @@ def predict(
     return to_json(body), warnings
 
 
-def evaluate(store: Store, served: Served, source: Input, room: Room, options: ReadOptions) -> dict[str, Any]:
-    model = served.model
-    data = read_labelled(model.binder, _open(store, source), options, limits_within(room, store), model.target)
-    _check_answers(store, served, data.values, room)
-    return {"model_id": served.id, "warnings": data.warnings, **score(model, data)}
-
-
 def answer(store: Store, served: Served, values: Floats, room: Room) -> Prediction:
-    _check_answers(store, served, values, room)
+    check_answers(store, served, values, room)
     return served.model.answer(values)
 
 
@@ -120,11 +112,11 @@ def to_json(body: dict[str, Any]) -> bytes:
     return orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-def _open(store: Store, source: Input) -> Source | StoredTable:
+def open_input(store: Store, source: Input) -> Source | StoredTable:
     return datasets.open_table(store, source.id) if isinstance(source, DatasetReference) else source
 
 
-def _check_answers(store: Store, served: Served, values: Floats, room: Room) -> None:
+def check_answers(store: Store, served: Served, values: Floats, room: Room) -> None:
     n_rows, (spreads, width, longest_class) = len(values), served.shape
     n_cells = n_rows * (CELLS_PER_NUMBER * width + longest_class / CHARACTERS_PER_CELL)
     check_cells(n_cells, min(room.cells, store.config.job_memory // BYTES_PER_CELL), n_rows, "answers")

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from alphatree_engine.objectives.sample import Task
 from alphatree_engine.settings.choosing import SELECTORS, Pruning, Selector, check_options
+from alphatree_engine.settings.deciding import Adjusting
 from alphatree_service.schemas.common import Count, Label, Page, Pixels, schema_of
 
 ExportFormat = Literal["rules", "json", "python", "sql", "onnx", "dot", "svg"]
@@ -29,6 +30,14 @@ class PruneRequest(schema_of(Pruning)):  # type: ignore[misc]
         self.method: str = self.method or Pruning.method
         check_options(self.method, [name for name in self.given() if name != "method"], "validation_dataset_id")
         return self
+
+
+class AdjustRequest(schema_of(Adjusting)):  # type: ignore[misc]
+    """How a model is to decide. Give one of `threshold`, `loss_matrix` and `interval`."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"loss_matrix": {"Chinstrap": {"Adelie": 5}}}]})
+
+    validation_dataset_id: str | None = Field(None, description="For `interval`: rows that the tree was not grown on.")
 
 
 class ExportOptions(BaseModel):
@@ -104,6 +113,9 @@ class ModelSummary(Scores):
     classes: list[Label] | None
     required_features: list[str] = Field(description="The features that it tests. A row must have these keys.")
     importance: dict[str, float]
+    threshold: float | None = Field(None, description="The last class is predicted from this probability up.")
+    loss_matrix: dict[str, dict[str, float]] | None = Field(None, description="The costs that are not 0 and 1.")
+    interval: float | None = Field(None, description="The share of rows that lie between `lower` and `upper`.")
 
 
 class Model(ModelSummary):
@@ -127,20 +139,9 @@ class Predictions(BaseModel):
     warnings: list[str]
     kept: dict[str, list[Label | None]] | None = Field(None, description="The columns named in `keep`.")
     explanations: list[Explanation] | None = None
-
-
-class Evaluation(BaseModel):
-    """Scores on rows whose target is known: the first six for classification, the next three for regression."""
-
-    model_id: str
-    n_rows: int
-    warnings: list[str]
-    accuracy: float | None = None
-    confusion: dict[str, dict[str, float]] | None = Field(None, description="By true class, then by predicted class.")
-    per_class: dict[str, dict[str, float | None]] | None = None
-    auc: float | None = None
-    brier: float | None = None
-    cost: float | None = None
-    rmse: float | None = None
-    mae: float | None = None
-    r2: float | None = None
+    lower: list[float] | None = Field(
+        None, description="With `upper`, each row's bounds, if the model has an interval."
+    )
+    upper: list[float] | None = None
+    baseline: float | None = Field(None, description="The mean answer of the leaves, by training weight.")
+    contributions: list[dict[str, float]] | None = Field(None, description="For each row, the largest in size first.")

@@ -8,6 +8,12 @@ from alphatree_service.tables import ReadOptions
 
 class PredictQuery(ReadOptions):
     explain: bool = Field(False, description="Add each row's leaf, and the rule that leads there.")
+    contributions: bool = Field(
+        False, description="Add each row's Shapley values, and the `baseline` that they add to."
+    )
+    class_: str | None = Field(
+        None, alias="class", description="The class whose probability `contributions` explains; by default the last."
+    )
     keep: list[str] = Field(
         [], max_length=1000, description="A column to give back as it was sent, such as an id. Repeatable."
     )

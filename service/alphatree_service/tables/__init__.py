@@ -8,7 +8,7 @@ Nothing here knows HTTP or SQL. Bad input raises `TableError` or the engine's `I
 results can be pickled.
 """
 
-from alphatree_service.tables.binding import read_labelled, read_rows
+from alphatree_service.tables.binding import read_labelled, read_present, read_rows
 from alphatree_service.tables.joining import JoinedTable, join
 from alphatree_service.tables.options import Limits, ReadOptions, Source, TableError, stored_spelling
 from alphatree_service.tables.pieces import StoredTable, to_pieces
@@ -29,6 +29,7 @@ __all__ = [
     "join",
     "needs_isolation",
     "read_labelled",
+    "read_present",
     "read_rows",
     "read_table",
     "stored_spelling",

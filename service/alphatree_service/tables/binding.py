@@ -1,13 +1,13 @@
 """Read a file or a stored table with a model's binder."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from alphatree_engine.columns import cells
-from alphatree_engine.columns.binding import Binder
+from alphatree_engine.columns.binding import Binder, Rows
 from alphatree_engine.columns.data import Column, Data
 from alphatree_engine.columns.plan import find_column
 from alphatree_engine.columns.raw import Wanted
@@ -67,6 +67,22 @@ def read_labelled(
     table = _open(binder, source, options, limits, target)
     data = binder.labelled(table, target, weight=weight)
     return replace(data, warnings=(*table.warnings, *data.warnings)) if table.warnings else data
+
+
+def read_present(
+    binder: Binder,
+    choose: Callable[[Collection[str]], Binder],
+    source: Source | StoredTable,
+    options: ReadOptions,
+    limits: Limits,
+) -> tuple[Binder, Rows]:
+    """Encode the rows that are not empty, with the binder that `choose` gives for the table's columns."""
+    is_stored = isinstance(source, StoredTable)
+    names = [each.name for each in (source.info.columns if isinstance(source, StoredTable) else binder.features)]
+    table = _open(binder := choose(names), source, options, limits, None)
+    binder = binder if is_stored else choose(table.columns)
+    values, warnings = binder.bind(table)
+    return binder, Rows(values, table.warnings + warnings)
 
 
 @dataclass(kw_only=True)

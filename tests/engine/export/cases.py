@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from alphatree_engine import as_data, fit, prune
+from alphatree_engine import adjust, as_data, fit, prune
 from alphatree_engine.export import from_json
 from alphatree_service.tables import Limits, ReadOptions, read_rows
 
@@ -58,6 +58,15 @@ def raised():
     return prune(tree, "error_based", data=as_data(*labelled(("a", "b")), like=tree))
 
 
+def at_a_leafs_probability():
+    model = grown(("a", "b"), shrinkage=10, loss_matrix={"a": {"b": 3}}).model(max_leaves=20)
+    return adjust(model, threshold=sorted(model.tree.arrays.values[model.tree.is_leaf, 1])[3])
+
+
+def with_interval(model):
+    return adjust(model, interval=0.8, validation=as_data(*labelled(None), like=model))
+
+
 def chain(depth):
     """A tree that zigzags: at every level one child is a leaf."""
     nodes, low, high = [], 0.0, float(depth)
@@ -97,6 +106,9 @@ MODELS = {
     "shrunk": lambda: grown(folds=3, metric="log_loss").model(max_leaves=25),
     "shrunk regression": lambda: grown(None, shrinkage=30).model(max_leaves=25),
     "raised": raised,
+    "threshold": at_a_leafs_probability,
+    "interval": lambda: with_interval(grown(None, shrinkage=5).model(max_leaves=20)),
+    "spread interval": lambda: with_interval(grown(None, missing="fractional").model(max_leaves=20)),
     "root": lambda: grown().model(max_leaves=1),
     "deep": lambda: chain(1000),
     "extremes": extremes,
@@ -147,9 +159,11 @@ def encoded(model, rows):
 
 
 def served(model, rows):
-    """What /predict says: each row's prediction, leaf and probabilities."""
+    """What /predict says: each row's prediction, leaf, and probabilities or bounds."""
     result, classes = model.answer(encoded(model, rows)), model.target.levels
     if classes is None:
-        return list(zip(result.values.tolist(), result.leaves.tolist(), strict=True))
+        return list(
+            zip(*(each.tolist() for each in (result.values, result.leaves, *result.bounds.values())), strict=True)
+        )
     answers = zip(result.values.tolist(), result.leaves.tolist(), result.probabilities.tolist(), strict=True)
     return [(classes[code], leaf, *shares) for code, leaf, shares in answers]

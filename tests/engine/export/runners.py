@@ -59,8 +59,8 @@ class Onnx:
     def run(self, rows):
         inputs = zip(self.session.get_inputs(), self.features, strict=True)
         given = {to.name: _tensor(each, [row[each.name] for row in rows]) for to, each in inputs}
-        prediction, leaf, *shares = self.session.run(None, given)
-        return list(zip(*(each.tolist() for each in (prediction, leaf, *(shares[0].T if shares else ()))), strict=True))
+        outputs = self.session.run(None, given)
+        return list(zip(*(column for each in outputs for column in np.atleast_2d(each.T).tolist()), strict=True))
 
 
 def _tensor(feature, cells):

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from alphatree_engine import InputError, Model, fit
+from alphatree_engine import InputError, Model, drift, fit
 from alphatree_engine.columns.data import Spelling
 from alphatree_engine.export import FORMATS, explanations, export, from_json
 from alphatree_engine.tree.structure import SPREAD
@@ -23,6 +23,7 @@ def test_a_model_comes_back_the_same(name):
     assert served(back, rows) == served(model, rows)
     assert explanations(back, encoded(model, rows)) == explanations(model, encoded(model, rows))
     assert (back.summary(), back.features) == (model.summary(), model.features)
+    assert drift(back, rows) == drift(model, rows)
     assert back.nodes() == model.nodes()
     assert back.tree.criterion == model.tree.criterion
     assert export(back, "json").content == content
@@ -64,6 +65,10 @@ def small():
     [
         (["format"], "other", "not an exported model"),
         (["version"], 3, "Upgrade"),
+        (["threshold"], 0.5, "two classes"),
+        (["interval"], 0.5, "margin on every node"),
+        (["profile"], [], "an entry for each feature"),
+        (["profile", 0, "cuts"], [2, 1], "rising cuts"),
         (["surprise"], 1, "unknown field `surprise`"),
         (["criterion"], "squared_error", "criterion cannot be"),
         (["costs"], [[0, 1], [1, 0]], "for each class"),

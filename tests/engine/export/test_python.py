@@ -23,6 +23,8 @@ def test_answers_are_those_of_the_service(name):
     assert [repr(module["predict"](row)) for row in rows] == [repr(answer[0]) for answer in expected]
     if model.target.levels:
         assert [tuple(module["predict_proba"](row).values()) for row in rows] == [answer[2:] for answer in expected]
+    elif model.tree.adjustment.interval:
+        assert [tuple(module["predict_interval"](row).values()) for row in rows] == [answer[2:] for answer in expected]
 
 
 def test_it_reads_text_and_loose_names_as_the_service_does():

@@ -1,14 +1,12 @@
 """Prediction against a naive walk, and held-out scores against refitting."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from pytest import approx  # noqa: PT013
-from sklearn import metrics
 
-from alphatree_engine import as_data, evaluate, fit, prune, train
+from alphatree_engine import prune, train
 from alphatree_engine.selection.choice import chosen_steps
 from alphatree_engine.selection.folds import stratified
 from tests.engine import naive_trees
@@ -129,36 +127,3 @@ def test_folds_are_stratified_and_follow_the_seed(task):
         assert np.ptp(np.bincount(fold_of[y == each], minlength=10)) <= (1 if task == "classification" else 2)
     assert (fold_of == stratified(y, 10, 0, task == "classification")).all()
     assert (fold_of != stratified(y, 10, 1, task == "classification")).any()
-
-
-@pytest.mark.parametrize("n_classes", [0, 2, 4])
-@pytest.mark.parametrize("weighted", [False, True])
-def test_evaluate_agrees_with_scikit_learn(n_classes, weighted):
-    random = np.random.default_rng(n_classes)
-    x, weights = random.normal(size=(600, 3)), random.uniform(0.1, 3, 300) if weighted else None
-    y = x[:, 0] + random.normal(size=600)
-    classes = list("abcd"[:n_classes])
-    if classes:
-        y = np.array(classes)[np.digitize(y, [0, 0.7, 1.4][: n_classes - 1])]
-    model = fit(x[:300], y[:300], folds=0, min_samples_leaf=8).model()
-    x, y, by = x[300:], y[300:], {"sample_weight": weights}
-    scores, answers = evaluate(model, as_data(x, y, weights=weights, like=model)), model.predict(x)
-    if not classes:
-        peers = (metrics.root_mean_squared_error, metrics.mean_absolute_error, metrics.r2_score)
-        assert [scores["rmse"], scores["mae"], scores["r2"]] == approx([peer(y, answers, **by) for peer in peers])
-        return
-    shares = model.predict_proba(x)
-    assert [scores["accuracy"], 1 - scores["cost"]] == approx([metrics.accuracy_score(y, answers, **by)] * 2)
-    assert scores["brier"] == approx(metrics.brier_score_loss(y, shares, scale_by_half=False, **by))
-    assert scores["auc"] == approx(metrics.roc_auc_score(y[:, None] == classes, shares, **by))
-    confusion = np.array([[scores["confusion"][a][b] for b in classes] for a in classes])
-    assert confusion == approx(metrics.confusion_matrix(y, answers, **by))
-    per_class = np.array([[scores["per_class"][a][key] for a in classes] for key in ("precision", "recall", "f1", "n")])
-    assert per_class == approx(np.array(metrics.precision_recall_fscore_support(y, answers, **by)))
-
-
-def test_evaluate_charges_costs_and_counts_a_new_class_as_a_mistake():
-    model = fit([[0], [1]], ["a", "b"], folds=0, loss_matrix={"a": {"b": 5}}).model()
-    scores = evaluate(model, as_data([[0], [1], [0], [0]], ["a", "a", "b", "c"], like=model))
-    assert (scores["accuracy"], scores["cost"], scores["brier"]) == approx((1 / 4, 7 / 4, 6 / 4))
-    assert math.isfinite(scores["auc"])

@@ -9,9 +9,11 @@ from collections.abc import Iterator
 from typing import Annotated, Literal
 
 import msgspec
+import numpy as np
 from msgspec import UNSET, Meta, UnsetType
 
 from alphatree_engine.columns.data import ColumnType, Label, Spelling
+from alphatree_engine.compute.arrays import Records
 from alphatree_engine.model.pruned import Model, Origin
 from alphatree_engine.tree.forks import Question, fork_at
 from alphatree_engine.tree.structure import SPREAD, Tree
@@ -50,10 +52,18 @@ class Node(_Part, kw_only=True):
     mean: float | None = None
     probabilities: list[Amount] | None = None
     observed: float | list[Amount] | None = None
+    margin: Amount | None = None
     n: Amount
     n_rows: Annotated[int, Meta(ge=0, lt=2**53)] | Amount
     impurity: Amount
     risk: Amount
+
+
+class Profile(_Part):
+    """A feature's training rows at each level, or in each stretch that `cuts` part; and last the missing ones."""
+
+    cuts: list[float]
+    n_rows: list[Id]
 
 
 class Document(_Part, kw_only=True):
@@ -64,9 +74,12 @@ class Document(_Part, kw_only=True):
     criterion: str | None = None
     unseen_levels: Literal["missing", "stop"]
     costs: list[list[Amount]] | None
+    threshold: Annotated[float, Meta(ge=0, le=1)] | None = None
+    interval: Annotated[float, Meta(gt=0, lt=1)] | None = None
     spelling: Spelling = Spelling()
     features: Annotated[list[Variable], Meta(min_length=1)]
     nodes: list[Node]
+    profile: list[Profile] | None = None
 
 
 def write(model: Model) -> bytes:
@@ -79,13 +92,17 @@ def write(model: Model) -> bytes:
         criterion=tree.criterion,
         unseen_levels="stop" if tree.multiway else "missing",
         costs=tree.costs.tolist() or None,
+        threshold=tree.adjustment.threshold,
+        interval=tree.adjustment.interval,
         spelling=tree.spelling,
         features=[Variable(**vars(feature)) for feature in tree.features],
         nodes=list(nodes_of(tree)),
+        profile=None if tree.profile is None else list(_profiles(tree, tree.profile)),
     )
     parts = []
     for name, value in msgspec.structs.asdict(document).items():
-        text = b"[\n    %s\n  ]" % b",\n    ".join(map(_line, value)) if name in ("features", "nodes") else _line(value)
+        is_long = name in ("features", "nodes", "profile") and value
+        text = b"[\n    %s\n  ]" % b",\n    ".join(map(_line, value)) if is_long else _line(value)
         parts.append(b'  "%s": %s' % (name.encode(), text))
     return b"{\n%s\n}\n" % b",\n".join(parts)
 
@@ -99,6 +116,8 @@ def nodes_of(tree: Tree) -> Iterator[Node]:
         node.mean, node.probabilities = (None, values[place].tolist()) if classifies else (values.item(place), None)
         if observed is not None:
             node.observed = observed[place].tolist() if classifies else observed.item(place)
+        if tree.adjustment.margins is not None:
+            node.margin = tree.adjustment.margins.item(place)
         if n_children:
             fork = fork_at(tree, place)
             node.splits = [_split(tree, question) for question in fork.splits]
@@ -106,6 +125,12 @@ def nodes_of(tree: Tree) -> Iterator[Node]:
             node.missing = "spread" if fork.missing == SPREAD else node.children[fork.missing]
             node.collapse_alpha = alpha if alpha < math.inf else None
         yield node
+
+
+def _profiles(tree: Tree, bins: Records) -> Iterator[Profile]:
+    for feature, own in zip(tree.features, np.split(bins, np.flatnonzero(np.isnan(bins["up_to"])) + 1), strict=False):
+        cuts, n_rows = own["up_to"][:-2].tolist(), own["n_rows"].tolist()
+        yield Profile([], n_rows[1:]) if feature.is_categorical else Profile(cuts, n_rows)
 
 
 def _split(tree: Tree, question: Question) -> Split:

@@ -16,14 +16,14 @@ import msgspec
 import numpy as np
 
 from alphatree_engine.columns.cells import microseconds
-from alphatree_engine.columns.data import Column, Label
-from alphatree_engine.compute.arrays import Floats
+from alphatree_engine.columns.data import UNSEEN, Column, Label
+from alphatree_engine.compute.arrays import Floats, Records
 from alphatree_engine.errors import InputError, suggest
 from alphatree_engine.export.code.json import FORMAT, VERSION, Document, Node, Split, Variable
 from alphatree_engine.model.pruned import Model
 from alphatree_engine.objectives import OBJECTIVES
 from alphatree_engine.settings.choosing import METHODS
-from alphatree_engine.tree.structure import LEVEL, NODE, SPLIT, SPREAD, Arrays, Tree
+from alphatree_engine.tree.structure import BIN, LEVEL, NODE, SPLIT, SPREAD, Adjustment, Arrays, Tree
 
 _ROUNDING = 1e-6
 
@@ -58,7 +58,8 @@ def from_json(content: bytes | str) -> Model:
     spelling, origin = replace(document.spelling), replace(document.origin)
     fitting = [name for name, each in OBJECTIVES.items() if (each.task == "classification") == target.is_categorical]
     criterion = _choice(document.criterion or fitting[0], "criterion", fitting)
-    return Model.of(Tree(arrays, features, target, costs, multiway, spelling, criterion, observed), origin)
+    tree = Tree(arrays, features, target, costs, multiway, spelling, criterion, observed)
+    return Model.of(replace(tree, profile=_profile(document), adjustment=_adjustment(document, arrays)), origin)
 
 
 class _Builder:
@@ -155,6 +156,33 @@ def _check_header(document: Document) -> None:
         _refuse("origin cannot have a negative figure")
     if origin.step is not None and (origin.alpha is None or origin.step >= 2**31):
         _refuse("origin.step must be the number of a step, and needs an alpha")
+
+
+def _adjustment(document: Document, arrays: Arrays) -> Adjustment:
+    if document.threshold is not None and len(document.target.levels or ()) != 2:
+        _refuse("threshold needs two classes")
+    margins = {node.id: node.margin for node in document.nodes if node.margin is not None}
+    if document.interval is None and not margins:
+        return Adjustment(document.threshold)
+    if document.interval is None or len(margins) < len(arrays.nodes) or document.target.levels is not None:
+        _refuse("interval needs a target of numbers and a margin on every node, and a margin needs it")
+    return Adjustment(None, document.interval, np.array([margins[each] for each in arrays.nodes["id"].tolist()]))
+
+
+def _profile(document: Document) -> Records | None:
+    if document.profile is None:
+        return None
+    if len(document.profile) != len(document.features):
+        _refuse("profile must have an entry for each feature, or be null")
+    bins: list[tuple[int, int, float]] = []
+    for i, (feature, own) in enumerate(zip(document.features, document.profile, strict=True)):
+        edges, counts = [*own.cuts, math.inf], own.n_rows
+        if feature.levels is not None:
+            edges, counts = [*range(UNSEEN, len(feature.levels))], [0, *counts]
+        if len(counts) != len(edges) + 1 or not any(counts) or edges != sorted(edges):
+            _refuse(f"profile[{i}] needs rising cuts, and n_rows for each stretch or level and for the missing")
+        bins += [(i, count, edge) for count, edge in zip(counts, [*edges, math.nan], strict=True)]
+    return np.array(bins, BIN)
 
 
 def _check_sums(arrays: Arrays) -> None:

@@ -13,7 +13,7 @@ from alphatree_engine.columns.data import UNSEEN
 from alphatree_engine.errors import InputError
 from alphatree_engine.export.code.onnx_cells import read
 from alphatree_engine.export.code.onnx_graph import BOOL, DOUBLE, INT, STRING, Graph, helper
-from alphatree_engine.model.prediction import node_predictions
+from alphatree_engine.model.prediction import node_bounds, node_predictions
 from alphatree_engine.model.pruned import Model
 from alphatree_engine.tree.forks import tested_features
 from alphatree_engine.tree.structure import Tree
@@ -35,11 +35,13 @@ def write(model: Model) -> bytes:
         raise InputError("An ONNX file cannot hold more than 2 GB. Pick a smaller model.")
     # A bare root tests nothing, but still has to learn the number of rows.
     tested = tested_features(tree) or {0: tree.features[0]}
-    taken = {*_OUTPUTS, *(feature.name for feature in tested.values())}
+    bounds = node_bounds(tree)
+    reserved = (*_OUTPUTS, *bounds)
+    taken = {*reserved, *(feature.name for feature in tested.values())}
     prefix = _unused("alphatree/", taken)
     graph, inputs, cells = Graph(prefix), [], []
     for feature in tested.values():
-        name = _unused(f"{feature.name}_", taken) if feature.name in ("", *_OUTPUTS) else feature.name
+        name = _unused(f"{feature.name}_", taken) if feature.name in ("", *reserved) else feature.name
         kind = STRING if feature.type == "text" else DOUBLE
         inputs.append(helper.make_tensor_value_info(name, kind, ["rows"], _MEANINGS[feature.type]))
         cells.append(graph("Unsqueeze", read(graph, name, feature, tree.spelling), [1]))
@@ -55,6 +57,9 @@ def write(model: Model) -> bytes:
     if tree.classifies:
         graph("Gather", tree.arrays.values, places, output="probabilities")
         outputs.append(_tensor("probabilities", DOUBLE, ["rows", len(classes)]))
+    for name, each in bounds.items():
+        graph("Gather", each, places, output=name)
+        outputs.append(_tensor(name, DOUBLE))
     opsets = [helper.make_opsetid(*each) for each in _OPSETS.items()]
     written = helper.make_model_gen_version(
         graph.finish("tree", inputs, outputs), opset_imports=opsets, producer_name="alphatree"

@@ -4,7 +4,7 @@ import re
 from importlib.resources import files
 
 from alphatree_engine.columns.data import Label
-from alphatree_engine.explain.wording import count
+from alphatree_engine.explain.wording import count, percent
 from alphatree_engine.export.code.json import Node, Split, nodes_of
 from alphatree_engine.model.pruned import Model
 from alphatree_engine.tree.forks import tested_features
@@ -25,10 +25,16 @@ def predict(row: dict) -> float:
     """The predicted number for one row, given as {column: value}. None is a missing value."""
     return TREE.answer(row)[0]
 '''
+_INTERVAL = '''
+def predict_interval(row: dict) -> dict:
+    """The `lower` and `upper` bounds for one row, between which {coverage} of rows have their true number."""
+    return TREE.bounds(row)
+'''
 
 
 def write(model: Model) -> bytes:
     tree, classes, tested = model.tree, model.target.levels, tested_features(model.tree)
+    (threshold, interval, _), nodes = tree.adjustment, list(nodes_of(tree))
     sources = [files("alphatree_engine").joinpath(name).read_text("utf-8").split('"""', 2)[2] for name in _CARRIED]
     code = sources[0] + re.sub(r"(?m)^from (__future__|alphatree_engine).*\n", "", sources[1])
     spelling = {name: getattr(tree.spelling, name) for name in ("missing", "decimal", "date_order")}
@@ -36,6 +42,7 @@ def write(model: Model) -> bytes:
         f'"""A decision tree of {count(model.n_leaves, "leaf", "leaves")}, from alphatree. Call predict(row)."""',
         code.removeprefix("\n"),
         _CLASSIFIER if tree.classifies else _REGRESSOR,
+        *([_INTERVAL.format(coverage=percent(interval))] if interval else []),
         "",
         f"SPELLING = {spelling}",
         "TREE = Tree(",
@@ -49,8 +56,10 @@ def write(model: Model) -> bytes:
         f"    classes={_labels(classes)},",
         f"    costs={tree.costs.tolist() or None},",
         f"    unseen_stops={tree.multiway},",
+        f"    threshold={threshold},",
+        f"    margins={interval and {node.id: node.margin for node in nodes}},",
         "    nodes={",
-        *(f"        {_node(node)}," for node in nodes_of(tree)),
+        *(f"        {_node(node)}," for node in nodes),
         "    },",
         ")\n",
     ]

@@ -14,7 +14,7 @@ from alphatree_engine.errors import InputError, suggest
 from alphatree_engine.explain.wording import plain
 from alphatree_engine.export.code.sql_cells import CellReader
 from alphatree_engine.export.code.sql_dialects import DIALECTS, Dialect
-from alphatree_engine.model.prediction import node_predictions
+from alphatree_engine.model.prediction import node_bounds, node_predictions
 from alphatree_engine.model.pruned import Model
 from alphatree_engine.tree.forks import Fork, Question, forks, tested_features
 from alphatree_engine.tree.structure import Tree
@@ -33,7 +33,7 @@ def write(model: Model, table: str = "data", dialect: str = "sqlite", keep: Sequ
     shares = [f"probability_{plain(label)}" for label in tree.target.levels or ()]
     _check_names(sql, [feature.name for feature in tested.values()], len(keep))
     shares = _distinct(sql, shares)
-    _check_names(sql, [*keep, "prediction", "leaf", *shares], 0)
+    _check_names(sql, [*keep, "prediction", "leaf", *shares, *node_bounds(tree)], 0)
 
     def cell(name: str) -> str:
         return (
@@ -146,7 +146,8 @@ def _answers(sql: Dialect, tree: Tree, ends: list[int], shares: list[str]) -> li
         return f"CAST({_look_up(ids, [spelled[value] for value in values])} AS {sql.double})"
 
     if not tree.classifies:
-        return [f"{numbers(predictions)} AS prediction", "leaf"]
+        bounds = (f"{numbers(each[ends].tolist())} AS {sql.quote(name)}" for name, each in node_bounds(tree).items())
+        return [f"{numbers(predictions)} AS prediction", "leaf", *bounds]
     classes = tree.target.levels or ()
     labels = list(map(sql.literal, classes))
     prediction = _look_up(ids, [labels[code] for code in predictions])

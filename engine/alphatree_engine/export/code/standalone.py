@@ -20,9 +20,20 @@ class Tree:
     the first are surrogates. With no child for missing values, such a row is spread over all of them by weight.
     """
 
-    def __init__(self, features: Any, unused: Any, classes: Any, costs: Any, unseen_stops: bool, nodes: Any) -> None:
+    def __init__(
+        self,
+        features: Any,
+        unused: Any,
+        classes: Any,
+        costs: Any,
+        unseen_stops: bool,
+        nodes: Any,
+        threshold: Any,
+        margins: Any,
+    ) -> None:
         self.features, self.names = features, {*features, *unused}
         self.classes, self.costs, self.unseen_stops, self.nodes = classes, costs, unseen_stops, nodes
+        self.threshold, self.margins = threshold, margins
 
     def answer(self, row: Any) -> list[float]:
         """The probability of each class, or the predicted number alone in a list."""
@@ -39,8 +50,21 @@ class Tree:
                 mixed = [total + share * each for total, each in zip(mixed, value)]  # noqa: B905
         return mixed
 
+    def bounds(self, row: Any) -> dict[str, float]:
+        """The predicted number, less and plus the margin of the last node that the row reaches whole."""
+        cells, at = {name: self._cell(row, name) for name in self.features}, 0
+        while len(self.nodes[at]) > 2:
+            children = self._children(cells, *self.nodes[at][2:])
+            if len(children) != 1:
+                break
+            at = children[0]
+        value = self.answer(row)[0]
+        return {"lower": value - self.margins[at], "upper": value + self.margins[at]}
+
     def decide(self, shares: list[float]) -> Any:
         """The class of least expected cost, which is the likeliest one without costs; the first of a tie."""
+        if self.threshold is not None:
+            return self.classes[shares[1] >= self.threshold]
         best, least = 0, math.inf
         for k in range(len(shares)):
             if self.costs:

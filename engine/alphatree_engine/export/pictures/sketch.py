@@ -13,7 +13,7 @@ from alphatree_engine.errors import InputError, Remedy
 from alphatree_engine.explain.wording import brief, count, plain
 from alphatree_engine.export.pictures.drawing import shorten, text_width
 from alphatree_engine.export.shares import shares_in_words
-from alphatree_engine.model.prediction import node_predictions
+from alphatree_engine.model.prediction import node_bounds, node_predictions
 from alphatree_engine.model.pruned import Model
 from alphatree_engine.tree.forks import Fork, fork_at
 from alphatree_engine.tree.structure import Tree
@@ -121,6 +121,7 @@ def _boxes(tree: Tree, places: list[int]) -> Iterator[Box]:
         return [plain(value) for value in values[places, 0].tolist()]
 
     answers = node_predictions(tree)[places].tolist()
+    bounds = node_bounds(tree)
     texts = in_words(tree.arrays.values)
     own_texts = texts if tree.own_values is None else in_words(tree.own_values)
     for place, answer, text, own_text in zip(places, answers, texts, own_texts, strict=True):
@@ -129,6 +130,9 @@ def _boxes(tree: Tree, places: list[int]) -> Iterator[Box]:
         heading, colour = (in_full, answer) if tree.classifies else (brief(answer), 0)
         lines = [f"Node {node['id']}: {rows}", f"Predicts {in_full}", *[text] * tree.classifies]
         lines += [f"Its own rows: {own_text}"] * (own_text != text)
+        if bounds:
+            lines.append("From {} to {}".format(*(plain(each.item(place)) for each in bounds.values())))
+            heading += f" ± {brief(bounds['upper'][place] - answer, 3)}"
         yield Box(int(node["id"]), heading, colour, values, rows, "\n".join(lines), not node["n_children"])
 
 

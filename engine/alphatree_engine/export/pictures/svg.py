@@ -9,7 +9,7 @@ import bisect
 import heapq
 from typing import Any
 
-from alphatree_engine.explain.wording import brief, count, plain
+from alphatree_engine.explain.wording import brief, count, percent, plain
 from alphatree_engine.export.pictures.drawing import CLASS_COLOURS, escape, frame, label, shorten, text_width
 from alphatree_engine.export.pictures.sketch import TEXT_ROOM, Box, cropped, sketch
 from alphatree_engine.export.pictures.tidy import tidy
@@ -144,6 +144,11 @@ def _legend(
         entries.append(("muted", f"and {len(classes) - _LEGEND_CLASSES:,} more"))
     if span:
         entries.append(("c0", f"{OBJECTIVES[model.tree.criterion].value_word}, {brief(span[0])} to {brief(span[1])}"))
+    threshold, interval, _ = model.tree.adjustment
+    if threshold is not None:
+        entries.append(("muted", f"{plain(classes[1])} from {percent(threshold)} up"))
+    if interval is not None:
+        entries.append(("muted", f"± covers {percent(interval)} of rows"))
     if any(box.takes_missing for box in boxes):
         entries.append(("gap-mark", "missing values"))
     parts, x, y, width = [], 0.0, 0, 0.0

@@ -23,6 +23,7 @@ from alphatree_service.database.rows import ModelRow
 from alphatree_service.logic import models
 from alphatree_service.schemas.common import MAX_INT
 from alphatree_service.schemas.models import (
+    AdjustRequest,
     ExportOptions,
     Model,
     ModelPage,
@@ -58,9 +59,18 @@ async def prune_tree(tree_id: str, body: PruneRequest, runtime: Running, max_dep
     return await to_thread.run_sync(get_model, model_id, runtime.store, max_depth)
 
 
+@router.post("/models/{model_id}/adjust", response_model=Model, summary="Set a threshold, costs or an interval")
+async def adjust_model(
+    model_id: ModelId, body: AdjustRequest, runtime: Running, max_depth: MaxDepth = None
+) -> Response:
+    """Store the same tree with another way to decide. The same request gives the same id."""
+    adjusted_id = await runtime.with_model(models.adjust, await runtime.find(model_id), body)
+    return await to_thread.run_sync(get_model, adjusted_id, runtime.store, max_depth)
+
+
 @router.get("/models", response_model=ModelPage, summary="List stored models, newest first")
 def list_models(store: Stored, paging: Paging) -> Response:
-    """Those that were pruned or imported. A tree's sequence lists the ids of its other steps."""
+    """Those that were pruned, adjusted or imported. A tree's sequence lists the ids of its other steps."""
     newest_first = select(ModelRow).order_by(ModelRow.created_at.desc(), ModelRow.id)
     return json_response(page_of(store, newest_first, paging, models.show))
 

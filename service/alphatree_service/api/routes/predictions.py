@@ -6,18 +6,17 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 
 from alphatree_service.api.bodies import receive_upload
-from alphatree_service.api.conventions import ModelId, json_response
+from alphatree_service.api.conventions import ModelId
 from alphatree_service.api.direct import Answer, DirectRoute
-from alphatree_service.api.openapi import BINARY, EXAMPLE_ROWS, table_body
+from alphatree_service.api.openapi import BINARY, table_body
 from alphatree_service.api.rows import find_model, work_on
 from alphatree_service.errors import Problem
 from alphatree_service.logic import predictions, tensors
 from alphatree_service.logic.catalog import Served
 from alphatree_service.logic.predictions import ARROW, CSV, JSON
 from alphatree_service.schemas.inference import InferenceResponse
-from alphatree_service.schemas.models import Evaluation, Predictions
+from alphatree_service.schemas.models import Predictions
 from alphatree_service.schemas.predictions import PredictQuery, TreePredictQuery
-from alphatree_service.tables import ReadOptions
 
 # Generated clients name their modules for the tags, so each route has that of its resource.
 router = APIRouter(route_class=DirectRoute)
@@ -68,19 +67,6 @@ async def infer(name: str, request: Request) -> Response:
     async with receive_upload(request, request.scope["runtime"].config.max_json_bytes) as upload:
         content = await work_on(request, served, upload, tensors.infer, name, None if length is None else int(length))
     return Answer(content)
-
-
-@router.post(
-    "/v1/models/{model_id}/evaluate",
-    tags=["models"],
-    response_model=Evaluation,
-    summary="Score a model on a table",
-    openapi_extra=table_body(EXAMPLE_ROWS, or_dataset=True),
-)
-async def evaluate(model_id: ModelId, request: Request, query: Annotated[ReadOptions, Query()]) -> Response:
-    served = await find_model(request, model_id)
-    async with receive_upload(request, request.scope["runtime"].config.max_upload_bytes) as upload:
-        return json_response(await work_on(request, served, upload, predictions.evaluate, query))
 
 
 async def _predict(request: Request, served: Served, query: PredictQuery) -> Response:

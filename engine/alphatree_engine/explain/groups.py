@@ -1,0 +1,93 @@
+"""Rows in groups, such as leaves, and what each group shows beside what was expected of it."""
+
+from typing import Any
+
+import numpy as np
+
+from alphatree_engine.compute.arrays import Floats, Ints
+
+_Z = 1.959963984540054
+_STUDENT = np.array([np.nan, 12.706204736, 4.302652730, 3.182446305, 2.776445105, 2.570581836, 2.446911851])
+"""Student's 97.5% points for few degrees of freedom."""
+
+Figures = dict[str, Any]
+"""Columns by name, with an entry for each group. NaN is a figure that is not defined."""
+
+
+def factor(keys: Ints) -> tuple[Ints, Ints]:
+    """The distinct ones of some whole numbers from 0 up, and the place of each among them."""
+    if keys.max(initial=0) > 8 * len(keys):
+        return np.unique(keys, return_inverse=True)
+    occurs = np.bincount(keys) > 0
+    return np.flatnonzero(occurs), (occurs.cumsum() - 1)[keys]
+
+
+def as_rows(figures: Figures) -> list[dict[str, Any]]:
+    columns = [np.where(each == each, each, np.array(None)).tolist() for each in figures.values()]
+    return [dict(zip(figures, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+class Groups:
+    """The rows that share a key. Only keys that occur have a group."""
+
+    def __init__(self, keys: Ints, weights: Floats | None = None) -> None:
+        self.keys, self.index = factor(keys)
+        self.weights, self.n_rows = weights, np.bincount(self.index)
+        self.n: Any = self.n_rows if weights is None else np.bincount(self.index, weights)
+        self._shares = None if weights is None else weights / self.n[self.index]
+
+    def sum(self, amounts: Any) -> Floats:
+        return np.bincount(self.index, amounts if self.weights is None else amounts * self.weights).astype(np.float64)
+
+    def mean(self, amounts: Any) -> Floats:
+        means: Floats = self.sum(amounts) / self.n
+        return means
+
+    def any_of(self, amounts: Any) -> Any:
+        """The amount of one row of each group."""
+        picked = np.empty(len(self.keys), amounts.dtype)
+        picked[self.index] = amounts
+        return picked
+
+    def centre(self, amounts: Floats) -> Floats:
+        """The mean, which is exact where a group's amounts are all the same."""
+        origins: Floats = self.any_of(amounts)
+        return origins + self.mean(amounts - origins[self.index])
+
+    @property
+    def worth(self) -> Any:
+        """How many equal rows each group is worth (Kish 1965), whatever the scale of the weights."""
+        return self.n_rows if self._shares is None else 1 / np.bincount(self.index, np.square(self._shares))
+
+    def mean_and_error(self, amounts: Floats) -> tuple[Floats, Floats]:
+        """The mean and its standard error, which is NaN for a single row."""
+        means = self.centre(amounts)
+        gaps = amounts - means[self.index]
+        unit = np.abs(gaps).max() or 1.0
+        shares = 1 / self.n_rows[self.index] if self._shares is None else self._shares
+        variances = np.bincount(self.index, np.square(gaps / unit * shares))
+        return means, unit * np.sqrt(variances * self.worth / np.where(self.worth > 1, self.worth - 1, np.nan))
+
+    def compare(self, expected: Floats, observed: tuple[Floats, Floats, Floats]) -> Figures:
+        """The table of `leaves` or `calibration`, from each row's answer and one of the estimates below."""
+        estimate = dict(zip(("observed", "low", "high"), observed, strict=True))
+        return {"n": self.n, "n_rows": self.n_rows, "expected": self.centre(expected), **estimate}
+
+    def share(self, hits: Any) -> tuple[Floats, Floats, Floats]:
+        """The share of hits, with Wilson's 95% interval."""
+        shares, pull = self.mean(hits), _Z**2 / self.worth
+        middle, half = shares + pull / 2, np.sqrt(pull * shares * (1 - shares) + pull**2 / 4)
+        return shares, ((middle - half) / (1 + pull)).clip(0, shares), ((middle + half) / (1 + pull)).clip(shares, 1)
+
+    def average(self, y: Floats) -> tuple[Floats, Floats, Floats]:
+        """The mean, with Student's 95% interval."""
+        means, errors = self.mean_and_error(y)
+        half = errors * _student(np.floor(self.worth + 1e-9) - 1)
+        return means, means - half, means + half
+
+
+def _student(freedom: Floats) -> Floats:
+    """Past the table, by the series in Abramowitz and Stegun 26.7.5."""
+    terms = (_Z, (_Z**3 + _Z) / 4, (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96, 2.5558497, 1.5895341)
+    series = np.polynomial.polynomial.polyval(1 / np.maximum(freedom, 1), terms)
+    return np.where(freedom < len(_STUDENT), _STUDENT.take(freedom.astype(np.intp), mode="clip"), series)
