@@ -31,6 +31,12 @@ def brief(number: float, digits: int = 4) -> str:
     return re.sub(r"e\+?(-?)0*", r"e\1", f"{number:.{digits}g}")
 
 
+def within(number: float, spread: float) -> str:
+    """A figure among others that differ by `spread`, with the digits that it takes to tell them apart."""
+    shared = math.log10(abs(number)) - math.log10(spread) if number and 0 < spread < math.inf else 0
+    return brief(number, min(4 + max(0, math.floor(shared)), 15))
+
+
 def count(number: float, noun: str, plural: str = "") -> str:
     """Such as "1 row", or "12.5 rows"."""
     return f"{brief(number)} {noun if math.isclose(number, 1) else plural or noun + 's'}"

@@ -35,7 +35,7 @@ class Format(NamedTuple):
     can_spread: bool = True
 
 
-_DRAWING = ("max_depth", "root", "max_nodes")
+_DRAWING = ("max_depth", "root", "through", "max_nodes")
 FORMATS = {
     "rules": Format("if_then", "text/plain; charset=utf-8", "txt"),
     "json": Format("code.json", "application/json", "json"),

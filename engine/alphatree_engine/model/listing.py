@@ -8,7 +8,7 @@ import numpy as np
 
 from alphatree_engine.columns.data import Column
 from alphatree_engine.compute.arrays import Ints, Records
-from alphatree_engine.errors import InputError
+from alphatree_engine.errors import InputError, Remedy
 from alphatree_engine.model.outline import Outline
 from alphatree_engine.model.prediction import node_predictions
 from alphatree_engine.tree.structure import SPREAD, Tree
@@ -63,7 +63,8 @@ def list_path(outline: Outline, node_id: int) -> list[dict[str, Any]]:
     nodes = outline.tree.nodes
     path = outline.places[nodes["id"][outline.places] == node_id].tolist()
     if not path:
-        raise InputError(f"This model has no node {node_id}. If pruning removed it, use a larger model of the tree.")
+        remedy = Remedy("no_such_node", "If pruning removed it, use a larger model of the tree.")
+        raise InputError(f"This model has no node {node_id}.", remedy)
     while path[-1]:
         path.append(nodes["parent"].item(path[-1]))
     at = np.array(path[::-1], np.int32)

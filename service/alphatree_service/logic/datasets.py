@@ -12,7 +12,15 @@ from alphatree_service.database import blobs
 from alphatree_service.database.rows import UNFINISHED, BlobRow, DatasetRow, PartRow, TreeRow, fetch, new_id
 from alphatree_service.errors import Problem
 from alphatree_service.logic.store import Store
-from alphatree_service.schemas.datasets import MAX_PARTS, ConcatRequest, Dataset, RetypeRequest, Split, SplitRequest
+from alphatree_service.schemas.datasets import (
+    MAX_PARTS,
+    ConcatRequest,
+    Contents,
+    Dataset,
+    RetypeRequest,
+    Split,
+    SplitRequest,
+)
 from alphatree_service.tables import (
     JoinedTable,
     ReadOptions,
@@ -32,6 +40,10 @@ def show(row: DatasetRow) -> Dataset:
 
 def create(store: Store, source: Source, options: ReadOptions, name: str | None) -> Dataset:
     return _save(store, read_table(source, options, store.config.limits), name)
+
+
+def look(store: Store, source: Source, options: ReadOptions) -> Contents:
+    return Contents.model_validate(read_table(source, options, store.config.limits).info.model_dump())
 
 
 def retype(store: Store, dataset_id: str, request: RetypeRequest) -> Dataset:

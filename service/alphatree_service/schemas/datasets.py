@@ -13,13 +13,20 @@ from alphatree_service.tables.options import DateOrder, DecimalMark
 MAX_PARTS = 2000
 
 
-class Dataset(BaseModel):
-    id: str
-    name: str | None
-    created_at: datetime
+class Contents(BaseModel):
+    """What a file holds."""
+
     n_rows: int
     columns: list[ColumnSummary]
     notes: list[str] = Field(description="What reading did, such as the encoding it chose and the lines it skipped.")
+    sheet: str | None = Field(None, description="The sheet that was read, of a workbook.")
+    sheets: list[str] = Field([], description="All of its sheets.")
+
+
+class Dataset(Contents):
+    id: str
+    name: str | None
+    created_at: datetime
 
 
 class RetypeRequest(Fields):

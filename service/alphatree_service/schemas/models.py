@@ -50,6 +50,7 @@ class ExportOptions(BaseModel):
     )
     max_depth: Count | None = Field(None, description="For `svg` and `dot`: draw no more levels below `root`.")
     root: Count | None = Field(None, description="For `svg` and `dot`: draw only the subtree under this node.")
+    through: Count | None = Field(None, description="For `svg` and `dot`: draw the way to this node, however deep.")
     width: Pixels | None = Field(None, description="For `svg`: fold the deeper levels away to fit this many pixels.")
 
 

@@ -127,6 +127,7 @@ class StoredTable:
                 columns[info.name] = replace(series, type=None) if is_changed else replace(series, flaw=info.flaw)
         unnamed = {column.name for column in self.info.columns if column.unnamed}
         cells = Cells(columns=columns, n_rows=self.info.n_rows, given=given, typed=False, unnamed=unnamed)
+        cells.sheet, cells.sheets = self.info.sheet, self.info.sheets
         table = to_table(cells, types, old)
         new = table.info.spelling
         table.info.spelling = replace(

@@ -48,6 +48,8 @@ class TableInfo(BaseModel):
     n_rows: int
     columns: list[ColumnInfo]
     notes: list[str]
+    sheet: str | None = None
+    sheets: list[str] = []
     spelling: Annotated[Spelling, BeforeValidator(lambda x: stored_spelling(x) if isinstance(x, dict) else x)]
 
 
@@ -84,7 +86,9 @@ def to_table(cells: Cells, types: Mapping[str, ColumnType], learned: Spelling = 
 
     columns = list(typed.values())
     summaries = list((on_threads if cells.n_rows > 50_000 else map)(summarise, columns))
-    return Table(columns, TableInfo(n_rows=cells.n_rows, columns=summaries, notes=notes, spelling=spelling))
+    info = TableInfo(n_rows=cells.n_rows, columns=summaries, notes=notes, spelling=spelling)
+    info.sheet, info.sheets = cells.sheet, list(cells.sheets)
+    return Table(columns, info)
 
 
 def describe(

@@ -63,6 +63,39 @@ def test_a_width_folds_a_tree_that_has_too_many_nodes():
     assert len(groups(export(chain(1000), "svg", width=100_000, max_nodes=50).content, "node")) == 49
 
 
+def headings(picture):
+    return [each.text for each in ElementTree.fromstring(picture).iter() if "heading" in each.get("class", "")]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_way_to_a_node_is_drawn_however_little_else_fits(name):
+    model = case(name)[0]
+    last = model.nodes()[-1]["id"]
+    picture = export(model, "svg", width=320, through=last, max_nodes=5000).content
+    assert {node["id"] for node in model.path(last)} <= set(groups(picture, "node"))
+
+
+def test_of_thousands_of_branches_the_heaviest_are_drawn():
+    levels = [f"level {i}" for i in range(2500)] + ["level 77"] * 9
+    labels = [len(each) % 2 == 0 for each in levels]
+    model = fit({"x": levels}, labels, algorithm="id3", features=["x"], folds=0).model()
+    picture = export(model, "svg", width=600, through=2500).content
+    assert ">level 77<" in picture.decode()
+    assert "51 of 2,500 branches drawn" in picture.decode()
+    assert 2500 in groups(picture, "node")
+
+
+def test_leaves_that_differ_read_differently():
+    latitudes = np.linspace(40.72, 40.74, 64)
+    picture = export(fit({"x": latitudes}, latitudes, folds=0).model(), "svg").content
+    assert len(set(headings(picture)) - {"x"}) == 64
+
+    labels = [f"The customer was contacted by {way} and did not answer within the period" for way in ("mail", "fax")]
+    picture = export(fit({"x": labels}, labels, folds=0).model(), "svg").content
+    assert headings(picture) == ["x", "…fax…", "…mail…"]
+    assert len({edge.find("{*}text").text for edge in groups(picture, "edge").values()}) == 2
+
+
 @pytest.mark.parametrize("name", ["svg", "dot"])
 def test_too_many_nodes_are_refused_with_a_depth_that_fits(name):
     with pytest.raises(InputError, match=r"2,001 nodes.*max_depth=999"):

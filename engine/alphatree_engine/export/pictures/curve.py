@@ -97,7 +97,7 @@ def plot(fit: Fit, width: int = 880, height: int = 340) -> str:
             kind, n_inside = select.replace("_", "-"), [*fit.chosen.values()][:k].count(step)
             body.append(
                 f'<g class="mark" data-select="{select}" data-step="{step}" data-alpha="{steps.alpha.item(step)!r}">'
-                f"<title>{keys[kind]}, from α = {brief(steps.alpha[step])}, error {brief(error[step])}</title>"
+                f"<title>{keys[kind]}, at step {step}, error {brief(error[step])}</title>"
                 + _dot(kind, (edges[step] + edges[step + 1]) / 2, heights[step], n_inside)
                 + "</g>"
             )

@@ -13,7 +13,7 @@ _FONT = "fontname=Helvetica, fontsize=11"
 
 
 def write(model: Model, **options: Any) -> bytes:
-    boxes, line = sketch(model, **options), COLOURS["line"][0]
+    boxes, line = sketch(model, **options, room=_TEXT_ROOM), COLOURS["line"][0]
     lines = [
         "digraph tree {",
         "  graph [ordering=out];",

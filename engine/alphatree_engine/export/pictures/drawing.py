@@ -7,6 +7,8 @@ rule on `svg.alphatree`.
 import html
 import re
 import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
 from functools import lru_cache
 
 CLASS_COLOURS = (
@@ -88,6 +90,31 @@ def shorten(text: str, room: float, size: float = 12) -> str:
         return text
     n_head, n_tail = _fitting(text, 0.62 * (room / size - 1)), _fitting(text[::-1], 0.38 * (room / size - 1))
     return f"{text[:n_head].rstrip()}…{text[len(text) - n_tail :].lstrip()}"
+
+
+def shorten_apart(texts: Iterable[str], room: float, size: float = 12) -> dict[str, str]:
+    """Each text shortened. Those that would then look alike lose what they have in common instead."""
+    alike = defaultdict(list)
+    for text in dict.fromkeys(texts):
+        alike[shorten(text, room, size)].append(text)
+    short: dict[str, str] = {}
+    for common, group in alike.items():
+        head = _common_start(group)
+        tail = _common_start([text[head:][::-1] for text in group])
+        if len(group) == 1 or head + tail <= 2:
+            short |= dict.fromkeys(group, common)
+            continue
+        own = {text: "…" * (head > 0) + text[head : len(text) - tail] + "…" * (tail > 0) for text in group}
+        fitted = shorten_apart(own.values(), room, size)
+        short |= {text: fitted[own[text]] for text in group}
+    return short
+
+
+def _common_start(texts: list[str]) -> int:
+    """Its length, without the word in which they come to differ, if that is short."""
+    first, last = min(texts), max(texts)
+    end = next((i for i, character in enumerate(first) if character != last[i]), len(first))
+    return end - len(word[0]) if (word := re.search(r"(?<=[ _])[^ _]{1,6}$", first[:end])) else end
 
 
 def _fitting(text: str, ems: float) -> int:

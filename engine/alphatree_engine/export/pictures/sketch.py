@@ -10,8 +10,8 @@ import numpy as np
 from alphatree_engine.columns.data import Column
 from alphatree_engine.compute.arrays import Floats
 from alphatree_engine.errors import InputError, Remedy
-from alphatree_engine.explain.wording import brief, count, plain
-from alphatree_engine.export.pictures.drawing import shorten, text_width
+from alphatree_engine.explain.wording import brief, count, plain, within
+from alphatree_engine.export.pictures.drawing import shorten_apart, text_width
 from alphatree_engine.export.shares import shares_in_words
 from alphatree_engine.model.prediction import node_bounds, node_predictions
 from alphatree_engine.model.pruned import Model
@@ -21,6 +21,7 @@ from alphatree_engine.tree.structure import Tree
 MAX_NODES = 2000
 TEXT_ROOM = 160
 _LISTED_IN_FULL = 200
+_MOST_BRANCHES = 50
 
 
 @dataclass
@@ -46,6 +47,7 @@ class Box:
     """Of the weight of the topmost node drawn."""
     children: list[int] = field(default_factory=list)
     """As places in the list of boxes."""
+    stays_open: bool = False
 
     @property
     def n_hidden(self) -> int:
@@ -54,19 +56,34 @@ class Box:
 
 
 def sketch(
-    model: Model, max_depth: int | None = None, root: int = 0, max_nodes: int = MAX_NODES, abreast: int | None = None
+    model: Model,
+    max_depth: int | None = None,
+    root: int = 0,
+    max_nodes: int = MAX_NODES,
+    through: int | None = None,
+    abreast: int | None = None,
+    room: float = TEXT_ROOM,
 ) -> list[Box]:
-    """The node whose id is `root`, and those up to `max_depth` levels below it, parents first.
+    """The node whose id is `root`, those up to `max_depth` levels below it, and the way to `through`, parents first.
 
     With `abreast`, it also stops before a level of more nodes than that, or one that would pass `max_nodes`; but the
-    root's children are always there.
+    root's children are always there, or the heaviest of a great many. Headings are shortened to `room`.
     """
     tree = model.tree
-    places = _places(tree, max_depth, root, max_nodes, abreast)
+    top = _place(tree, root, "root")
+    way = set() if through is None else _way(tree, top, _place(tree, through, "through"))
+    most = max_nodes if abreast is None else min(max(_MOST_BRANCHES, 4 * abreast), max_nodes - 1)
+    places = _levels(tree, top, max_depth, max_nodes, abreast)
+    if abreast is not None and len(places) > 1 and tree.nodes["n_children"][top] > most:
+        places = [top, *_branches(tree, top, most)]
+    places = sorted({*places, *way}.union(*(_branches(tree, place, most) for place in sorted(way)[:-1])))
+    if len(places) > max_nodes:
+        raise InputError(f"The way to node {through} takes more than {max_nodes:,} nodes. Give a root nearer to it.")
+
     drawn = {place: i for i, place in enumerate(places)}
     boxes, n_leaves, weights = list(_boxes(tree, places)), tree.leaf_sums(1.0), tree.nodes["weight"]
     for place, box in zip(places, boxes, strict=True):
-        box.share = weights[place] / (weights[places[0]] or 1.0)
+        box.share = weights[place] / (weights[top] or 1.0)
         if box.is_leaf:
             continue
         fork = fork_at(tree, place)
@@ -74,28 +91,60 @@ def sketch(
         box.heading = feature.name
         box.details += f"\nSplits on {feature.name}"
         box.n_leaves = int(n_leaves[place])
-        if fork.children[0] not in drawn:
-            continue
-        box.children = [drawn[child] for child in fork.children]
-        for branch, child in enumerate(box.children):
+        box.stays_open = any(child in way for child in fork.children)
+        branches = {branch: drawn[child] for branch, child in enumerate(fork.children) if child in drawn}
+        box.children = list(branches.values())
+        if 0 < len(branches) < len(fork.children):
+            box.rows += f", {len(branches)} of {len(fork.children):,} branches drawn"
+        for child in box.children:
             boxes[child].level = box.level + 1
-            _label_branch(boxes[child], feature, fork, branch)
+        _label_branches({branch: boxes[child] for branch, child in branches.items()}, feature, fork)
+    headings = shorten_apart((box.heading for box in boxes), room)
+    for box in boxes:
+        box.heading = headings[box.heading]
     return boxes
 
 
 def cropped(boxes: list[Box], level: int) -> list[Box]:
-    """A sketch without what lies below a level."""
-    return [replace(box, children=[]) if box.level == level else box for box in boxes if box.level <= level]
+    """A sketch without what lies below a level, but for the way that stays open."""
+    kept, places = [], [0]
+    for place in places:
+        box = boxes[place]
+        children = box.children if box.level < level or box.stays_open else []
+        kept.append(replace(box, children=list(range(len(places), len(places) + len(children)))))
+        places += children
+    return kept
 
 
-def _places(tree: Tree, max_depth: int | None, root: int, max_nodes: int, abreast: int | None) -> list[int]:
+def _place(tree: Tree, node: int, option: str) -> int:
+    found = np.flatnonzero(tree.nodes["id"] == node)
+    if not len(found):
+        remedy = Remedy("no_such_node", f"Give {option} the id of one of its nodes.")
+        raise InputError(f"This model has no node {node!r}.", remedy)
+    return int(found[0])
+
+
+def _way(tree: Tree, top: int, end: int) -> set[int]:
+    way = [end]
+    while way[-1] > top:
+        way.append(tree.nodes["parent"].item(way[-1]))
+    if way[-1] != top:
+        raise InputError("The node given as through is not below root. Give a root above it.")
+    return set(way)
+
+
+def _branches(tree: Tree, place: int, most: int) -> list[int]:
+    """A node's heaviest children."""
+    first, size = tree.nodes[["first_child", "n_children"]][place].tolist()
+    heaviest: list[int] = (first + np.argsort(-tree.nodes["weight"][first : first + size], stable=True)).tolist()
+    return heaviest[:most]
+
+
+def _levels(tree: Tree, top: int, max_depth: int | None, max_nodes: int, abreast: int | None) -> list[int]:
     if max_depth is not None and not (isinstance(max_depth, Integral) and max_depth >= 0):
         raise InputError(f"max_depth must be a whole number from 0 up, not {max_depth!r}.")
-    found = np.flatnonzero(tree.nodes["id"] == root)
-    if not len(found):
-        raise InputError(f"This model has no node {root!r}. Give root the id of one of its nodes.")
     # In breadth-first order, the nodes of one level of a subtree are adjacent.
-    levels, n_nodes = [range(found[0], found[0] + 1)], 1
+    levels, n_nodes = [range(top, top + 1)], 1
     while max_depth is None or len(levels) <= max_depth:
         first, last = tree.nodes[levels[-1][0]], tree.nodes[levels[-1][-1]]
         if not (level := range(first["first_child"], last["first_child"] + last["n_children"])):
@@ -105,7 +154,7 @@ def _places(tree: Tree, max_depth: int | None, root: int, max_nodes: int, abreas
             break
         levels.append(level)
     sizes = np.cumsum([len(level) for level in levels])
-    if sizes[-1] > max_nodes:
+    if abreast is None and sizes[-1] > max_nodes:
         depth = int(sizes.searchsorted(max_nodes, "right")) - 1
         raise InputError(
             f"The picture would have {sizes[-1]:,} nodes, and at most {max_nodes:,} are drawn.",
@@ -122,12 +171,12 @@ def _boxes(tree: Tree, places: list[int]) -> Iterator[Box]:
 
     answers = node_predictions(tree)[places].tolist()
     bounds = node_bounds(tree)
-    texts = in_words(tree.arrays.values)
+    texts, spread = in_words(tree.arrays.values), float(tree.arrays.values.max()) - float(tree.arrays.values.min())
     own_texts = texts if tree.own_values is None else in_words(tree.own_values)
     for place, answer, text, own_text in zip(places, answers, texts, own_texts, strict=True):
         node, in_full = tree.nodes[place], plain(tree.target.show(answer))
         rows, values = count(node["n_rows"], "row"), tree.arrays.values[place].tolist()
-        heading, colour = (in_full, answer) if tree.classifies else (brief(answer), 0)
+        heading, colour = (in_full, answer) if tree.classifies else (within(answer, spread), 0)
         lines = [f"Node {node['id']}: {rows}", f"Predicts {in_full}", *[text] * tree.classifies]
         lines += [f"Its own rows: {own_text}"] * (own_text != text)
         if bounds:
@@ -136,11 +185,20 @@ def _boxes(tree: Tree, places: list[int]) -> Iterator[Box]:
         yield Box(int(node["id"]), heading, colour, values, rows, "\n".join(lines), not node["n_children"])
 
 
-def _label_branch(box: Box, feature: Column, fork: Fork, branch: int) -> None:
+def _label_branches(boxes: dict[int, Box], feature: Column, fork: Fork) -> None:
+    groups = fork.splits[0].groups
+    firsts = (plain(feature.show(groups[branch][0])) for branch in boxes if groups and groups[branch])
+    has_lists = any(len(group) > 1 for group in groups or ())
+    short = shorten_apart(firsts, TEXT_ROOM - has_lists * text_width(" +999 more", 11), 11)
+    for branch, box in boxes.items():
+        _label_branch(box, feature, fork, branch, short)
+
+
+def _label_branch(box: Box, feature: Column, fork: Fork, branch: int, short: dict[str, str]) -> None:
     split = fork.splits[0]
     if split.groups and split.groups[branch]:
         levels = [plain(feature.show(code)) for code in split.groups[branch]]
-        box.branch = _list_levels(levels)
+        box.branch = _list_levels(levels, short[levels[0]])
         more = f" and {len(levels) - _LISTED_IN_FULL:,} more" if len(levels) > _LISTED_IN_FULL else ""
         details = f"is {', '.join(levels[:_LISTED_IN_FULL])}{more}"
     elif split.groups or split.threshold == math.inf:
@@ -158,12 +216,13 @@ def _label_branch(box: Box, feature: Column, fork: Fork, branch: int) -> None:
 def _threshold(value: float) -> str:
     """Without the noise of a midpoint's last digits, and cut short where the data had many."""
     clean = f"{value:.13g}"
-    return clean if len(clean) <= 9 or (1e4 <= abs(value) < 1e7 and len(clean) <= 11) else brief(value, 5)
+    return clean if len(clean) <= 9 or (1e4 <= abs(value) < 1e7 and len(clean) <= 11) else brief(value, 8)
 
 
-def _list_levels(levels: list[str]) -> str:
+def _list_levels(levels: list[str], first: str) -> str:
+    """As many as fit, or else the shortened `first`."""
     for size in range(min(len(levels), 12), 0, -1):
         more = f" +{len(levels) - size} more" if size < len(levels) else ""
         if text_width(text := ", ".join(levels[:size]) + more, 11) <= TEXT_ROOM:
             return text
-    return shorten(levels[0], TEXT_ROOM - text_width(more, 11), 11) + more
+    return first + more

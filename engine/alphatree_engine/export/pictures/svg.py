@@ -9,9 +9,9 @@ import bisect
 import heapq
 from typing import Any
 
-from alphatree_engine.explain.wording import brief, count, percent, plain
-from alphatree_engine.export.pictures.drawing import CLASS_COLOURS, escape, frame, label, shorten, text_width
-from alphatree_engine.export.pictures.sketch import TEXT_ROOM, Box, cropped, sketch
+from alphatree_engine.explain.wording import count, percent, plain, within
+from alphatree_engine.export.pictures.drawing import CLASS_COLOURS, escape, frame, label, shorten_apart, text_width
+from alphatree_engine.export.pictures.sketch import Box, cropped, sketch
 from alphatree_engine.export.pictures.tidy import tidy
 from alphatree_engine.model.pruned import Model
 from alphatree_engine.objectives import OBJECTIVES
@@ -71,7 +71,7 @@ def _draw(model: Model, boxes: list[Box], legend_room: float) -> bytes:
 
 
 def _card_width(box: Box) -> float:
-    heading = 1.08 * text_width(shorten(box.heading, TEXT_ROOM))
+    heading = 1.08 * text_width(box.heading)
     return round(max(_LEAST_WIDTH, heading + 2 * _PADDING, text_width(box.rows, 11) + 2 * _PADDING))
 
 
@@ -91,7 +91,7 @@ def _node(box: Box, x: float, y: float, width: float, parent: str, span: tuple[f
         f'transform="translate({x:.1f} {y:.1f})"><title>{escape(box.details)}</title>',
         f'<rect class="card" {shape}/>',
         f'<rect class="tint {_colour(box.colour)}" {shape}/>' * box.is_leaf,
-        label(0, 16, shorten(box.heading, TEXT_ROOM), "heading strong"),
+        label(0, 16, box.heading, "heading strong"),
         _bar(box, width - 2 * _PADDING, span),
         label(0, 38, box.rows, "muted"),
     ]
@@ -143,7 +143,8 @@ def _legend(
     if len(classes) > _LEGEND_CLASSES:
         entries.append(("muted", f"and {len(classes) - _LEGEND_CLASSES:,} more"))
     if span:
-        entries.append(("c0", f"{OBJECTIVES[model.tree.criterion].value_word}, {brief(span[0])} to {brief(span[1])}"))
+        low, high = (within(end, span[1] - span[0]) for end in span)
+        entries.append(("c0", f"{OBJECTIVES[model.tree.criterion].value_word}, {low} to {high}"))
     threshold, interval, _ = model.tree.adjustment
     if threshold is not None:
         entries.append(("muted", f"{plain(classes[1])} from {percent(threshold)} up"))
@@ -152,8 +153,9 @@ def _legend(
     if any(box.takes_missing for box in boxes):
         entries.append(("gap-mark", "missing values"))
     parts, x, y, width = [], 0.0, 0, 0.0
+    short = shorten_apart((full for _, full in entries), 220)
     for kind, full in entries:
-        text, indent = shorten(full, 220), 0 if kind in ("strong", "muted") else 15
+        text, indent = short[full], 0 if kind in ("strong", "muted") else 15
         size = indent + text_width(text) * (1.08 if kind == "strong" else 1)
         if x and x + size > room:
             x, y = 0.0, y + _LEGEND_LINE

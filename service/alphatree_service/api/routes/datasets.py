@@ -13,6 +13,7 @@ from alphatree_service.errors import Problem
 from alphatree_service.logic import datasets
 from alphatree_service.schemas.datasets import (
     ConcatRequest,
+    Contents,
     Dataset,
     DatasetPage,
     RetypeRequest,
@@ -40,6 +41,14 @@ async def create_dataset(
         dataset = await run(datasets.create, upload.source, options, name or upload.filename)
     response.headers["Location"] = f"/v1/datasets/{dataset.id}"
     return dataset
+
+
+@router.post("/inspect", summary="See what a file holds", openapi_extra=table_body(EXAMPLE_ROWS))
+async def inspect_file(request: Request, runtime: Running, options: Reading) -> Contents:
+    """Read a table as an upload does, and store nothing."""
+    async with receive_upload(request, runtime.config.max_upload_bytes) as upload:
+        run = runtime.in_thread if upload.is_light else runtime.in_helper
+        return await run(datasets.look, upload.source, options)
 
 
 @router.get("", response_model=DatasetPage, summary="List datasets, newest first")

@@ -1,7 +1,7 @@
 """A table as its file holds it, which every format's reader gives."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, repeat
 from typing import Any
@@ -35,6 +35,8 @@ class Cells(RawTable):
     unnamed: Collection[str] = ()
     declared: Mapping[str, ColumnType | None] = field(default_factory=dict)
     """The types that the file gives its columns."""
+    sheet: str | None = None
+    sheets: Sequence[str] = ()
 
     def series(self, wanted: Wanted, stop: int | None = None) -> Iterable[Series]:
         in_bulk = {name: column[:stop] for name in wanted if isinstance(column := self.columns[name], pl.Series)}

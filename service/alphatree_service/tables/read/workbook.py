@@ -39,6 +39,7 @@ def read_workbook(data: bytes, options: ReadOptions, limits: Limits, expected: E
     cells = to_cells(Grid(columns, lines, range(len(lines))), layout, options.spelling())
     limits.check_shape(cells.n_rows, len(cells.columns))
     cells.columns = {name: [None if cell == "" else cell for cell in column] for name, column in cells.columns.items()}
+    cells.sheet, cells.sheets = name, book.sheet_names
     return cells
 
 
