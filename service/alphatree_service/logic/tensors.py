@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import orjson
+import polars as pl
 from pydantic import ValidationError
 
 from alphatree_engine import Column
@@ -21,6 +21,7 @@ from alphatree_service.logic.predictions import DatasetReference, Input
 from alphatree_service.logic.room import Room, limits_within
 from alphatree_service.logic.store import Store
 from alphatree_service.schemas.inference import Datatype, InferenceRequest, InputTensor, ModelMetadata
+from alphatree_service.tables.bulk import as_written
 
 FEATURE_DATATYPES: dict[str, Datatype] = {"number": "FP64", "boolean": "BOOL", "date": "BYTES", "text": "BYTES"}
 CLASS_DATATYPES: dict[type, Datatype] = {bool: "BOOL", int: "INT64", str: "BYTES"}
@@ -114,13 +115,10 @@ def _cells(tensor: InputTensor, binary: BytesIO) -> list[Any]:
 
 
 def _as_written(cells: list[Any], datatype: Datatype) -> list[Any]:
-    """A float32 holds 0.1 as 0.10000000149, which is past a threshold of 0.1. It stands for its shortest decimal."""
+    """A narrow float stands for its shortest decimal. A cell that is more exact than its datatype stays."""
     with np.errstate(over="ignore"):
         narrow = np.array([cell if type(cell) is float else 0 for cell in cells], _dtype(datatype))
-    if datatype == "FP16":
-        short = narrow.astype(str).astype(float).tolist()
-    else:
-        short = orjson.loads(orjson.dumps(narrow, option=orjson.OPT_SERIALIZE_NUMPY))
+    short = as_written(pl.Series(narrow)).to_list()
     return [
         new if new and held == cell else cell for cell, held, new in zip(cells, narrow.tolist(), short, strict=True)
     ]

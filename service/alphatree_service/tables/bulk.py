@@ -54,14 +54,19 @@ def to_series(name: str, column: pl.Series) -> Series:
     if dtype in (pl.Int8, pl.Int16, pl.Int32) and not column.has_nulls():
         return Series(name, "number", column.to_numpy())
     if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
-        # Through text, a float32 or a decimal gives the float64 that the same number gives in a CSV file.
-        through_text = dtype in (pl.Float32, pl.Decimal)
-        values = (column.cast(pl.String) if through_text else column).cast(pl.Float64).to_numpy()
+        values = as_written(column).to_numpy()
         if dtype.is_float() or not (np.abs(values) >= LONGEST_EXACT).any():
             return Series(name, "boolean" if dtype == pl.Boolean else "number", values)
     column = column.dt.to_string("iso") if dtype == pl.Duration else column
     (series,) = _factor({name: column if dtype == pl.Enum else column.cast(pl.String)})
     return replace(series, pointed=True) if dtype.is_numeric() else replace(series, type="text")
+
+
+def as_written(column: pl.Series) -> pl.Series:
+    """Numbers as the float64 that a CSV file of them would give. A float32 holds 0.1 as 0.10000000149."""
+    if column.dtype == pl.Float16:  # polars spells it as the float32 that it widens to.
+        column = pl.Series(column.to_numpy().astype(str))
+    return (column.cast(pl.String) if column.dtype in (pl.Float32, pl.Decimal) else column).cast(pl.Float64)
 
 
 def to_polars(series: Series) -> pl.Series:

@@ -87,7 +87,27 @@ def test_a_fault_in_arff_is_named(old, new, named):
         ("kind,m\na,heavy\nb,2\nc,3\n", [["a", "heavy"], ["b", "2"], ["c", "3"]]),
         ("n,y\n1,a\n2,b\nAll were weighed twice,\n", [[1, "a"], [2, "b"]]),
         ("town,y\nOslo,a\nRome,b\nNew York,\n", [["Oslo", "a"], ["Rome", "b"], ["New York", None]]),
-        ("n,y\n1,a\n2,b\nProvisional,\n", [[1, "a"], [2, "b"]]),
+        ("n,y\n1,a\n2,b\n\nProvisional,\n", [[1, "a"], [2, "b"]]),
+        ("n,y\n1,a\n2,b\nProvisional\n", [[1, "a"], [2, "b"]]),
+        ("n,y\n1,a\n2,b\nunknown,\n", [["1", "a"], ["2", "b"], ["unknown", None]]),
+        ("n,y\n1,a\n2,b\nnot yet weighed,b\n", [["1", "a"], ["2", "b"], ["not yet weighed", "b"]]),
+        ("y,n\na,1\nb,2\nJan van Dam,none yet\n", [["a", "1"], ["b", "2"], ["Jan van Dam", "none yet"]]),
+        ("y,n\na,1\nb,2\nEND\n", [["a", 1], ["b", 2]]),
+        ("y,n\na,1\nb,2\n*** End of report ***,\n", [["a", 1], ["b", 2]]),
+        ("y,n\nstart,1\nrun,2\nend,3\n", [["start", 1], ["run", 2], ["end", 3]]),
+        ("y,m,n\na,1,2\nb,2,3\nExported by Bob, 3 May, 2020\n", [["a", 1, 2], ["b", 2, 3]]),
+        ("k,m,n\n0,1,2\n1,2,3\nGezählt von Anna, 3. Mai, 2020\n", [[0, 1, 2], [1, 2, 3]]),
+        ("m,n\n1,2\n2,3\nCounted by Ann, Bob, and Cy\n", [[1, 2], [2, 3]]),
+        ("m,h,y\nweight,height,\nkg,cm,\n1,2,a\n", [[1, 2, "a"]]),
+        ("m,h,y\nkg,cm,\n(dry),(mean),\n1,2,a\n", [[1, 2, "a"]]),
+        ("m,h,y\nn.d.,<LOD,\n1,2,a\n", [["n.d.", "<LOD", None], ["1", "2", "a"]]),
+        ("m,h,y\nn/d,<5%,\n1,2,a\n", [["n/d", "<5%", None], ["1", "2", "a"]]),
+        ("m,h,y\nill,absent,\n1,2,a\n", [["ill", "absent", None], ["1", "2", "a"]]),
+        ("@relation r\n@attribute a real\n@data\n1\n@END\n", [[1]]),
+        (
+            "@relation r\n@attribute a integer\n@attribute b real\n@data\n9007199254740993,01\n{1 2.5}\n?,?\n",
+            [["9007199254740993", 1], ["0", 2.5], [None, None]],
+        ),
         ("y,n\na,1\nb,2\n,All in EUR\n", [["a", 1], ["b", 2]]),
         ("m,y\n\nkg,\n1,a\n", [[1, "a"]]),
         ("m\ty\nc\td\n\n1.5\t2\n", [[1.5, "2"]]),
@@ -97,6 +117,54 @@ def test_a_fault_in_arff_is_named(old, new, named):
 )
 def test_text_files(content, expected):
     assert values(content) == expected
+
+
+def test_oranges_marks_before_the_names():
+    content = "C#age\tD#legs\tcD#kind\tsize\n1.5\t2\ta\t3\n?\t4\tb\t4\n"
+    assert rows(content)[1] == {"age": None, "legs": "4", "kind": "b", "size": 4}
+    assert bind(binder(content, "kind", features=["legs"]), content).values.tolist() == [[0], [1]]
+    assert list(rows("C#years,y\n1,a\n")[0]) == ["C#years", "y"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "form", "count", "day"),
+    [
+        ("dta", "%tm", 721, "2020-02-01"),
+        ("dta", "%-tmCCYY", -1, "1959-12-01"),
+        ("dta", "%tq", 241, "2020-04-01"),
+        ("dta", "%th", 121, "2020-07-01"),
+        ("dta", "%tw", 3121, "2020-01-08"),
+        ("dta", "%tdnn/dd/CCYY", 21915, "2020-01-01"),
+        ("dta", "%tcDDmonCCYY_HH:MM", 21915 * 86_400_000 + 1000, "2020-01-01T00:00:01"),
+        ("sav", "MOYR8", 13_797_216_000, "2020-01-01"),
+        ("xport", "MONYY7", 21915, "2020-01-01"),
+    ],
+)
+def test_periods_and_rarer_formats_of_dates(tmp_path, kind, form, count, day):
+    frame = pd.DataFrame({"t": [count, None], "n": [1, 2]})
+    getattr(pyreadstat, f"write_{kind}")(frame, tmp_path / "file", variable_format={"t": form})
+    assert values((tmp_path / "file").read_bytes()) == [[day, 1], [None, 2]]
+
+
+def columnar(table, kind, **options):
+    {"parquet": pq.write_table, "feather": feather.write_feather}[kind](table, file := io.BytesIO(), **options)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("kind", ["parquet", "feather"])
+class TestColumnar:
+    def test_repeated_names_and_wide_decimals(self, kind):
+        wide = pa.array([Decimal("1.250"), None], pa.decimal256(60, 3))
+        assert rows(columnar(pa.table([[1, 2], ["p", "q"]], ["a", "a"]), kind))[1] == {"a": 2, "a_2": "q"}
+        assert values(columnar(pa.table({"a": wide, "b": [1, 2]}), kind)) == [[1.25, 1], [None, 2]]
+
+    def test_bytes_in_a_code_page(self, kind):
+        for encoding, towns in ("cp1252", ["Zürich", "Bern"]), ("cp1251", ["Москва", "Нижний Новгород"]):
+            content = columnar(pa.table({"town": [*(town.encode(encoding) for town in towns), None]}), kind)
+            assert [row["town"] for row in rows(content)] == [*towns, None]
+        content = columnar(pa.table({"sold": ["是".encode("gbk"), "否".encode("gbk")]}), kind)
+        assert rows(content, encoding="gbk") == [{"sold": "是"}, {"sold": "否"}]
+        assert "'blob' holds bytes" in refusal(rows, columnar(pa.table({"blob": [b"\xff\0\1", b"\x81\2"]}), kind))
 
 
 def test_an_arff_date_format_with_escaped_quotes():
@@ -242,9 +310,8 @@ def test_int96_times_reach_all_years():
     assert values(content) == [[1, "9999-12-31"], [2, "1500-01-01"], [3, None]]
 
 
-@pytest.mark.parametrize("save", [as_parquet, as_arrow])
-def test_a_sound_file_is_not_called_damaged(save):
-    detail = refusal(rows, save(pa.table({"x": pa.array([Decimal("1.5")], pa.decimal256(50, 2))})))
+def test_a_sound_file_is_not_called_damaged():
+    detail = refusal(rows, as_arrow(pa.table({"x": pa.RunEndEncodedArray.from_arrays([2], [1.5])})))
     assert ("cannot be read" in detail, "damaged" in detail) == (True, False)
 
 

@@ -116,16 +116,14 @@ def test_a_doubtful_header_asks():
     ("encoding", "text"),
     [
         ("gbk", "年龄,类别\n青年,否\n中年,是\n"),
-        ("gbk", "性别,y\n男,1\n女,0\n"),
-        ("gbk", "id,sold\n" + "1,是\n2,否\n" * 20),
-        ("gbk", "town,y\n" + "plain,1\n" * 30_000 + "北京,2\n上海,2\n"),
-        ("cp932", "名前,年齢\n" + "1.5,3\n" * 3000),
+        ("gbk", "年龄,类别,价格\n1,2,3\n"),
         ("cp932", "名前,年齢\nたなか,3\nスズキ,4\n"),
         ("cp1251", "город,цена\nМосква,1\nКазань,2\n"),
         ("cp1250", "město,cena\nPlzeň,1\nČeské Budějovice,3\n"),
-        ("cp1252", "name,y\nJosé,1\nMuñoz,2\n"),
+        ("cp1253", "πόλη,τιμή\nΑθήνα,1\nΘεσσαλονίκη,2\n"),
+        ("cp1254", "şehir,yaş\nEskişehir,1\nDiyarbakır,2\nAğrı,3\n"),
+        ("cp1252", "name,y\nJosé,1\nGarcía,2\nRenée,3\n"),
         ("cp1252", "price,y\n£12,1\n£13,2\n"),
-        ("cp1252", "town,y\nTromsø,1\nÅlesund,2\n"),
         ("cp1252", "name,y\n" + "plain,1\n" * 30_000 + "crème brûlée,2\n"),
     ],
     ids=lambda value: value[:8],
@@ -152,7 +150,7 @@ class TestFaults:
         assert f"line {n_rows + 7} has 'oops'" in refusal(rows, content, types=["x:number"])
 
 
-@pytest.mark.parametrize("word", ["Muñoz", "São", "ø", "naïve", "£", "à la", "Ångström", "Größe", "25°", "it’s"])
+@pytest.mark.parametrize("word", ["Muñoz", "São", "ø", "naïve", "£", "à la", "Zürich", "µg", "25°", "it’s"])
 @pytest.mark.parametrize("filler", ["plain,1.5\n", "1,1.5\n"])
 def test_one_late_accent_is_western(word, filler):
     table = store(("x,y\n" + filler * 3000 + f"{word},2\n").encode("cp1252"))
@@ -160,13 +158,31 @@ def test_one_late_accent_is_western(word, filler):
 
 
 def test_damaged_utf8_is_not_read_as_something_else():
-    assert "Line 12" in refusal(rows, ("x,y\n" + "Zürich,1\n" * 10).encode() + b"Z\xfcrich,2\n")
+    content = ("x,y\n" + "Zürich,1\n" * 10).encode() + b"Z\xfcrich,2\n"
+    assert "'Zürich' in utf-8" in refusal(rows, content)
+    assert "Line 12" in refusal(rows, content, encoding="utf-8")
 
 
-def test_an_encoding_in_doubt_is_asked_for():
-    content = "年龄,类别,价格\n1,2,3\n".encode("gbk")
-    assert "Set encoding" in refusal(rows, content)
-    assert rows(content, encoding="gbk") == [{"年龄": 1, "类别": 2, "价格": 3}]
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1252", "town,y\nTromsø,1\nÅlesund,2\n"),
+        ("gbk", "id,sold\n" + "1,是\n2,否\n" * 20),
+        ("gbk", "town,y\n" + "plain,1\n" * 30_000 + "北京,2\n上海,2\n"),
+        ("cp932", "名前,年齢\n" + "1.5,3\n" * 3000),
+        ("cp1250", "town,y\n" + "plain,1\n" * 3000 + "Łódź,2\n"),
+        ("cp1252", "Größe,y\n" + "1,1.5\n" * 3000),
+    ],
+    ids=lambda value: value[:8],
+)
+def test_an_encoding_in_doubt_is_asked_for(encoding, text):
+    assert "Set encoding" in refusal(rows, text.encode(encoding))
+    assert rows(text.encode(encoding), encoding=encoding) == rows(text)
+
+
+@pytest.mark.parametrize("word", ["plain", "é"])
+def test_control_characters_do_not_keep_utf8_from_being_read(word):
+    assert rows(f"x\1y\n{word}\1a\n", delimiter="\1") == [{"x": word, "y": "a"}]
 
 
 def test_overrides():

@@ -7,6 +7,7 @@ The field numbers are those of Message.fbs and Schema.fbs in the Arrow columnar 
 
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from mmap import mmap
 
@@ -87,6 +88,16 @@ def check_size(data: Bytes, start: int, limits: Limits) -> bool:
     limits.check_shape(n_rows, n_columns)
     limits.check_inflated(n_bytes)
     return is_whole
+
+
+def ordered_columns(data: Bytes) -> list[int]:
+    """The places of the columns whose dictionaries the schema declares to be in order."""
+    with suppress(StopIteration, *_DAMAGE):
+        _, schema, _ = next(_messages(data, data.find(MAGIC, 0, 128)))
+        first, count = schema.vector(1)
+        fields = (schema.follow(first + 4 * j) for j in range(count))
+        return [j for j, field in enumerate(fields) if field.place(4) and field.table(4).number(2, "B")]
+    return []
 
 
 def number_columns(data: Bytes, at_most: int = 20_000) -> dict[str, str] | None:

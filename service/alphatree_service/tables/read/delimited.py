@@ -249,7 +249,8 @@ def _read_records(records: Iterator[Record], width: int, n_needed: int, limits: 
             flush()
     if frames:
         flush()
-    return Grid(pl.concat(frames).get_columns() if frames else columns(), np.array(lines), np.array(slots)), ragged
+    found = pl.concat(frames).get_columns() if frames else columns()
+    return Grid(found, np.array(lines), np.array(slots), ragged.line if ragged else np.inf), ragged
 
 
 def _ragged(record: Record, width: int) -> TableError:

@@ -45,7 +45,7 @@ def read_cells(source: Source, options: ReadOptions, limits: Limits, expected: E
         data, sheet = unpack(data, options.sheet, limits, notes)
         options = options.model_copy(update={"sheet": sheet})
     if data[:8].startswith(COLUMNAR):
-        cells = read_columnar(data, options.spelling(), limits, expected)
+        cells = read_columnar(data, options, limits, expected)
     else:
         content = data if isinstance(data, bytes) else source if isinstance(source, bytes) else source.read_bytes()
         cells = _read_bytes(content, options, limits, expected, notes)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from math import inf
 from operator import itemgetter
 from typing import Any
 
@@ -25,7 +25,12 @@ _TOTAL = re.compile(r"(grand |sub)?totals?( général)?|totale|totaal|sum|summe|
 _REMARK = re.compile(
     r"(?i)\(\d+ rows?( affected)?\)$|```|[*†] ?[^\W\d]{4}|[*†#©]+ ?[^\W\d]\w* |注\w?[:：]|\w{0,4}来源[:：]"
     r"|(data )?(sources?|(foot)?notes?|remarks?|quellen?|hinweis|fuente|fonte|nota|источник) ?:"
+    r"|\W*end of (data|file|report|table|list)\W*$"
+    r"|(report |data |file |last )?(exported|generated|printed|created|downloaded|extracted|retrieved|prepared|"
+    r"compiled|updated)(:| (by|on|at|from) )"
 )
+_END = re.compile(r"(?i)\W*(end|eof|ende|fin)\W*")
+_PHRASE = re.compile(r"[^\W\d]{2}\S* +\S+ +\S|[\u3040-\ud7ff]{5}")
 
 
 @dataclass
@@ -35,6 +40,8 @@ class Grid:
     lines: Any
     slots: Any
     """Each row's place, if the empty rows are counted too."""
+    ragged: float = inf
+    """The first line that has too few or too many cells."""
 
     def row(self, i: int) -> list[str]:
         return [spell(column[i]) for column in self.columns[:50]]
@@ -44,7 +51,7 @@ class Grid:
             return self
         kept = np.delete(np.arange(len(self.lines)), rows)
         slots = np.asarray(self.slots)[kept] - (0 if keep_slots else np.searchsorted(rows, kept))
-        return Grid([_take(column, kept) for column in self.columns], np.asarray(self.lines)[kept], slots)
+        return Grid([_take(column, kept) for column in self.columns], np.asarray(self.lines)[kept], slots, self.ragged)
 
 
 def to_cells(grid: Grid, layout: Layout, given: Spelling) -> Cells:
@@ -91,25 +98,47 @@ def _rows_with(columns: Sequence[Any], cells: Row) -> Any:
 
 
 def _above_remarks(grid: Grid) -> int:
-    """Where the remarks under the table start. Each is a lone cell, or starts as a remark does."""
+    """Where the remarks under the table start. A row that may be one of data stays, though it has words for numbers."""
     end = len(grid.lines)
     for i in range(end - 1, max(0, end - 1 - REMARK_ROWS), -1):
-        filled = list(islice((column for column in grid.columns if spell(column[i])), 2))
-        first, is_lone = spell(filled[0][i]) if filled else "", len(filled) < min(2, len(grid.columns))
-        if not (is_lone or _REMARK.match(first)) or VALUE.fullmatch(first) or narrow(first) in MISSING_MARKS:
+        filled = (column for column in grid.columns[:50] if spell(column[i]))
+        first = spell(column[i]) if (column := next(filled, None)) is not None else ""
+        if VALUE.fullmatch(first) or narrow(first) in MISSING_MARKS:
             break
-        above = [cell for cell in map(spell, filled[0][: min(i, 30)]) if narrow(cell) not in MISSING_MARKS]
+        is_lone, is_phrase = next(filled, None) is None and len(grid.columns) > 1, bool(_PHRASE.search(first))
+        if not (is_lone or is_phrase or _REMARK.match(first)):
+            break
+        above, is_apart = _cells_above(column, i), grid.slots[i] > grid.slots[i - 1] + 1
+        is_ragged = grid.lines[i] >= grid.ragged
         if _REMARK.match(first):
             is_remark = 2 * sum(map(bool, map(_REMARK.match, above))) < max(1, len(above))
+        elif not is_lone:
+            is_remark = len(grid.columns) > 1 and _misfit(column, i) > 0 < sum(
+                _misfit(each, i) for each in grid.columns[:50]
+            )
+        elif (
+            _misfit(column, i) > 0 and re.search(r"[^\W\d]{2}", first) and not re.fullmatch("[+-]?inf.*", narrow(first))
+        ):
+            is_remark = is_phrase or is_apart or is_ragged or bool(_END.fullmatch(first))
         else:
             is_prose = len(first.split()) > 2 + 2 * max((len(cell.split()) for cell in above), default=9)
-            is_apart = grid.slots[i] > grid.slots[i - 1] + 1 and " " in first
-            is_word = bool(re.search(r"[^\W\d]{4}|^[^\W\d]+ |[^\W\0-\xff]", first)) and not first.lower().lstrip(
-                "+-"
-            ).startswith("inf")
-            is_remark = is_prose or is_apart or (is_word and bool(above) and all(map(VALUE.fullmatch, above)))
+            is_remark = is_prose or (is_apart and " " in first) or (is_ragged and bool(_END.fullmatch(first)))
+        if not (is_remark or is_lone):
+            break
         end = i if is_remark else end
     return end
+
+
+def _cells_above(column: Any, i: int) -> list[str]:
+    return [cell for cell in map(spell, column[: min(i, 30)]) if narrow(cell) not in MISSING_MARKS]
+
+
+def _misfit(column: Any, i: int) -> int:
+    """1 for words under values, -1 for a cell that is like those above it, and 0 where there is no telling."""
+    cell, above = spell(column[i]), _cells_above(column, i)
+    if above and narrow(cell) not in MISSING_MARKS and all(map(VALUE.fullmatch, above)):
+        return -1 if VALUE.fullmatch(cell) else 1
+    return -(cell in above)
 
 
 def _above_totals(grid: Grid, end: int) -> int:

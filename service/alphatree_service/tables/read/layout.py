@@ -25,6 +25,9 @@ _UNIT = re.compile(
     r"[km]?nm|kn|dba?|ppb|ntu|[km]?ohms?|knots?|acres?|ha|tons?|tonnes?|"
     r"in|inches|ft|feet|oz|mph|mpg|rpm|ppm|psi|hp|mmhg|bpm|deg ?[cf]?|percent|usd|eur|gbp|count|[年岁元米人天]|万元)"
 )
+_NO_VALUE = re.compile(r"(?i)[(\[]?([<>≤≥].*|[nk][./] ?[acdkrs]\.?|unknown|none|missing|empty|not .*|no data)[)\]]?")
+"""What stands in for a number, and may look like a unit."""
+_ORANGE_NAME = re.compile(r"([cmiw]?[CDST]|[CDST]?[cmiw])#(\S.*)")
 _ORANGE_TYPES: dict[str, ColumnType | None] = {
     **dict.fromkeys(["d", "discrete", "s", "string", "text"], "text"),
     **dict.fromkeys(["c", "continuous", "t", "time", ""]),
@@ -50,14 +53,21 @@ def find_layout(head: Sequence[Row], header_row: int | None, expected: Expected)
         notes.append("The first line is data, so the columns are numbered. If it names them, set header_row.")
         return Layout(None, top, notes, [])
     header, below = head[top], head[top + 1 :]
+    marks = [_ORANGE_NAME.fullmatch(name) for name in header] if "#" in "".join(header) else []
+    if any(mark and len(mark[1]) > 1 for mark in marks) or sum(map(bool, marks)) > 1:
+        # A model that was trained on the names as they stand goes on finding them.
+        names = [mark[2] if mark and name not in expected else name for name, mark in zip(header, marks, strict=True)]
+        kinds: list[ColumnType | None] = ["text" if mark and {*"DS"} & {*mark[1]} else None for mark in marks]
+        return Layout(names, top + 1, [*notes, "Took the types from Orange's marks before the names."], [], kinds)
     if len(below) < 2 or has_values(below[0]):
         return Layout(header, top + 1, notes, [])
     if _is_orange(*below[:2]):
         kinds = [_ORANGE_TYPES.get(cell, "text") for cell in below[0]]
         return Layout(header, top + 3, [*notes, "Took the types from Orange's lines under the header."], [], kinds)
-    i = next((i for i, row in enumerate(below) if any(row)), 0)
-    if not has_values(below[i]) and _are_units(below[i], below[i + 1 :]):
-        return Layout(header, top + i + 2, notes, [f"Skipped a row of units, such as {quote(max(below[i], key=len))}."])
+    first = next((i for i, row in enumerate(below) if has_values(row)), 0)
+    rows = [row for row in below[:first] if any(row)]
+    if 0 < len(rows) <= 3 and (unit := _unit_in(rows, below[first:])):
+        return Layout(header, top + first + 1, notes, [f"Skipped {len(rows)} row(s) of units, such as {quote(unit)}."])
     return Layout(header, top + 1, notes, [])
 
 
@@ -71,19 +81,21 @@ def _is_orange(kinds: Row, flags: Row) -> bool:
     )
 
 
-def _are_units(row: Row, body: Sequence[Row]) -> bool:
-    """Whether a row has words above columns of numbers, and nothing that is like the other columns' cells."""
-    words, has_others = [], False
-    for j, cell in enumerate(row):
-        below = _known_cells(body, j)
-        if cell in below:
-            return False
-        if cell.lower() not in MISSING_MARKS:
-            is_numeric = bool(below) and all(map(VALUE.fullmatch, below))
-            words += [cell.lower()] * is_numeric
-            has_others |= not is_numeric
-    n_units = sum(bool(_UNIT.fullmatch(word)) for word in words)
-    return 2 * n_units >= len(words) > 0 or (len(set(words)) > 1 and not has_others)
+def _unit_in(rows: Sequence[Row], body: Sequence[Row]) -> str | None:
+    """A unit, if each row has words above columns of numbers, and nothing that is like the other columns' cells."""
+    columns = [_known_cells(body, j) for j in range(max(map(len, rows)))]
+    is_numeric, found = [bool(cells) and all(map(VALUE.fullmatch, cells)) for cells in columns], None
+    for row in rows:
+        filled = [(j, cell) for j, cell in enumerate(row) if cell.lower() not in MISSING_MARKS]
+        words = [cell for j, cell in filled if is_numeric[j]]
+        if not words or any(cell in columns[j] for j, cell in filled) or any(map(_NO_VALUE.fullmatch, words)):
+            return None
+        units = [word for word in words if _UNIT.fullmatch(word.lower())]
+        if units and (2 * len(units) >= len(words) or len(words) == len(filled)):
+            found = found or max(units, key=len)
+        elif len(set(words)) < len(words):
+            return None
+    return found
 
 
 def _known_cells(rows: Sequence[Row], j: int) -> list[str]:

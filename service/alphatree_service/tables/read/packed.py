@@ -18,7 +18,9 @@ GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
 WORKBOOK = (ZIP, b"\xd0\xcf\x11\xe0")
 _WORKBOOK_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml"}
 _LITTER = re.compile(r"(?i)(.*/)?(__MACOSX/.*|\.[^/]*|Thumbs\.db|desktop\.ini|)")
-_PAPERS = re.compile(r"(?i)(.*/)?((readme|licen[cs]e|codebook)[^/]*|index|.*\.(names|md|pdf|docx?|html?|rtf|png|jpg))")
+_PAPERS = re.compile(
+    r"(?i)(.*/)?((readme|licen[cs]e|codebook)[^/]*|index|.*\.(names|sas7bcat|md|pdf|docx?|html?|rtf|png|jpg))"
+)
 
 
 def unpack(data: Bytes, sheet: str | None, limits: Limits, notes: list[str]) -> tuple[bytes, str | None]:

@@ -28,6 +28,9 @@ _TIDY = re.compile(r"[^\s%]*+(?<!,)\n")
 _JAVA_FIELD = re.compile(r"'([^']*)'|([A-Za-z])\2*|%")
 _STRPTIME = {"yy": "%y", "MMM": "%b", "MMMM": "%B", "EEEE": "%A", "%": "%%"}
 _STRPTIME |= dict(zip("yMdHhmsSaEDZXz", ("%" + code for code in "YmdHIMSfpajzzZ"), strict=True))
+_TEXTS, _NUMBERS = ("nominal", "string", "date"), ("numeric", "real", "integer")
+_LONG = re.compile(r"[-,\s][0-9]{16}")
+_END = re.compile(r"(?i)\n@end[ \t]*(?=\n|$)")
 _CHUNK_CELLS = 1_000_000
 _CAUSES = {
     arff.BadNominalValue: "has a level that its attribute does not list",
@@ -37,8 +40,10 @@ _CAUSES = {
 
 
 def read_arff(data: bytes, given: Spelling, limits: Limits) -> Cells:
-    text = data.decode().replace("\r\n", "\n").replace("\r", "\n")
+    text = _END.sub("", data.decode().replace("\r\n", "\n").replace("\r", "\n"))
     start = found.start() if (found := re.search(r"(?im)^[ \t]*@data\b", text)) else len(text)
+    # The library would round long whole numbers, so where there may be some, it is not told which columns are numbers.
+    as_text = _TEXTS + _NUMBERS * bool(_LONG.search(text, start))
     names, kinds, formats = list[str](), list[str](), list[str]()
 
     def declare(line: re.Match[str]) -> str:
@@ -46,9 +51,9 @@ def read_arff(data: bytes, given: Spelling, limits: Limits) -> Cells:
         names.append(_unquoted(line[1]))
         kinds.append(kind := (line[3] or "nominal").lower())
         formats.append(_unquoted(line[4]) if kind == "date" else "")
-        if kind not in ("nominal", "string", "date", "numeric", "real", "integer"):
+        if kind not in _TEXTS + _NUMBERS:
             raise TableError(f"The attribute {quote(names[-1])} is of the type {quote(kind)}. Flatten it or drop it.")
-        own = f"{{{_with_commas(line[2])}}}" if line[2] else "string" if kind in ("string", "date") else "numeric"
+        own = f"{{{_with_commas(line[2])}}}" if line[2] else "string" if kind in as_text else "numeric"
         return f"@attribute a{len(names)} {own}" + "\n" * line[0].count("\n")
 
     header = re.sub(r"(?m)^#", "%", _ATTRIBUTE.sub(declare, text[:start]))
@@ -57,23 +62,28 @@ def read_arff(data: bytes, given: Spelling, limits: Limits) -> Cells:
     limits.check_filled(
         n_lines - 1 - text.count("\n%", start), len(names), n_lines + sum(text.count(gap, start) for gap in ", \t")
     )
-    dtypes = {
-        str(j): pl.String if kind in ("nominal", "string", "date") else pl.Float64 for j, kind in enumerate(kinds)
-    }
+    dtypes = {str(j): pl.String if kind in as_text else pl.Float64 for j, kind in enumerate(kinds)}
     frames, n_rows = [pl.DataFrame(schema=dtypes)], 0
     file = io.StringIO(text := header + text[start:])
     try:
         rows = arff.load(map(_strict, file), return_type=arff.DENSE_GEN)["data"]
         while chunk := list(islice(rows, 1 + _CHUNK_CELLS // (1 + len(names)))):
-            frames.append(pl.DataFrame(chunk, dtypes, orient="row"))
+            frames.append(pl.DataFrame(chunk, dtypes, orient="row", strict=False))
             n_rows += len(chunk)
     except (arff.ArffException, ValueError, TypeError) as error:
         read = text[: file.tell()].removesuffix("\n").split("\n")
         cause = _CAUSES.get(type(error), "is not as the format has it")
         raise TableError(f"Line {len(read)} of the ARFF file {cause}: {quote(read[-1])}.") from None
     columns = [_column(*each) for each in zip(pl.concat(frames), names, formats, strict=True)]
-    types = ["date" if kind == "date" else "text" if kind in ("nominal", "string") else "number" for kind in kinds]
+    types = [
+        "date" if kind == "date" else "text" if kind in _TEXTS else None if _has_long(column) else "number"
+        for kind, column in zip(kinds, columns, strict=True)
+    ]
     return name_columns(names, columns, n_rows, replace(given, missing=(*given.missing, "?")), types)
+
+
+def _has_long(column: pl.Series) -> bool:
+    return column.dtype == pl.String and column.str.contains(r"^-?[0-9]{16,}$").any()
 
 
 def _unquoted(word: str) -> str:
