@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
-from itertools import chain
 from math import nan
 from typing import Any, NamedTuple, Self
 
@@ -62,13 +61,15 @@ class Binder:
         self._own_names = {name: name for name in self.required}
         numbers = {j: reader.column.name for j, reader in readers.items() if reader.is_amount}
         self._readers, self._others = readers, {j: reader for j, reader in readers.items() if j not in numbers}
-        self._number_places, self._number_names = np.array(list(numbers), np.intp), list(numbers.values())
+        self._number_names, self._amounts = list(numbers.values()), next(map(readers.get, numbers), None)
+        self._among_numbers = np.zeros(len(self.features), np.intp)
+        self._among_numbers[list(numbers)] = range(len(numbers))
 
     def bind(self, table: Any) -> Rows:
         """Encode every row of a data frame, a dict of columns, a list of rows as dicts, or a matrix."""
         if type(table) is np.ndarray and table.shape[1:] == (self._plain_width,) and table.dtype.kind in "fiu":
             return Rows(np.asarray(table, np.float64), [])
-        table = self.as_table(table)
+        table = table if isinstance(table, RawTable) else self.as_table(table)
         if not (table.n_rows or table.columns):
             return Rows(np.empty((0, len(self.features))), [])
         return self._read(table, self.names_in(table))
@@ -141,26 +142,35 @@ class Binder:
         return names
 
     def _read(self, table: RawTable, names: dict[str, str]) -> Rows:
-        columns, rest = np.zeros((len(self.features), table.n_rows)), {}
         overridden = table.given.missing or table.given.decimal == ","
-        readers = self._readers
-        if table.n_rows <= FEW_ROWS and self._number_names and not overridden:
-            numbers: list[Any] = list(map(table.columns.get, map(names.__getitem__, self._number_names)))
-            try:
-                flat = [*chain(*numbers)] if _LISTS.issuperset(map(type, numbers)) else None
-                values = np.array(readers[self._number_places.item(0)].plain(flat), np.float64)
-                columns[self._number_places], readers = values.reshape(len(numbers), -1), self._others
-            except _ODD:
-                pass
+        columns, readers, rest = None if overridden else self._numbers_at_once(table, names), self._others, {}
+        if columns is None:
+            columns, readers = np.zeros((len(self.features), table.n_rows)), self._readers
         for j, reader in readers.items():
             column = table.columns[name := names[reader.column.name]]
             try:
                 columns[j] = reader.plain(column if type(column) in _LISTS and not overridden else None)
             except _ODD:
                 rest[j] = name
-        if not rest:
-            return Rows(columns.T, [])
+        return Rows(columns.T, self._survey(table, rest, columns) if rest else [])
 
+    def _numbers_at_once(self, table: RawTable, names: dict[str, str]) -> Floats | None:
+        """Features × rows, with the amounts filled in, if the rows are few and those are all plain."""
+        if table.n_rows > FEW_ROWS or self._amounts is None:
+            return None
+        columns, flat = table.columns, list[Any]()
+        for name in self._number_names:
+            if type(column := columns[names[name]]) not in _LISTS:
+                return None
+            flat += column
+        try:
+            values = np.array(self._amounts.plain(flat), np.float64)
+        except _ODD:
+            return None
+        return values.reshape(len(self._number_names), table.n_rows).take(self._among_numbers, 0)
+
+    def _survey(self, table: RawTable, rest: dict[int, str], columns: Floats) -> list[str]:
+        """Fill in the features whose cells are not plain, and tell of the levels that training never saw."""
         typed, unseen = self._typed(table, {name: self._readers[j].type for j, name in rest.items()}), {}
 
         def fill(j: int) -> None:
@@ -169,7 +179,7 @@ class Binder:
                 columns[j, columns[j] >= len(self.features[j].levels or ())] = UNSEEN
 
         run_jobs(fill, rest, usable_threads(None, table.n_rows * len(rest) // 10))
-        return Rows(columns.T, [_never_seen(self.features[j], unseen[j]) for j in rest if unseen[j]])
+        return [_never_seen(self.features[j], unseen[j]) for j in rest if unseen[j]]
 
     def _typed(self, table: RawTable, wanted: dict[str, ColumnType]) -> dict[str, Series]:
         """Text stays as it was sent, since a level that is spelled exactly so comes first."""
@@ -202,7 +212,10 @@ class _Reader:
             values = column
         else:
             # JSON's numbers are the plain ones, and its parser is several times as quick as `float`.
-            values = _NUMBERS.decode(text := f"[{','.join(map(_GAPS.get, column, column))}]")
+            text = ",".join(column)
+            if "N" in text or not all(column):
+                text = ",".join(map(_GAPS.get, column, column))
+            values = _NUMBERS.decode(f"[{text}]")
             if len(values) != len(column) or ("." in text and not _SURE_POINT.search(text)):
                 raise ValueError
         if self.feature.missing and not self.feature.missing.isdisjoint((*column, *values)):

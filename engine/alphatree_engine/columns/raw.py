@@ -1,7 +1,6 @@
 """A table as it was given: named columns whose cells are not yet read."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Any
@@ -38,12 +37,26 @@ class RawTable:
         return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
 
 
-def row_columns(rows: Sequence[Mapping[str, Any]]) -> tuple[dict[str, Any], dict[str, int]]:
-    """Rows as columns, and the first row that lacks each key that some row does."""
-    keys = rows[0].keys() if rows else {}.keys()
-    if len(keys) > 1 and max(map(len, rows)) == len(keys) and {dict}.issuperset(map(type, rows)):
-        with suppress(KeyError):
-            return dict(zip(keys, zip(*map(itemgetter(*keys), rows), strict=True), strict=True)), {}
+def row_columns(
+    rows: Sequence[Mapping[str, Any]], check_uneven: Callable[[Any], None] | None = None
+) -> tuple[dict[str, Any], dict[str, int]]:
+    """Rows as columns, and the first row that lacks each key that some row does.
+
+    Rows that differ in their keys can make far more cells than they hold, so they are first given to `check_uneven`.
+    """
+    if rows and type(keys := rows[0]) is dict and len(keys) > 1:
+        pick, cells = itemgetter(*keys), list[Any]()
+        try:
+            for row in rows:
+                if type(row) is not dict or len(row) != len(keys):
+                    break
+                cells.append(pick(row))
+            else:
+                return dict(zip(keys, zip(*cells))), {}  # noqa: B905
+        except KeyError:
+            pass
+    if check_uneven:
+        check_uneven(rows)
     names = dict.fromkeys(key for row in rows for key in row)
     firsts = {name: next((i for i, row in enumerate(rows) if name not in row), None) for name in names}
     columns = {name: [row.get(name) for row in rows] for name in names}

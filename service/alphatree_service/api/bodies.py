@@ -12,7 +12,7 @@ from anyio import CancelScope, to_thread
 from fastapi import Request
 from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect
-from starlette.types import Message, Receive
+from starlette.types import Message, Scope
 
 from alphatree_service.errors import Problem
 from alphatree_service.tables import Source, needs_isolation
@@ -24,6 +24,7 @@ SLOWEST_BYTES_A_SECOND = 1000
 INFLATED_AT_ONCE = 2**18
 MOST_INFLATED, FREELY_INFLATED = 200, 2**24
 """A body may unpack to so many times its size, or to so many bytes."""
+BADLY_PACKED = "The body is not compressed as its Content-Encoding says, or is cut short."
 
 
 _deadlines: dict[Any, float] = {}
@@ -37,6 +38,13 @@ def give_up_stalled_bodies() -> None:
             del _deadlines[task]
             task.cancel()
     asyncio.get_running_loop().call_later(0.1, give_up_stalled_bodies)
+
+
+def expect_body(scope: Scope) -> None:
+    """Until the end of a body has come, the scope has the key `unread`, with anything that is to be called then."""
+    headers = scope["header_values"]
+    if headers.get(b"content-length", b"0") != b"0" or b"transfer-encoding" in headers:
+        scope["unread"] = None
 
 
 class Upload(NamedTuple):
@@ -55,19 +63,19 @@ class Body:
     """A request's `receive`, which unpacks its body, and refuses it as soon as it is too long or too slow."""
 
     def __init__(self, request: Request, max_bytes: int) -> None:
-        self._request, self._max_bytes = request, max_bytes
+        self._scope, self._next, self._max_bytes = request.scope, request.receive, max_bytes
         self._seconds = self._patience = request.scope["runtime"].config.client_seconds
         headers = request.scope["header_values"]
         self._length, self.n_received, self._n_given = int(headers.get(b"content-length", -1)), 0, 0
-        self._check_size(self._length)
-        encoding = headers.get(b"content-encoding", b"identity").lower()
-        if encoding not in (b"identity", b"gzip", b"x-gzip", b"deflate"):
-            raise Problem(415, "The server does not know this Content-Encoding. Use gzip, deflate or none.")
-        self._inflater = None if encoding == b"identity" else zlib.decompressobj(32 + zlib.MAX_WBITS)
-        self._packed, self._more = b"", True
+        if self._length > max_bytes:
+            raise self._too_long()
+        self._inflater = _inflater(headers[b"content-encoding"]) if b"content-encoding" in headers else None
+        self._packed, self._more = b"", "unread" in self._scope
+        if self._inflater and not self._more:
+            raise Problem(400, BADLY_PACKED)
 
     async def __call__(self) -> Message:
-        content = await self.read()
+        content = await self.read() if self.has_more else b""
         return {"type": "http.request", "body": content, "more_body": self.has_more}
 
     @property
@@ -78,14 +86,15 @@ class Body:
         """The next part."""
         content = await (self._receive() if self._inflater is None else self._inflate())
         self._n_given += len(content)
-        self._check_size(max(self._n_given, self.n_received))
+        if self._n_given > self._max_bytes or self.n_received > self._max_bytes:
+            raise self._too_long()
         return content
 
     async def _receive(self) -> bytes:
         task, start = asyncio.current_task(), time.monotonic()
         _deadlines[task] = start + self._patience
         try:
-            message = await self._request.receive()
+            message = await self._next()
         except asyncio.CancelledError:
             if task is None or task in _deadlines:
                 raise
@@ -101,10 +110,8 @@ class Body:
         if self._more:
             earned = len(content) / SLOWEST_BYTES_A_SECOND - (time.monotonic() - start)
             self._patience = min(self._patience + earned, self._seconds)
-        else:
-            self._request.scope["body_ended"] = True
-            if has_read := self._request.scope.get("has_read"):
-                has_read.set()
+        elif on_read := self._scope.pop("unread", None):
+            on_read()
         return content
 
     async def _inflate(self) -> bytes:
@@ -114,18 +121,23 @@ class Body:
         if self._inflater.eof and packed:  # gzip files may be joined end to end.
             self._inflater = zlib.decompressobj(32 + zlib.MAX_WBITS)
         with suppress(zlib.error):
-            content = self._inflater.decompress(packed, INFLATED_AT_ONCE)
+            content: bytes = self._inflater.decompress(packed, INFLATED_AT_ONCE)
             self._packed = self._inflater.unused_data or self._inflater.unconsumed_tail
             if self._n_given > max(FREELY_INFLATED, MOST_INFLATED * self.n_received):
                 raise Problem(413, f"The body unpacks to over {MOST_INFLATED} times its size. Send it uncompressed.")
             if self.has_more or self._inflater.eof:
                 return content
-        raise Problem(400, "The body is not compressed as its Content-Encoding says, or is cut short.")
+        raise Problem(400, BADLY_PACKED)
 
-    def _check_size(self, n_bytes: int) -> None:
-        if n_bytes > self._max_bytes:
-            remedy = "Send less, or compress a file."
-            raise Problem(413, f"The body is longer than {self._max_bytes:,} bytes, the limit. {remedy}")
+    def _too_long(self) -> Problem:
+        remedy = "Send less, or compress a file."
+        return Problem(413, f"The body is longer than {self._max_bytes:,} bytes, the limit. {remedy}")
+
+
+def _inflater(encoding: bytes) -> Any:
+    if encoding.lower() not in (b"identity", b"gzip", b"x-gzip", b"deflate"):
+        raise Problem(415, "The server does not know this Content-Encoding. Use gzip, deflate or none.")
+    return None if encoding.lower() == b"identity" else zlib.decompressobj(32 + zlib.MAX_WBITS)
 
 
 class receive_upload:
@@ -150,16 +162,21 @@ class receive_upload:
         self._spool.close()
 
 
-async def while_connected(receive: Receive, work: Awaitable[T], has_read: asyncio.Event | None = None) -> T:
-    """Do work, but give it up if the client leaves. If the work reads the body, it sets `has_read` when it is done.
+async def while_connected(request: Request, work: Awaitable[T], reads_body: bool = False) -> T:
+    """Do work, but give it up if the client leaves. If the work reads the body, that is noticed only afterwards.
 
     Use it once in a request: after a `receive` that was cancelled, Granian reports that the client has left.
     """
 
+    has_read = asyncio.Event()
+    if reads_body and "unread" in request.scope:
+        request.scope["unread"] = has_read.set
+    else:
+        has_read.set()
+
     async def watch() -> None:
-        if has_read:
-            await has_read.wait()
-        while (await receive())["type"] != "http.disconnect":
+        await has_read.wait()
+        while (await request.receive())["type"] != "http.disconnect":
             pass
         scope.cancel()
 

@@ -1,6 +1,5 @@
 """What the routes have in common: strict requests, the runtime, and pages of rows."""
 
-import asyncio
 from collections.abc import Callable, Collection, Coroutine
 from typing import Annotated, Any, TypeVar
 
@@ -34,15 +33,12 @@ class StrictRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         known = [field.alias for field in get_flat_params(self.dependant) if field.alias not in self.param_convertors]
-        takes_body = self.body_field or "requestBody" in (self.openapi_extra or {})
+        reads_body = "requestBody" in (self.openapi_extra or {})
 
         async def handle_strictly(request: Request) -> Response:
             check_query(request.query_params, known)
-            receive, has_read = request.receive, asyncio.Event() if takes_body else None
-            request.scope["has_read"] = has_read
-            if self.body_field:
-                request = await _as_json(request, self.body_field.field_info.annotation)
-            return await while_connected(receive, handle(request), has_read)
+            parsed = await _as_json(request, self.body_field.field_info.annotation) if self.body_field else request
+            return await while_connected(request, handle(parsed), reads_body)
 
         return handle_strictly
 

@@ -10,6 +10,7 @@ import re
 import secrets
 import sys
 import time
+from collections.abc import Awaitable
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
@@ -19,6 +20,7 @@ from prometheus_client import Histogram
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from alphatree_service.api.access import Guard
+from alphatree_service.api.bodies import expect_body
 from alphatree_service.api.problems import problem_response
 from alphatree_service.errors import Problem
 from alphatree_service.runtime import Runtime
@@ -40,7 +42,7 @@ class Gateway:
         self._guard = Guard(runtime.config)
         self._logs_requests = runtime.config.log_level in ("debug", "info")
         self._answered: list[tuple[Scope, int, float, float]] = []
-        self._id_prefix, self._count = secrets.token_hex(6), itertools.count(1)
+        self._ids = map(f"{secrets.token_hex(6)}-%d".encode().__mod__, itertools.count(1))
         atexit.register(self._record)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -48,20 +50,21 @@ class Gateway:
             return
         start, status = time.perf_counter(), 0
         headers = scope["header_values"] = dict(scope["headers"])
+        expect_body(scope)
         given = headers.get(b"x-request-id")
-        request_id = given.decode() if given and REQUEST_ID.fullmatch(given) else self._next_id()
-        scope["request_id"], scope["runtime"] = request_id, self._runtime
+        request_id = given if given and REQUEST_ID.fullmatch(given) else next(self._ids)
+        scope["request_id"], scope["runtime"] = request_id.decode(), self._runtime
 
-        async def send_with_id(message: Message) -> None:
+        def send_with_id(message: Message) -> Awaitable[None]:
             nonlocal status
             if not status:
                 status = message["status"]
-                added = (b"x-request-id", request_id.encode()), (b"x-content-type-options", b"nosniff")
+                added = (b"x-request-id", request_id), (b"x-content-type-options", b"nosniff")
                 message["headers"] = [*message["headers"], *added]
-                if status >= 300 and _has_unread_body(scope):
+                if status >= 300 and "unread" in scope:
                     # Granian may drop such a connection. Unless it is told, the client sends its next request there.
                     message["headers"].append((b"connection", b"close"))
-            await send(message)
+            return send(message)
 
         if scope["path"] == "/metrics":
             self._record()
@@ -77,9 +80,6 @@ class Gateway:
             if not self._answered:
                 asyncio.get_running_loop().call_later(RECORD_DELAY_SECONDS, self._record)
             self._answered.append((scope, status or 500, time.perf_counter() - start, time.time()))
-
-    def _next_id(self) -> str:
-        return f"{self._id_prefix}-{next(self._count)}"
 
     def _record(self) -> None:
         answered, self._answered, lines = self._answered, [], []
@@ -99,12 +99,6 @@ class Gateway:
                 lines.append(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
         sys.stderr.buffer.write(b"".join(lines))
         sys.stderr.buffer.flush()
-
-
-def _has_unread_body(scope: Scope) -> bool:
-    headers = scope["header_values"]
-    has_body = b"transfer-encoding" in headers or headers.get(b"content-length", b"0") != b"0"
-    return has_body and "body_ended" not in scope
 
 
 @cache

@@ -41,23 +41,25 @@ async def find_model(request: Request, name: str, selector: dict[str, Any] | Non
 async def work_on(request: Request, served: Served, upload: Upload, task: Callable[..., T], *args: object) -> T:
     """Call `task(store, served, source, room, *args)`."""
     runtime: Runtime = request.scope["runtime"]
-    source, is_light = upload.source, upload.is_light
+    source = upload.source
     if dataset := referred_dataset(source):
         if not request.scope["grant"].everything:
             raise Problem(403, "This key may not read stored datasets. Send the rows themselves.")
-        return await while_connected(request.receive, runtime.with_model(task, served, dataset, Room(), *args))
-
-    size = source.stat().st_size if isinstance(source, Path) else len(source)
-    if is_light and size <= BYTES_ON_LOOP:
-        with suppress(NoRoom):
+        return await while_connected(request, runtime.with_model(task, served, dataset, Room(), *args))
+    if isinstance(source, bytes) and len(source) <= BYTES_ON_LOOP and upload.is_light:
+        try:
             return task(runtime.store, served, source, ON_LOOP, *args)
+        except NoRoom:
+            pass
+    return await while_connected(request, _off_loop(runtime, served, upload, task, *args))
 
-    async def off_loop() -> T:
-        if is_light:
-            with suppress(NoRoom):
-                return await runtime.beside_loop(task, served, source, IN_THREAD, *args)
-        worth = PACKING * upload.n_sent if needs_isolation(source) else min(size, PACKING * upload.n_sent)
-        room = Room(max(CELLS_IN_HELPER, CELLS_FOR_EACH_BYTE * worth))
-        return await runtime.with_model(task, served, source, room, *args)
 
-    return await while_connected(request.receive, off_loop())
+async def _off_loop(runtime: Runtime, served: Served, upload: Upload, task: Callable[..., T], *args: object) -> T:
+    source = upload.source
+    if upload.is_light:
+        with suppress(NoRoom):
+            return await runtime.beside_loop(task, served, source, IN_THREAD, *args)
+    size = source.stat().st_size if isinstance(source, Path) else len(source)
+    worth = PACKING * upload.n_sent if needs_isolation(source) else min(size, PACKING * upload.n_sent)
+    room = Room(max(CELLS_IN_HELPER, CELLS_FOR_EACH_BYTE * worth))
+    return await runtime.with_model(task, served, source, room, *args)

@@ -1,6 +1,7 @@
 """What users send to, and see of, a model."""
 
 from datetime import datetime
+from functools import cached_property
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -14,6 +15,7 @@ ExportFormat = Literal["rules", "json", "python", "sql", "onnx", "dot", "svg"]
 
 
 class SelectorQuery(schema_of(Selector, BaseModel)):  # type: ignore[misc]
+    @cached_property
     def selector(self) -> dict[str, Any]:
         return {name: value for name in SELECTORS if (value := getattr(self, name)) is not None}
 

@@ -46,7 +46,7 @@ IMPORTED = {"application/json": {"schema": {"type": "object", "description": "An
 @router.get("/trees/{tree_id}/model", response_model=Model, summary="Get a tree's model for any α")
 def select_model(tree_id: str, store: Stored, selector: Selecting, max_depth: MaxDepth = None) -> Response:
     """The smallest subtree of least cost at an α, or the model that another selector picks. Nothing is refitted."""
-    served = store.catalog.tree(tree_id).select(**selector.selector())
+    served = store.catalog.tree(tree_id).select(**selector.selector)
     return json_response(models.with_nodes(store, served, max_depth))
 
 

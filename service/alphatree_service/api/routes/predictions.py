@@ -48,7 +48,7 @@ async def predict(model_id: ModelId, request: Request, query: Annotated[PredictQ
 @router.post("/v1/trees/{tree_id}/predict", summary="Predict with a tree at any α", **PREDICTS)
 async def predict_with_tree(tree_id: str, request: Request, query: Annotated[TreePredictQuery, Query()]) -> Response:
     """Columns bind by name. `Accept` may ask for CSV or Arrow."""
-    return await _predict(request, await find_model(request, tree_id, selector=query.selector()), query)
+    return await _predict(request, await find_model(request, tree_id, selector=query.selector), query)
 
 
 @router.post("/v2/models/{name}/versions/{version}/infer", include_in_schema=False)

@@ -38,8 +38,11 @@ def read_delimited(data: bytes, options: ReadOptions, limits: Limits, expected: 
     delimiter, n_head, ragged = given.delimiter or ",", HEAD_ROWS + (options.header_row or 0), None
     if rows := _even_rows(data, delimiter):
         limits.check_shape(len(rows) - n_head - REMARK_ROWS, len(rows[0]))
-        n_head = 8 if expected and not options.header_row and expected.keys() <= set(rows[0]) else n_head
-        layout = find_layout([list(map(str.strip, row)) for row in rows[:n_head]], options.header_row, expected)
+        if len(rows) > 8 and expected and not options.header_row and set(rows[0]).issuperset(expected):
+            n_head = 8
+        is_trimmed = data.isascii() and b" " not in data and b"\t" not in data
+        head_rows = rows[:n_head] if is_trimmed else [list(map(str.strip, row)) for row in rows[:n_head]]
+        layout = find_layout(head_rows, options.header_row, expected)
         body, width = rows[layout.first :], len(rows[0])
         lines = range(layout.first + 1, len(rows) + 1)
         grid = Grid(list(zip(*body, strict=True)) or [()] * width, lines, range(len(body)))
@@ -73,9 +76,15 @@ def read_delimited(data: bytes, options: ReadOptions, limits: Limits, expected: 
 
 def _even_rows(data: bytes, delimiter: str) -> list[list[str]]:
     """The rows of a small file in which each is one line, and as long as the others."""
-    lines = data.decode().removesuffix("\n").split("\n") if len(data) <= SMALL_FILE else []
+    text = data.decode().replace("\r\n", "\n") if len(data) <= SMALL_FILE else ""
+    lines = text.removesuffix("\n").split("\n")
+    if "" in lines:
+        return []
     try:
-        rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+        if '"' in text or "\r" in text or " " in text:
+            rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+        else:
+            rows = [line.split(delimiter) for line in lines]
     except csv.Error:
         return []
     return rows if len(rows) == len(lines) and len(set(map(len, rows))) == 1 else []

@@ -95,7 +95,10 @@ def _from_spaced_numbers(data: bytes) -> bytes | None:
 def _delimiter_of_names(data: bytes, expected: Expected) -> str | None:
     """The one that cuts the first line into all the names that a model looks for."""
     line = data[: data.find(b"\n")].decode().rstrip().replace('"', "") if expected else ""
-    return next((each for each in ",;\t" if each in line and expected.keys() <= set(line.split(each))), None)
+    for each in ",;\t":
+        if each in line and set(line.split(each)).issuperset(expected):
+            return each
+    return None
 
 
 def _find_delimiter(lines: list[str], expected: Expected) -> str:

@@ -58,8 +58,11 @@ def to_cells(grid: Grid, layout: Layout, given: Spelling) -> Cells:
     notes, warnings, header = layout.notes, layout.warnings, layout.header
     # Files that were joined end to end repeat their header. A name that is also a level leaves a doubt.
     repeats = _rows_with(grid.columns, header) if header and len(header) > 1 else []
-    pairs = zip(grid.columns, header or (), strict=False)
-    if len(repeats) and all(len(_rows_with([column], [name])) == len(repeats) for column, name in pairs if name):
+    if len(repeats) and all(
+        len(_rows_with([column], [name])) == len(repeats)
+        for column, name in zip(grid.columns, header or (), strict=False)
+        if name
+    ):
         notes.append(f"Skipped {len(repeats)} repeat(s) of the header, from line {grid.lines[repeats[0]]}.")
         grid = grid.without(repeats, keep_slots=False)
     grid = grid.without(_rows_with(grid.columns, [""] * len(grid.columns)), keep_slots=True)
@@ -83,6 +86,8 @@ def _take(column: Any, rows: Any) -> Any:
 
 def _rows_with(columns: Sequence[Any], cells: Row) -> Any:
     """The rows that hold just these cells."""
+    if columns and type(columns[0]) is tuple and cells[0] not in columns[0]:
+        return []
     rows = None
     for column, cell in zip(columns, cells, strict=False):
         some = column if rows is None else _take(column, rows)

@@ -10,7 +10,7 @@ from alphatree_engine.columns.cells import spell
 from alphatree_engine.columns.raw import row_columns
 from alphatree_engine.errors import quote
 from alphatree_service.tables.options import Limits, ReadOptions, TableError
-from alphatree_service.tables.read.named import Cells, name_columns
+from alphatree_service.tables.read.named import Cells, are_tidy, name_columns
 from alphatree_service.tables.read.text import to_utf8
 
 _SHAPES = 'Send {"rows": [{column: value}]}, {"columns": {column: [values]}}, a list of rows, or one row on each line.'
@@ -31,12 +31,14 @@ def read_json(data: bytes, options: ReadOptions, limits: Limits, notes: list[str
         )
     table = _table(document)
     if isinstance(table, list):
-        _check_rows(table, limits)
-        (columns, absent), n_rows = row_columns(table), len(table)
+        (columns, absent), n_rows = row_columns(table, lambda rows: _check_rows(rows, limits)), len(table)
+        limits.check_shape(n_rows, len(columns))
     else:
         columns, absent, n_rows = table, {}, _check_columns(table, limits)
+    if are_tidy(columns):
+        return Cells(columns=columns, n_rows=n_rows, given=options.spelling(), absent=absent)
     cells = name_columns(columns, columns.values(), n_rows, options.spelling())
-    cells.absent = {spell(key): row for key, row in absent.items()} if absent else absent
+    cells.absent = {spell(key): row for key, row in absent.items()}
     return cells
 
 

@@ -104,7 +104,7 @@ def _known_cells(rows: Sequence[Row], j: int) -> list[str]:
 
 def _find_top(head: Sequence[Row], header_row: int | None, expected: Expected) -> tuple[int, bool]:
     """The table's first row, and whether that is a header."""
-    if expected and header_row is None and head and expected.keys() <= set(head[0]):
+    if expected and header_row is None and head and set(head[0]).issuperset(expected):
         return 0, True
     filled = [i for i, row in enumerate(head) if any(row)]
     if not filled:

@@ -1,6 +1,5 @@
 """A table as its file holds it, which every format's reader gives."""
 
-import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, repeat
@@ -18,7 +17,6 @@ from alphatree_service.tables.bulk import from_polars
 
 Expected = Mapping[str, Column]
 """The columns that a model will look for."""
-_TIDY_NAMES = re.compile(r"(?:[!-~][ -~]*+(?<! )\n)*+")
 
 
 @dataclass(kw_only=True)
@@ -44,13 +42,19 @@ class Cells(RawTable):
         yield from from_polars(in_bulk, wanted, self) if in_bulk else ()
 
 
+def are_tidy(names: Collection[str]) -> bool:
+    """Whether it is plain that no name is empty or has anything to trim."""
+    line = '"'.join(["", *names, ""])
+    return line.isascii() and line.isprintable() and not ('""' in line or '" ' in line or ' "' in line)
+
+
 def name_columns(
     header: Iterable[str] | None, columns: Collection[Any], n_rows: int, given: Spelling, kinds: Iterable[Any] = ()
 ) -> Cells:
     """Give the columns tidy, distinct names, and drop those that have neither a name nor a value."""
     names = list(header or ())
     named = dict(zip(names, columns, strict=False))
-    if not kinds and len(named) == len(columns) and _TIDY_NAMES.fullmatch("\n".join([*names, ""])):
+    if not kinds and len(named) == len(columns) and are_tidy(named):
         return Cells(columns=named, n_rows=n_rows, given=given)
     cells, names = Cells(columns={}, n_rows=n_rows, given=given), list(map(spell, names))
     taken, repeats, unnamed, declared = set(names), dict[str, int](), set(), {}
