@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 from pydantic import ValidationError
 
 from alphatree_engine import Column
@@ -21,7 +20,7 @@ from alphatree_service.logic.predictions import DatasetReference, Input
 from alphatree_service.logic.room import Room, limits_within
 from alphatree_service.logic.store import Store
 from alphatree_service.schemas.inference import Datatype, InferenceRequest, InputTensor, ModelMetadata
-from alphatree_service.tables.bulk import as_written
+from alphatree_service.tables.bulk import shortest
 
 FEATURE_DATATYPES: dict[str, Datatype] = {"number": "FP64", "boolean": "BOOL", "date": "BYTES", "text": "BYTES"}
 CLASS_DATATYPES: dict[type, Datatype] = {bool: "BOOL", int: "INT64", str: "BYTES"}
@@ -118,7 +117,7 @@ def _as_written(cells: list[Any], datatype: Datatype) -> list[Any]:
     """A narrow float stands for its shortest decimal. A cell that is more exact than its datatype stays."""
     with np.errstate(over="ignore"):
         narrow = np.array([cell if type(cell) is float else 0 for cell in cells], _dtype(datatype))
-    short = as_written(pl.Series(narrow)).to_list()
+    short = shortest(narrow).tolist()
     return [
         new if new and held == cell else cell for cell, held, new in zip(cells, narrow.tolist(), short, strict=True)
     ]

@@ -14,9 +14,10 @@ import numpy as np
 import polars as pl
 
 from alphatree_engine.columns.cells import DECIMAL_MARKS, LONGEST_EXACT, MISSING_MARKS, spell
+from alphatree_engine.columns.data import ColumnType
 from alphatree_engine.columns.raw import RawTable, Wanted
 from alphatree_engine.columns.series import Series, date_series, not_flat
-from alphatree_engine.compute.arrays import Mask
+from alphatree_engine.compute.arrays import Floats, Ints, Mask, Records
 
 Batch = dict[str, pl.Series]
 Item = TypeVar("Item")
@@ -37,8 +38,12 @@ def from_polars(columns: Mapping[str, pl.Series], wanted: Wanted, table: RawTabl
             found += _plain_numbers(batch, wanted, mark, table)
         return found + _factor(batch)
 
-    mark = "." if table.given.delimiter else None  # In a text file, what polars has parsed had a point.
-    yield from (replace(to_series(name, each), mark=mark) for name, each in columns.items() if each.dtype != pl.String)
+    for name, column in columns.items():
+        if (dtype := column.dtype) != pl.String:
+            series = to_series(name, column)
+            # In a text file, what polars has parsed as fractions had a point.
+            series.mark = "." if table.given.delimiter and dtype == pl.Float64 else None
+            yield series
     size = max(1, _BATCH_CELLS // max(1, table.n_rows))
     for found in on_threads(read, [dict(texts[start : start + size]) for start in range(0, len(texts), size)]):
         yield from found
@@ -51,28 +56,32 @@ def to_series(name: str, column: pl.Series) -> Series:
         raise not_flat(name)
     if dtype in (pl.Date, pl.Datetime):
         return date_series(name, column.cast(pl.Datetime("us"), strict=False).to_physical().cast(pl.Float64).to_numpy())
-    if dtype in (pl.Int8, pl.Int16, pl.Int32) and not column.has_nulls():
+    if dtype in (pl.Int8, pl.Int16, pl.Int32, pl.Float64) and not column.has_nulls():
         return Series(name, "number", column.to_numpy())
+    if dtype in (pl.Float16, pl.Float32):
+        return Series(name, "number", shortest(column.to_numpy()))
     if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
-        values = as_written(column).to_numpy()
+        # Through text, a decimal gives the float64 that the same number gives in a CSV file.
+        values = (column.cast(pl.String) if dtype == pl.Decimal else column).cast(pl.Float64).to_numpy()
         if dtype.is_float() or not (np.abs(values) >= LONGEST_EXACT).any():
             return Series(name, "boolean" if dtype == pl.Boolean else "number", values)
-    column = column.dt.to_string("iso") if dtype == pl.Duration else column
-    (series,) = _factor({name: column if dtype == pl.Enum else column.cast(pl.String)})
+    if isinstance(dtype, pl.Enum):
+        return _coded(name, _places(column), dtype.categories, "text").compact()
+    (series,) = _factor({name: (column.dt.to_string("iso") if dtype == pl.Duration else column).cast(pl.String)})
     return replace(series, pointed=True) if dtype.is_numeric() else replace(series, type="text")
 
 
-def as_written(column: pl.Series) -> pl.Series:
-    """Numbers as the float64 that a CSV file of them would give. A float32 holds 0.1 as 0.10000000149."""
-    if column.dtype == pl.Float16:  # polars spells it as the float32 that it widens to.
-        column = pl.Series(column.to_numpy().astype(str))
-    return (column.cast(pl.String) if column.dtype in (pl.Float32, pl.Decimal) else column).cast(pl.Float64)
+def shortest(narrow: Records) -> Floats:
+    """Narrow floats as the shortest decimals that they stand for. A float32 holds 0.1 as 0.10000000149."""
+    if len(narrow) < 30 or narrow.dtype == np.float16:  # polars is slow to start, and does not know the latter's.
+        return narrow.astype(str).astype(np.float64)
+    return pl.Series(narrow).cast(pl.String).cast(pl.Float64).to_numpy()
 
 
 def to_polars(series: Series) -> pl.Series:
     """Float64, Boolean, Datetime in microseconds or String, with null for what is missing."""
     if isinstance(series.cells, pl.Series):
-        return series.cells.extend_constant(None, 1).gather(series.values)
+        return (series.cells if series.known.all() else series.cells.extend_constant(None, 1)).gather(series.values)
     if series.cells is not None and len(series.values) <= _LONG_COLUMN:
         return pl.Series(series.spread(series.cells, None).tolist(), dtype=pl.String)
     if series.cells is not None:
@@ -87,17 +96,27 @@ def _factor(batch: Batch) -> list[Series]:
     if not batch:
         return []
     stack = pl.concat(batch.values())
-    distinct = stack.dtype.categories if isinstance(stack.dtype, pl.Enum) else stack.unique().drop_nulls()
-    if len(distinct) == len(stack) and stack.dtype == pl.String:
-        distinct, places = stack, np.arange(len(stack))
+    may_all_differ = len(stack) > _LONG_COLUMN and not stack.has_nulls() and len(set(stack[:200])) == 200
+    if may_all_differ and np.diff(np.sort(stack.hash().to_numpy())).all():
+        whole = _coded("", np.arange(len(stack)), stack)
     else:
-        places = stack.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-    # Only a cell with a space at its edge, or with more than printable ASCII, can be untidy.
-    is_tidy = all(cell and spell(cell) == cell for cell in distinct.filter(distinct.str.contains(r"^$|^ | $|[^ -~]")))
+        distinct = stack.unique().drop_nulls()
+        whole = _coded("", _places(stack.cast(pl.Enum(distinct))), distinct)
+    parts = zip(batch, np.split(whole.values, len(batch)), strict=True)
+    found = [replace(whole, name=name, values=part) for name, part in parts]
+    return found if len(found) == 1 else [series.compact() for series in found]
+
+
+def _places(column: pl.Series) -> Ints:
+    codes = column.to_physical()
+    return (codes.cast(pl.Int32).fill_null(-1) if column.has_nulls() else codes).to_numpy().astype(np.int32, copy=False)
+
+
+def _coded(name: str, places: Ints, distinct: pl.Series, kind: ColumnType | None = None) -> Series:
     cells = distinct if len(distinct) > 10_000 else np.array(distinct.to_list(), object)
-    parts = zip(batch, np.split(places, len(batch)), strict=True)
-    found = [Series(name, None, part, cells, is_tidy) for name, part in parts]
-    return found if len(found) == 1 and stack.dtype == pl.String else [series.compact() for series in found]
+    # Only a cell with a space at its edge, or with more than printable ASCII, can be untidy.
+    suspects = cells if len(cells) < 500 else distinct.filter(distinct.str.contains(r"^$|^ | $|[^ -~]"))
+    return Series(name, kind, places, cells, all(cell and spell(cell) == cell for cell in suspects))
 
 
 def _plain_numbers(batch: Batch, wanted: Wanted, mark: str, table: RawTable) -> Iterator[Series]:
@@ -141,7 +160,7 @@ def _bare(column: pl.Series, mark: str) -> pl.Series:
         return column
     if currency := re.match("-?([$€£])", column[0] or ""):
         column = column.str.replace(rf"^(-?)[{currency[1]}]([0-9])", "$1$2")
-    if not column.head(100).str.contains(grouped).any():
+    if not re.search(grouped, "\n".join(filter(None, column[:100].to_list())), re.MULTILINE):
         return column
     return column.str.replace_all(other, "", literal=True).zip_with(
         column.str.contains(grouped).fill_null(True), column
@@ -155,7 +174,10 @@ def _plain_dates(batch: Batch, wanted: Wanted, table: RawTable) -> Iterator[Seri
         if not first or (first[1] and table.given.date_order == "ymd"):
             continue
         gap, space, seconds, fraction, zone = first.groups("")
-        clock = space and f"{space}%H:%M{seconds and ':%S'}{fraction and '%.f'}{zone}"
+        # polars is several times as quick if it is told the number of digits.
+        is_fixed = len(fraction) in (4, 7, 10) and (column.str.len_bytes() == len(first[0])).all()
+        fraction = f".%{len(fraction) - 1}f" if is_fixed else fraction and "%.f"
+        clock = space and f"{space}%H:%M{seconds and ':%S'}{fraction}{zone}"
         readings = {
             order: column.str.to_datetime(day + clock, time_unit="us", strict=False, cache=False)
             for order, day in _DAYS[gap].items()

@@ -11,6 +11,7 @@ from functools import lru_cache, partial
 from itertools import product
 from math import inf
 
+import numpy as np
 import polars as pl
 
 from alphatree_engine.columns.data import ColumnType, Data, Label
@@ -38,17 +39,18 @@ def to_pieces(table: Table) -> Iterator[bytes]:
     """The pieces to store, numbered from 0 in this order."""
     height, width = _tile(table.info)
     pairs = list(zip(table.columns, table.info.columns, strict=True))
-    columns = on_threads(_narrow, pairs) if table.info.n_rows > 5000 else map(to_polars, table.columns)
+    columns = (on_threads if table.info.n_rows > 50_000 else map)(_narrow, pairs)
     frame = pl.DataFrame([column.alias(str(j)) for j, column in enumerate(columns)])
     groups = [frame[:, left : left + width] for left in range(0, frame.width, width)]
-    for top, group in product(range(0, frame.height, height), groups):
+    packed = [pl.String in group.dtypes for group in groups]
+    for top, (group, is_packed) in product(range(0, frame.height, height), list(zip(groups, packed, strict=True))):
         # Packing pays for text alone: narrow numbers are small already, and fractions are close to noise.
         yield (
             group.slice(top, height)
             .rechunk()
             .write_ipc_stream(
                 None,
-                compression="lz4" if pl.String in group.dtypes else "uncompressed",
+                compression="lz4" if is_packed else "uncompressed",
                 compat_level=pl.CompatLevel.oldest(),
             )
             .getvalue()
@@ -58,9 +60,13 @@ def to_pieces(table: Table) -> Iterator[bytes]:
 def _narrow(pair: tuple[Series, ColumnInfo]) -> pl.Series:
     """A column in the smallest type that holds it exactly. Writing to the database is the slow part of an upload."""
     series, info = pair
+    if len(series.values) <= 200:
+        return to_polars(series)
     if info.type == "text" and 0 < info.n_distinct <= min(5000, len(series.values) // 50):
         levels = list(series.cells)
         return to_polars(replace(series, cells=pl.Series(levels, dtype=pl.Enum(levels))))
+    if info.whole and not info.n_missing:
+        return pl.Series(series.values.astype(np.int64)).shrink_dtype()
     return to_polars(series).cast(pl.Int64).shrink_dtype() if info.whole else to_polars(series)
 
 
@@ -103,7 +109,7 @@ class StoredTable:
     def summaries(self) -> dict[str, Summary]:
         """A fact that was not stored is worked out from the column when it is asked for."""
         load, n_rows = lru_cache(1)(lambda name: next(self.scan([name]))), self.info.n_rows
-        known = (info.model_dump(exclude_unset=True) for info in self.info.columns)
+        known = ({fact: getattr(info, fact) for fact in info.model_fields_set} for info in self.info.columns)
         return {facts["name"]: Summary(partial(load, facts["name"]), n_rows=n_rows, **facts) for facts in known}
 
     def encode(self, plan: Plan) -> Data:

@@ -102,7 +102,16 @@ def test_units_are_not_dropped_silently():
 
 @pytest.mark.parametrize(
     ("usual", "late", "first", "last"),
-    [("1", "1.5", 1, 1.5), ("1", "007", "1", "007"), ("0.50", "soon", "0.50", "soon"), ("0.5", "n/a", 0.5, None)],
+    [
+        ("1", "1.5", 1, 1.5),
+        ("1", "007", "1", "007"),
+        ("0.50", "soon", "0.50", "soon"),
+        ("0.5", "n/a", 0.5, None),
+        ("1", " 007", "1", "007"),
+        ("1", '"007"', "1", "007"),
+        ("1", "9007199254740993", "1", "9007199254740993"),
+        ("1", "1e3", 1, 1000),
+    ],
 )
 def test_a_type_that_changes_late(usual, late, first, last):
     table = store("x,y\n" + f"{usual},a\n" * 120_000 + f"{late},b\n")

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from itertools import islice, zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -24,6 +24,7 @@ csv.field_size_limit(2**31 - 1)
 SMALL_FILE = 2**16
 """Below this many bytes the csv module is done before polars has started its threads."""
 _SURE_FRACTION = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))([eE][-+]?\d+)?", re.ASCII)
+Parsed = dict[int, Any]
 
 
 class Record(NamedTuple):
@@ -56,10 +57,10 @@ def read_delimited(data: bytes, options: ReadOptions, limits: Limits, expected: 
         header, regular = layout.header, None
         width = len(header or body[0])
         if len(data) > SMALL_FILE and body and (n_fields := len(body[0])) >= width:
-            floats = [] if layout.kinds else _float_columns(header, body, options, expected)
+            numbers = {} if layout.kinds else _number_columns(header, body, options, expected)
             start = next(record for record in head[layout.first :] if any(record.cells))
             regular = _read_regular(
-                data, start, head.index(start) - layout.first, delimiter, width, n_fields, floats, limits
+                data, start, head.index(start) - layout.first, delimiter, width, n_fields, numbers, limits
             )
         n_needed = width if header is None else max(j for j, name in enumerate(header, 1) if name)
         records = islice(_records(data, delimiter, limits), layout.first, None)
@@ -128,20 +129,22 @@ def _with_index(layout: Layout, body: list[list[str]], quoted: bool) -> Layout:
     return layout
 
 
-def _float_columns(header: Row | None, body: list[list[str]], options: ReadOptions, expected: Expected) -> list[int]:
-    """The columns that polars may parse itself: their first cells show a decimal point, so they are no codes."""
+def _number_columns(header: Row | None, body: list[list[str]], options: ReadOptions, expected: Expected) -> Parsed:
+    """The columns that polars may parse itself: their first cells are whole, or show a decimal point."""
     if options.decimal == "," or options.missing:
-        return []
+        return {}
     kinds = {**options.column_types(), **{name: column.type for name, column in expected.items()}}
     textual = {simplify(name) for name, kind in kinds.items() if kind != "number"}
     textual.update(map(simplify, options.kept_columns()))
-    found = []
+    found: Parsed = {}
     for j, column in enumerate(zip(*body[:30], strict=False)):
         name = header[j] if header and j < len(header) and header[j] else f"column_{j + 1}"
         known = [cell for cell in column if cell not in ("", "NA")]
-        plain = any(map(_SURE_FRACTION.fullmatch, known)) and all(map(PLAIN_NUMBER.fullmatch, known))
-        if plain and simplify(name) not in textual:
-            found.append(j)
+        if known and all(map(PLAIN_NUMBER.fullmatch, known)) and simplify(name) not in textual:
+            if any(map(_SURE_FRACTION.fullmatch, known)):
+                found[j] = pl.Float64
+            elif all(cell.lstrip("-").isdigit() and len(cell) < 16 for cell in known):
+                found[j] = pl.Int64
     return found
 
 
@@ -152,26 +155,28 @@ def _read_regular(
     delimiter: str,
     width: int,
     n_fields: int,
-    floats: list[int],
+    numbers: Parsed,
     limits: Limits,
 ) -> Grid | None:
     """Read with polars if every line is full or empty and every quote is in its place; it would guess at the rest."""
     shape = _measure(data, start.offset, ord(delimiter), limits) if delimiter.isascii() and delimiter != " " else None
     if shape is None:
         return None
-    n_delimiters, n_empty, ends = shape
+    n_delimiters, n_empty, ends, is_padded = shape
     n_rows = len(ends) - n_empty
     if n_delimiters != n_rows * (n_fields - 1):
         return None
     limits.check_shape(n_rows, width)
-    for parsed in (set(floats), set()) if floats else (set(),):
+    # A column that turns out otherwise fails the attempt. Whole numbers are tried only where none would lose a zero.
+    attempts = [*[numbers] * (not is_padded), {j: kind for j, kind in numbers.items() if kind == pl.Float64}, {}]
+    for parsed in {len(each): each for each in attempts}.values():
         try:
             frame = pl.read_csv(
                 data,
                 has_header=False,
                 separator=delimiter,
                 skip_lines=start.line - 1,
-                schema={str(j): pl.Float64 if j in parsed else pl.String for j in range(n_fields)},
+                schema={str(j): parsed.get(j, pl.String) for j in range(n_fields)},
                 null_values={str(j): "NA" for j in parsed} or None,
             )
         except pl.exceptions.PolarsError:
@@ -183,8 +188,9 @@ def _read_regular(
     return None
 
 
-def _measure(data: bytes, offset: int, delimiter: int, limits: Limits) -> tuple[int, int, Ints] | None:
-    """Count the delimiters outside quotes and the empty records, and the lines up to the end of each record.
+def _measure(data: bytes, offset: int, delimiter: int, limits: Limits) -> tuple[int, int, Ints, bool] | None:
+    """Count the delimiters outside quotes and the empty records, and the lines up to the end of each record,
+    and say whether some cell starts like 007.
 
     None if a quote stands anywhere but around a cell or doubled inside one, or if most records are empty.
     """
@@ -192,10 +198,14 @@ def _measure(data: bytes, offset: int, delimiter: int, limits: Limits) -> tuple[
     borders = np.zeros(256, dtype=bool)
     borders[[delimiter, *b'"\r\n']] = True
     n_delimiters = n_empty = n_lines = n_records = n_quotes = 0
-    ends = []
+    ends, is_padded = [], False
     for start in range(offset, len(text), 2**18):
         block = text[start : start + 2**18]
         breaks, cuts = np.flatnonzero(block == ord("\n")), block == delimiter
+        if not is_padded:
+            near = np.frombuffer((b"" if start else b"\n") + data[max(0, start - 1) : start + 2**18 + 1], np.uint8)
+            opens = (near[:-2] == delimiter) | (near[:-2] <= ord('"'))
+            is_padded = bool((opens & (near[1:-1] == ord("0")) & (near[2:] - ord("0") < 10)).any())
         numbers = np.arange(n_lines + 1, n_lines + len(breaks) + 1)
         n_lines += len(breaks)
         if n_quotes % 2 or data.find(b'"', start, start + len(block)) >= 0:
@@ -220,7 +230,7 @@ def _measure(data: bytes, offset: int, delimiter: int, limits: Limits) -> tuple[
             return None
     if not data.endswith(b"\n"):
         ends.append(np.array([n_lines + 1]))
-    return None if n_quotes % 2 else (n_delimiters, n_empty, np.concatenate(ends))
+    return None if n_quotes % 2 else (n_delimiters, n_empty, np.concatenate(ends), is_padded)
 
 
 def _read_records(records: Iterator[Record], width: int, n_needed: int, limits: Limits) -> tuple[Grid, Record | None]:
