@@ -35,7 +35,7 @@ _SURE_POINT = re.compile(r"\.(?![0-9]{3}\b)|\b0\.|[0-9]{4}\.")
 
 class Rows(NamedTuple):
     values: Floats
-    """Rows × all the features, in either memory order. Those that are not required hold nothing of use."""
+    """Rows × all the features, in either memory order. Those that are not required hold 0."""
     warnings: list[str]
 
 
@@ -62,7 +62,7 @@ class Binder:
         numbers = {j: reader.column.name for j, reader in readers.items() if reader.is_amount}
         self._readers, self._others = readers, {j: reader for j, reader in readers.items() if j not in numbers}
         self._number_names, self._amounts = list(numbers.values()), next(map(readers.get, numbers), None)
-        self._among_numbers = np.zeros(len(self.features), np.intp)
+        self._among_numbers = np.full(len(self.features), len(numbers), np.intp)
         self._among_numbers[list(numbers)] = range(len(numbers))
 
     def bind(self, table: Any) -> Rows:
@@ -155,7 +155,7 @@ class Binder:
         return Rows(columns.T, self._survey(table, rest, columns) if rest else [])
 
     def _numbers_at_once(self, table: RawTable, names: dict[str, str]) -> Floats | None:
-        """Features × rows, with the amounts filled in, if the rows are few and those are all plain."""
+        """Features × rows, with the amounts filled in and 0 elsewhere, if the rows are few and those are all plain."""
         if table.n_rows > FEW_ROWS or self._amounts is None:
             return None
         columns, flat = table.columns, list[Any]()
@@ -164,10 +164,10 @@ class Binder:
                 return None
             flat += column
         try:
-            values = np.array(self._amounts.plain(flat), np.float64)
+            values = np.array(self._amounts.plain(flat) + [0.0] * table.n_rows, np.float64)
         except _ODD:
             return None
-        return values.reshape(len(self._number_names), table.n_rows).take(self._among_numbers, 0)
+        return values.reshape(len(self._number_names) + 1, table.n_rows).take(self._among_numbers, 0)
 
     def _survey(self, table: RawTable, rest: dict[int, str], columns: Floats) -> list[str]:
         """Fill in the features whose cells are not plain, and tell of the levels that training never saw."""

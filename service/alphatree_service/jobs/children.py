@@ -7,6 +7,7 @@ has a pipe of its own, so its death, at any moment, leaves no lock or half-writt
 import atexit
 import multiprocessing
 import os
+import pickle
 import queue
 import threading
 import time
@@ -122,8 +123,9 @@ class _Child:
                     if (watched := time.monotonic()) > start + seconds:
                         break
             else:
-                return self._pipe.recv()
-        except (EOFError, OSError, MemoryError) as error:
+                with open(self._pipe.fileno(), "rb", closefd=False) as stream:
+                    return pickle.load(stream)
+        except (EOFError, OSError, MemoryError, pickle.UnpicklingError) as error:
             self.kill()
             watch()
             raise ChildProcessError from error
@@ -147,9 +149,11 @@ def _serve(pipe: Connection, config: Config) -> None:
     configure_logging(config.log_level)
     store = Store(config)
     threading.Thread(target=_connect, args=[store], daemon=True).start()
-    with suppress(EOFError, ConnectionError):
+    # Results go as a stream, since the pipe's own messages would be copied twice more.
+    with suppress(EOFError, ConnectionError), open(pipe.fileno(), "wb", closefd=False) as stream:
         while True:
-            pipe.send(_attempt(store, *pipe.recv()))
+            pickle.dump(_attempt(store, *pipe.recv()), stream, pickle.HIGHEST_PROTOCOL)
+            stream.flush()
 
 
 def _connect(store: Store) -> None:

@@ -218,3 +218,10 @@ def test_a_split_that_the_leaf_minimum_forbids_is_marked(api):
     lines = ok(api.get(f"/v1/trees/{tree['id']}/nodes/0/splits"))["items"]
     assert [(line["feature"], line["allowed"]) for line in lines] == [("even", True), ("rare", False)]
     assert lines[1]["gain"] > lines[0]["gain"]
+
+
+def test_a_few_rows_are_evaluated_on_a_model_that_tests_only_some_features(sqlite_server):
+    rows = [{"x": x + 0.5, "colour": "red", "y": "ab"[x > 2]} for x in range(6)]
+    model = sqlite_server.api.grow(rows, features=["x", "colour"], folds=0)["model"]
+    assert model["required_features"] == ["x"]
+    assert ok(sqlite_server.api.post(f"/v1/models/{model['id']}/evaluate", json=rows))["accuracy"] == 1
