@@ -109,6 +109,8 @@ def as_array(cells: Any) -> Records:
 
 def to_series(name: str, column: Any) -> Series:
     """A list, an array, or a column of pandas or polars. A duration is its number of seconds."""
+    if type(column) is np.ndarray and column.dtype.kind == "f" and column.ndim == 1:
+        return Series(name, "number", column, None, False, True)
     if isinstance(column, Series):
         return column
     if isinstance(column, list | tuple):

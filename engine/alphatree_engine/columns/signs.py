@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Collection
-
-import numpy as np
+from functools import lru_cache
 
 from alphatree_engine.columns.cells import MISSING_MARKS, narrow, numbers, simplify
 from alphatree_engine.columns.summary import RARE, Summary
@@ -25,12 +24,15 @@ _COUNTER = re.compile(
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|\d+|[A-Z]?[^\W\d_A-Z]+")
 
 
+@lru_cache(maxsize=2**12)
 def _words(name: str) -> str:
     return " ".join(_WORDS.findall(name)).lower()
 
 
 def why_ignored(column: Summary) -> str | None:
     """Why a tree could only memorise rows by this column. One with a typo is kept, so that the typo is reported."""
+    if column.type == "number" and not (column.padded or column.may_be_whole):
+        return None
     if column.n_rows >= MANY_VALUES and column.serial:
         return "identifier: a serial number"
     if column.type == "number" and _is_identifier(column):
@@ -44,7 +46,7 @@ def why_ignored(column: Summary) -> str | None:
 
 def as_amounts(column: Summary) -> Summary:
     """Padded numbers that are too many to be categories count as numbers. Any other column stays as it is."""
-    if not (_why_sparse(column) and column.digits):
+    if not (column.type == "text" and _why_sparse(column) and column.digits):
         return column
     amounts = Summary.of(column.series.as_numbers(), column.unnamed)
     amounts.padded = True
@@ -78,7 +80,7 @@ def fold_keys(columns: Collection[Summary]) -> tuple[str, str, str] | None:
     Time comes first. Of several identifiers that repeat, a tree would memorise the most by the one with most values.
     """
     for column in columns:
-        if column.type == "date" and column.in_order and np.nanmedian(days := column.series.values) < np.nanmax(days):
+        if column.type == "date" and column.in_order:
             return "time_column", column.name, "rows are in its order, so trees are scored on later rows"
     named = (each for each in columns if each.type == "text" or each.may_be_whole)
     named = (each for each in named if _SUBJECT.fullmatch(_words(each.name)) and (each.type == "text" or each.whole))

@@ -43,6 +43,7 @@ class Summary:
     n_rows: int
     unnamed = quoted = categorical = padded = False
     flaw: str | None = None
+    _series: Series | None = None
     _load: Callable[[], Series]
 
     def __init__(self, load: Callable[[], Series], **known: Any) -> None:
@@ -50,12 +51,16 @@ class Summary:
 
     @classmethod
     def of(cls, series: Series, unnamed: bool = False) -> "Summary":
-        known = {"name": series.name, "type": series.type, "n_rows": len(series.values), "flaw": series.flaw}
-        return cls(lambda: series, **known, quoted=series.quoted, categorical=series.categorical, unnamed=unnamed)
+        """Of a column at hand. A table may have thousands, so this is spelled out."""
+        self = object.__new__(cls)
+        self.name, self.type, self.n_rows = series.name, series.type or "text", len(series.values)
+        self.flaw, self.quoted, self.categorical = series.flaw, series.quoted, series.categorical
+        self.unnamed, self._series = unnamed, series
+        return self
 
     @property
     def series(self) -> Series:
-        return self._load()
+        return self._series or self._load()
 
     @fact
     def n_missing(self) -> int:
@@ -86,16 +91,18 @@ class Summary:
         others = filterfalse(_DIGITS.fullmatch, cells := self.series.cells)
         return all(narrow(cell) in MISSING_MARKS for cell in others) and any(map(is_code, cells))
 
-    @fact
+    @property
     def may_be_whole(self) -> bool:
-        if "whole" in vars(self):
-            return self.whole
-        return self.type == "number" and not any(value % 1 > 0 for value in self.series.values[:16].tolist())
+        """A glance, which spares most columns of amounts every other question."""
+        if self._series is None or not self.n_rows:
+            return self.type == "number" and self.n_rows > 0 and self.whole
+        values = self._series.values
+        return self.type == "number" and not (values.item(0) % 1 > 0 or values.item(-1) % 1 > 0)
 
     @fact
     def whole(self) -> bool:
         """Whether it holds numbers, and all are whole."""
-        if not (self.may_be_whole and self.n_known):
+        if self.type != "number" or not self.n_known:
             return False
         values = self.series.values
         return not ((np.floor(values) < values) | (np.abs(values) > np.float64(LONGEST_EXACT))).any()
@@ -106,6 +113,8 @@ class Summary:
         if not self.may_be_whole:
             return False
         values = self.series.values
+        if len(head := values[:16].tolist()) - len(set(head)) > 0.01 * self.n_rows:
+            return False
         # A sample of such numbers spans about as many as there are rows, unless many are missing.
         sample = spread_rows(values).astype(np.float64)
         if (span := float(sample.max()) - float(sample.min())) < self.n_rows / 4 or span > 2 * self.n_rows:
@@ -116,9 +125,12 @@ class Summary:
 
     @fact
     def in_order(self) -> bool:
-        """Whether most rows have a value, and its rank correlates at 0.9 or more with the next row's."""
+        """Whether most rows have a value, and its rank correlates at 0.9 or more with the next row's.
+
+        If most rows share the last value, it is a placeholder, and leaves no later rows to score on.
+        """
         known = self.series.values[self.series.known]
-        if len(known) < max(3, self.n_rows / 2):
+        if len(known) < max(3, self.n_rows / 2) or np.median(known) == known.max():
             return False
         starts = np.arange(len(known) - 1)
         starts = starts if len(starts) <= 20_000 else spread_rows(starts, 20_000)

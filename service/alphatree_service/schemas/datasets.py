@@ -23,10 +23,14 @@ class Contents(BaseModel):
     sheets: list[str] = Field([], description="All of its sheets.")
 
 
-class Dataset(Contents):
+class _Stored(BaseModel):
     id: str
     name: str | None
     created_at: datetime
+
+
+class Dataset(Contents, _Stored):
+    """A stored table. Its `id` is its first field."""
 
 
 class RetypeRequest(Fields):

@@ -1,13 +1,15 @@
 """A module that needs only the standard library. The tree is a flat table, since Python cannot nest 100 deep."""
 
+import math
 import re
+from collections.abc import Iterator
 from importlib.resources import files
 
-from alphatree_engine.columns.data import Label
+from alphatree_engine.columns.data import Column, Label
 from alphatree_engine.explain.wording import count, percent
-from alphatree_engine.export.code.json import Node, Split, nodes_of
 from alphatree_engine.model.pruned import Model
-from alphatree_engine.tree.forks import tested_features
+from alphatree_engine.tree.forks import Question, fork_at, tested_features
+from alphatree_engine.tree.structure import SPREAD, Tree
 
 _CARRIED = ("columns/cells.py", "export/code/standalone.py")
 _CLASSIFIER = '''
@@ -34,7 +36,7 @@ def predict_interval(row: dict) -> dict:
 
 def write(model: Model) -> bytes:
     tree, classes, tested = model.tree, model.target.levels, tested_features(model.tree)
-    (threshold, interval, _), nodes = tree.adjustment, list(nodes_of(tree))
+    (threshold, interval, margins), ids = tree.adjustment, tree.nodes["id"].tolist()
     sources = [files("alphatree_engine").joinpath(name).read_text("utf-8").split('"""', 2)[2] for name in _CARRIED]
     code = sources[0] + re.sub(r"(?m)^from (__future__|alphatree_engine).*\n", "", sources[1])
     spelling = {name: getattr(tree.spelling, name) for name in ("missing", "decimal", "date_order")}
@@ -57,31 +59,35 @@ def write(model: Model) -> bytes:
         f"    costs={tree.costs.tolist() or None},",
         f"    unseen_stops={tree.multiway},",
         f"    threshold={threshold},",
-        f"    margins={interval and {node.id: node.margin for node in nodes}},",
+        f"    margins={None if margins is None else dict(zip(ids, margins.tolist(), strict=True))},",
         "    nodes={",
-        *(f"        {_node(node)}," for node in nodes),
+        *_nodes(tree, ids),
         "    },",
         ")\n",
     ]
     return "\n".join(lines).encode()
 
 
-def _node(node: Node) -> str:
-    parts = [repr(node.n), repr(node.probabilities or [node.mean])]
-    if node.children:
-        splits = ", ".join(_split(split, node.children) for split in node.splits)
-        parts += [f"[{splits}]", repr(node.children), repr(None if node.missing == "spread" else node.missing)]
-    return f"{node.id}: ({', '.join(parts)})"
+def _nodes(tree: Tree, ids: list[int]) -> Iterator[str]:
+    figures = tree.nodes["weight"].tolist(), tree.arrays.values.tolist(), tree.nodes["n_children"].tolist()
+    for place, (weight, values, n_children) in enumerate(zip(*figures, strict=True)):
+        tests = ""
+        if n_children:
+            places, questions, missing = fork_at(tree, place)
+            children = ids[places.start : places.stop]
+            splits = ", ".join([_split(each, tree.features[each.feature], children) for each in questions])
+            tests = f", [{splits}], {children}, {None if missing == SPREAD else children[missing]}"
+        yield f"        {ids[place]}: ({weight}, {values}{tests}),"
 
 
-def _split(split: Split, children: list[int]) -> str:
-    if split.levels:
-        pairs = zip(split.levels, children, strict=True)
-        return repr((split.feature, {level: child for group, child in pairs for level in group}))
-    threshold = repr(split.threshold)
-    if isinstance(split.threshold, str):
-        threshold = "math.inf" if split.threshold == "known" else f"microseconds({threshold})"
-    return f"({split.feature!r}, {threshold}, {children[split.reversed]}, {children[not split.reversed]})"
+def _split(question: Question, feature: Column, children: list[int]) -> str:
+    if question.groups:
+        pairs = zip(question.groups, children, strict=True)
+        return repr((feature.name, {feature.show(code): child for group, child in pairs for code in group}))
+    threshold = "math.inf" if question.threshold == math.inf else repr(feature.show(question.threshold))
+    if feature.type == "date" and question.threshold < math.inf:
+        threshold = f"microseconds({threshold})"
+    return f"({feature.name!r}, {threshold}, {children[question.low]}, {children[1 - question.low]})"
 
 
 def _labels(labels: tuple[Label, ...] | None) -> str:
