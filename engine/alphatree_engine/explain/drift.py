@@ -46,11 +46,9 @@ def drift_of(model: Model, binder: Binder, rows: Rows) -> dict[str, Any]:
             features.append({"feature": feature.name, **figures, "tested": i in model.required})
     features.sort(key=lambda each: (-(each["psi"] or 0), -each["missing_share"]))
 
-    if _is_marked(leaves_psi, leaves_chance):
+    if is_marked(leaves_psi, leaves_chance):
         said.append(f"The rows fall into other leaves than the training rows did: leaves_psi is {leaves_psi:.2f}.")
-    if moved := [
-        each["feature"] for each in features if each["psi"] and _is_marked(each["psi"], each["psi_by_chance"])
-    ]:
+    if moved := [each["feature"] for each in features if is_marked(each["psi"], each["psi_by_chance"])]:
         said.append(f"The values of {_some(moved)} have moved far from those in training. Check how they are made.")
     if absent := [each.name for each in tree.features if each.name not in binder.required]:
         said.append(f"The rows lack {_some(absent)}, which the model does not test.")
@@ -95,8 +93,8 @@ def _psi(then: Any, now: Any) -> tuple[float, float]:
     return float(((new - old) * np.log(new / old)).sum()), float(2 * (used.sum() - 1) * (half_then + half_now))
 
 
-def _is_marked(psi: float, by_chance: float) -> bool:
-    return psi > MARKED + 2 * by_chance
+def is_marked(psi: float | None, by_chance: float) -> bool:
+    return psi is not None and psi > MARKED + 2 * by_chance
 
 
 def _some(names: list[str]) -> str:

@@ -12,10 +12,11 @@ from alphatree_engine.errors import InputError, Remedy, suggest
 from alphatree_engine.explain.explanations import explain, explanations
 from alphatree_engine.export.code.json_reader import from_json
 from alphatree_engine.export.pictures.curve import plot
+from alphatree_engine.export.review.report import report
 from alphatree_engine.model.pruned import Model
 from alphatree_engine.tree.structure import SPREAD
 
-__all__ = ["FORMATS", "Export", "explain", "explanations", "export", "from_json", "plot"]
+__all__ = ["FORMATS", "Export", "explain", "explanations", "export", "from_json", "plot", "report"]
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ FORMATS = {
     "python": Format("code.python", "text/x-python; charset=utf-8", "py"),
     "sql": Format("code.sql", "application/sql; charset=utf-8", "sql", ("table", "dialect", "keep"), can_spread=False),
     "onnx": Format("code.onnx", "application/octet-stream", "onnx", can_spread=False),
+    "pmml": Format("code.pmml", "application/xml", "pmml", can_spread=False),
     "dot": Format("pictures.dot", "text/vnd.graphviz; charset=utf-8", "dot", _DRAWING),
     "svg": Format("pictures.svg", "image/svg+xml", "svg", (*_DRAWING, "width")),
 }

@@ -26,16 +26,19 @@ def write(model: Model) -> bytes:
         if n_children:
             waiting += reversed(range(first_child, first_child + n_children))
             continue
-        clauses = [
-            rules.words(feature, clause, "missing" if clause.missing else None)
-            for feature, clause in rules.rule(place).items()
-        ]
         answer = term(tree.target.show(answers[place]))
         support = f"leaf {leaf}: {count(n_rows, 'row')}, support {percent(weight / total)}"
         facts = f"{support}; {shares[place]}" if tree.classifies else support
         facts += f"; from {plain(bounds[0][place])} to {plain(bounds[1][place])}" if bounds else ""
-        lines.append(f"\nIF {' AND '.join(clauses) or ALWAYS}\nTHEN {target} = {answer}  [{facts}]")
+        lines.append(f"\nIF {' AND '.join(clauses_of(rules, place)) or ALWAYS}\nTHEN {target} = {answer}  [{facts}]")
     return ("\n".join(lines) + "\n").encode()
+
+
+def clauses_of(rules: RuleBook, place: int) -> list[str]:
+    return [
+        rules.words(feature, clause, "missing" if clause.missing else None)
+        for feature, clause in rules.rule(place).items()
+    ]
 
 
 def notes(tree: Tree) -> list[str]:

@@ -130,7 +130,12 @@ class Fit:
     @property
     def warnings(self) -> list[str]:
         """What is likely to surprise in the table or the chosen model, with the remedy."""
-        return self.table_warnings + self._giveaway() + self._model_warnings()
+        return self.data_warnings + self._model_warnings()
+
+    @property
+    def data_warnings(self) -> list[str]:
+        """Those of `warnings` that hold whichever model is picked."""
+        return self.table_warnings + self._giveaway()
 
     def _giveaway(self) -> list[str]:
         """A feature that alone predicts almost perfectly is more often a copy of the target than a discovery."""
@@ -167,8 +172,8 @@ class Fit:
         names = ", ".join(repr(classes[code]) for code in unused[:10].tolist())
         more = f" and {len(unused) - 10} more" if len(unused) > 10 else ""
         return [
-            f"The chosen model never predicts {names}{more}. To catch a rare class, flag the rows whose probability "
-            "passes a threshold of your own, or give a loss_matrix, which sets one and leaves probabilities true."
+            f"The chosen model never predicts {names}{more}. To catch a rare class, adjust the model with a threshold "
+            "or a loss_matrix, either of which leaves probabilities true."
         ]
 
     def to_bytes(self) -> bytes:

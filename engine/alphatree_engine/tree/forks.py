@@ -48,6 +48,16 @@ def forks(tree: Tree) -> list[Fork | None]:
     return [fork_at(tree, place) if size else None for place, size in enumerate(tree.nodes["n_children"].tolist())]
 
 
+def nesting(forks: list[Fork | None]) -> list[int]:
+    """How deeply each subtree nests if the deepest branch of every node carries on beside the others."""
+    depths = [0] * len(forks)
+    for place, fork in reversed(list(enumerate(forks))):
+        if fork:
+            *_, second, most = sorted(depths[child] for child in fork.children)
+            depths[place] = max(most, second + 1)
+    return depths
+
+
 def tested_features(tree: Tree) -> dict[int, Column]:
     """The features that any split tests, by index."""
     return {i: tree.features[i] for i in sorted(set(tree.arrays.splits["feature"].tolist()))}

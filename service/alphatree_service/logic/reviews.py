@@ -1,13 +1,18 @@
-"""Judge a model on a table: its scores, and how far the rows have drifted."""
+"""Judge a model on a table: its scores, a report of them, and how far the rows have drifted."""
 
 from collections.abc import Callable
 from functools import partial
 
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
 from alphatree_engine import Data, Model
 from alphatree_engine.explain.drift import drift_binder, drift_of
 from alphatree_engine.explain.evaluation import scores_of
+from alphatree_engine.export.review.report import report_of
+from alphatree_service.database.rows import DatasetRow, TreeRow, fetch
 from alphatree_service.logic.catalog import Served
-from alphatree_service.logic.predictions import Input, check_answers, open_input, to_json
+from alphatree_service.logic.predictions import DatasetReference, Input, check_answers, open_input, to_json
 from alphatree_service.logic.room import NoRoom, Room, check_cells, limits_within
 from alphatree_service.logic.store import Store
 from alphatree_service.schemas.reviews import EvaluateQuery
@@ -22,6 +27,33 @@ def evaluate(store: Store, served: Served, source: Input, room: Room, query: Eva
     read = _reader(store, served, rival, source, room, query)
     scores = scores_of(served.model, read, query.weight, rival.model if rival else None, query.metric)
     return to_json({"model_id": served.id, **scores, **({"against": rival.id} if rival else {})})
+
+
+def report(store: Store, served: Served, source: Input, room: Room, query: EvaluateQuery) -> bytes:
+    if room.steps < Room().steps:
+        raise NoRoom(413, "A report reads the database and draws, which only a helper may.")
+    rival, facts, fit = store.catalog.model(query.against) if query.against else None, {"Model": served.id}, None
+    if served.tree_id:
+        with store.database.read() as session:
+            row = fetch(session, TreeRow, served.tree_id)
+            facts |= {"Name": row.name or "", "Training rows": _dataset_name(session, row.dataset_id)}
+        facts |= {"Grown": f"{row.created_at:%Y-%m-%d %H:%M} UTC", "Training weights": row.plan["weight"] or ""}
+        fit = (served.sequence or store.catalog.tree(served.tree_id)).fit
+    if isinstance(source, DatasetReference):
+        with store.database.read() as session:
+            facts["Test rows"] = _dataset_name(session, source.id)
+    facts |= {"Test weights": query.weight or "", "The other model": rival.id if rival else ""}
+    read, given = (
+        _reader(store, served, rival, source, room, query),
+        {name: text for name, text in facts.items() if text},
+    )
+    page = report_of(served.model, read, query.weight, rival.model if rival else None, query.metric, fit, given)
+    return page.encode()
+
+
+def _dataset_name(session: Session, dataset_id: str) -> str:
+    name = session.scalar(select(DatasetRow.name).filter_by(id=dataset_id)) if dataset_id.isprintable() else None
+    return f"{name} ({dataset_id})" if name else dataset_id
 
 
 def drift(store: Store, served: Served, source: Input, room: Room, options: ReadOptions) -> bytes:

@@ -11,7 +11,7 @@ from alphatree_engine.settings.choosing import SELECTORS, Pruning, Selector, che
 from alphatree_engine.settings.deciding import Adjusting
 from alphatree_service.schemas.common import Count, Label, Page, Pixels, schema_of
 
-ExportFormat = Literal["rules", "json", "python", "sql", "onnx", "dot", "svg"]
+ExportFormat = Literal["rules", "json", "python", "sql", "onnx", "pmml", "dot", "svg"]
 
 
 class SelectorQuery(schema_of(Selector, BaseModel)):  # type: ignore[misc]

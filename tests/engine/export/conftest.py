@@ -1,11 +1,13 @@
+import shutil
 import sqlite3
 from contextlib import closing
+from functools import partial
 
 import duckdb
 import psycopg
 import pytest
 
-from tests.engine.export.runners import Database
+from tests.engine.export.runners import Database, Pmml
 from tests.servers import eventually
 
 # None of these may change an answer.
@@ -35,3 +37,17 @@ def database(request):
         for setting in UNUSUAL_SETTINGS[request.param]:
             opened.cursor.execute(setting)
         yield opened
+
+
+@pytest.fixture(scope="session")
+def pmml():
+    """Loads a model's export into JPMML, the reference evaluator, which runs in a process of its own."""
+    if not shutil.which("java"):
+        pytest.skip("Java is not installed")
+    from jpmml_evaluator.py4j import Py4JBackend
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")  # The run is short.
+        backend = Py4JBackend()
+    yield partial(Pmml, backend)
+    Py4JBackend.destroyGateway()

@@ -63,6 +63,25 @@ class Onnx:
         return list(zip(*(column for each in outputs for column in np.atleast_2d(each.T).tolist()), strict=True))
 
 
+class Pmml:
+    def __init__(self, backend, model):
+        from jpmml_evaluator import make_evaluator
+
+        self.evaluator = make_evaluator(export(model, "pmml", missing="heaviest").content, backend).verify()
+        self.outputs = [field.getName() for field in self.evaluator.getOutputFields()]
+
+    def run(self, rows):
+        """None for a row at which it stops."""
+        table, errors = self.evaluator.evaluateAll(pd.DataFrame(rows, dtype=object), error_col=None, parallelism=1)
+        self.errors = () if errors is None else set(errors.dropna())
+        stopped = [False] * len(rows) if errors is None else errors.notna()
+        answers = table.reindex(columns=self.outputs).itertuples(index=False)
+        return [
+            None if stop else (first, int(leaf), *rest)
+            for stop, (first, leaf, *rest) in zip(stopped, answers, strict=True)
+        ]
+
+
 def _tensor(feature, cells):
     if feature.type == "text":
         return np.array([cell or "" for cell in cells], object)

@@ -240,6 +240,19 @@ def test_onnx_follows_or_stops(served, name):
     model.assert_followed_or_stopped(run, [] if table.typed else table.doubtful)
 
 
+@each_table
+def test_pmml_follows_or_stops(served, name, pmml):
+    """What an evaluator makes of a cell that /predict refuses is its own affair."""
+    table, model = TABLES[name], served(name)
+    evaluator = pmml(model.model)
+    answers = {
+        repr(cell): evaluator.run([{"x": cell}])[0] for cell in model.cells if model.answers[repr(cell)] != STOPS
+    }
+    followed = {cell: answer[0] for cell, answer in answers.items() if answer}
+    assert followed == {cell: model.answers[cell] for cell in followed}
+    assert followed.keys() >= set(map(repr, table.typed or ["STRASSE", "Омск", "unknown ", ""] * (name == "levels")))
+
+
 def test_three_decimals_are_read_as_in_the_training_file_or_not_at_all(served, database):
     """/predict reads the text 1.234 as a fraction in JSON, and as thousands in a file like the training one."""
     model = served("decimal comma")

@@ -35,7 +35,8 @@ def test_a_predict_key_only_predicts(locked):
             assert refusal(nobody.post(path, json=[KEEP]), 401)
             assert "dataset" in refusal(client.post(path, json={"dataset_id": tree["dataset_id"]}), 403)
         assert client.get(f"/v2/models/{tree['model']['id']}").status_code == 200
-        for method, path in [("GET", model), ("POST", f"{model}/evaluate"), ("DELETE", f"/v1/trees/{tree['id']}")]:
+        reviews = [("POST", f"{model}/{action}") for action in ("evaluate", "adjust", "drift", "report")]
+        for method, path in [("GET", model), *reviews, ("DELETE", f"/v1/trees/{tree['id']}")]:
             assert "predict" in refusal(client.request(method, path), 403)
 
 

@@ -117,3 +117,17 @@ def test_drift_needs_neither_the_target_nor_the_training_dataset(api):
     assert ok(api.post(f"/v1/models/{stump['id']}/drift", json=stored)) == found
     assert len(ok(post(api, stump, "drift", rows.select("debt")))["features"]) == 1
     assert "'debt'" in refusal(post(api, stump, "drift", rows.select("age")))
+
+
+def test_the_report_names_what_it_is_about(api):
+    tree, rows = grow(api), loans(200, 7)
+    strict, held = ok(adjust(api, tree["model"], threshold=0.2)), api.upload(csv(rows), name="<May>")["id"]
+    query = {"against": tree["model"]["id"], "weight": "w"}
+    page = api.post(f"/v1/models/{strict['id']}/report", json={"dataset_id": held}, params=query)
+    assert page.headers["content-type"] == "text/html; charset=utf-8"
+    assert "default-src 'none'" in page.headers["content-security-policy"]
+    for text in (strict["id"], tree["dataset_id"], f"&lt;May&gt; ({held})", "Settings of the tree", "0.2 or more"):
+        assert text in page.text
+    imported = ok(api.post("/v1/models", content=api.get(f"/v1/models/{strict['id']}/export?format=json").content))
+    assert "Settings of the tree" not in post(api, imported, "report", rows).raise_for_status().text
+    assert "'y'" in refusal(post(api, imported, "report", rows.drop("y")))

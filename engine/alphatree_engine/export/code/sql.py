@@ -16,7 +16,7 @@ from alphatree_engine.export.code.sql_cells import CellReader
 from alphatree_engine.export.code.sql_dialects import DIALECTS, Dialect
 from alphatree_engine.model.prediction import node_bounds, node_predictions
 from alphatree_engine.model.pruned import Model
-from alphatree_engine.tree.forks import Fork, Question, forks, tested_features
+from alphatree_engine.tree.forks import Fork, Question, forks, nesting, tested_features
 from alphatree_engine.tree.structure import Tree
 
 _FAN_OUT = 16
@@ -68,11 +68,7 @@ def _subquery(sql: Dialect, columns: Iterable[str], source: str, alias: str) -> 
 class _Router:
     def __init__(self, sql: Dialect, tree: Tree) -> None:
         self.sql, self.tree, self.forks, self.ids = sql, tree, forks(tree), tree.nodes["id"].tolist()
-        self.nesting = [0] * len(self.ids)
-        for place, fork in reversed(list(enumerate(self.forks))):
-            if fork:
-                *_, second, most = sorted(self.nesting[child] for child in fork.children)
-                self.nesting[place] = max(most, second + 1)
+        self.nesting = nesting(self.forks)
 
     def ends(self) -> list[int]:
         """The nodes that can answer a row, in the order of their ids."""

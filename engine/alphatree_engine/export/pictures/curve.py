@@ -59,8 +59,11 @@ class _Axes:
         return self.bottom - (self.bottom - self.top) * (error / self.high) ** self.power
 
 
-def plot(fit: Fit, width: int = 880, height: int = 340) -> str:
-    """The error curves of a tree's sequence, with the standard-error band and the steps that can be chosen."""
+def plot(fit: Fit, width: int = 880, height: int = 340, marked: int | None = None) -> str:
+    """The error curves of a tree's sequence, with the standard-error band and the steps that can be chosen.
+
+    An upright line shows the step that is `marked`.
+    """
     steps, training = fit.sequence, training_errors(fit)
     error, error_se = steps.error, steps.error_se
     highest = max(
@@ -101,6 +104,10 @@ def plot(fit: Fit, width: int = 880, height: int = 340) -> str:
                 + _dot(kind, (edges[step] + edges[step + 1]) / 2, heights[step], n_inside)
                 + "</g>"
             )
+    if marked is not None:
+        x, is_left = (edges[marked] + edges[marked + 1]) / 2, edges[marked] < width / 2
+        body.append(f'<path class="axis" d="M{x:.1f} {axes.top}V{axes.bottom}"/>')
+        body.append(label(x + (5 if is_left else -5), axes.top + 14, "This model", "", "start" if is_left else "end"))
     title = f"{_metric(fit)} against α, over {count(len(steps), 'step')}"
     return frame("plot", width, height, title, _STYLE, body, **rim, alpha_min=alpha_min, alpha_max=alpha_max)
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from alphatree_service.api.bodies import receive_upload
-from alphatree_service.api.conventions import ModelId
+from alphatree_service.api.conventions import INERT, ModelId
 from alphatree_service.api.direct import Answer, DirectRoute
 from alphatree_service.api.openapi import EXAMPLE_ROWS, table_body
 from alphatree_service.api.rows import find_model, work_on
@@ -29,6 +29,19 @@ async def evaluate(model_id: ModelId, request: Request, query: Annotated[Evaluat
 async def drift(model_id: ModelId, request: Request, query: Annotated[ReadOptions, Query()]) -> Response:
     """The rows need no target, and the training dataset may have been deleted."""
     return Answer(await _review(request, model_id, reviews.drift, query))
+
+
+@router.post(
+    "/report",
+    response_class=Response,
+    responses={200: {"content": {"text/html": {"schema": {"type": "string"}}}}},
+    summary="Write a report for a reviewer",
+    openapi_extra=TABLE,
+)
+async def report(model_id: ModelId, request: Request, query: Annotated[EvaluateQuery, Query()]) -> Response:
+    """One HTML file, with the data, the settings, the tree, its rules and all of `evaluate`. It works offline."""
+    page = await _review(request, model_id, reviews.report, await _with_rival(request, query))
+    return Response(page, 200, {"Content-Disposition": 'inline; filename="report.html"', **INERT}, "text/html")
 
 
 async def _with_rival(request: Request, query: EvaluateQuery) -> EvaluateQuery:

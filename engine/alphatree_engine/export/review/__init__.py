@@ -1,0 +1,1 @@
+"""One HTML file that a reviewer can read, print and sign."""
