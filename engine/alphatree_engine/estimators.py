@@ -5,7 +5,7 @@ import math
 import sys
 from dataclasses import make_dataclass, replace
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 from warnings import warn
 
 import numpy as np
@@ -14,9 +14,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_clas
 from sklearn.model_selection import check_cv
 from sklearn.utils.validation import check_array, check_is_fitted, check_random_state, column_or_1d, validate_data
 
+from alphatree_engine.columns.frames import as_data
+from alphatree_engine.columns.raw import as_table
 from alphatree_engine.compute.arrays import Floats, Ints
 from alphatree_engine.compute.threads import usable_threads
 from alphatree_engine.errors import InputError
+from alphatree_engine.explain.evaluation import evaluate
 from alphatree_engine.model.fitted import Fit
 from alphatree_engine.model.prediction import Prediction
 from alphatree_engine.model.pruned import Model
@@ -34,16 +37,25 @@ _RENAMED = {"folds": "cv", "class_weights": "class_weight", "seed": "random_stat
 
 
 class _Tree(BaseEstimator):  # type: ignore[misc]
-    """What the two estimators share."""
+    """What the estimators share."""
+
+    _task: ClassVar[str]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, validation: Any = None) -> Self:
         """Grow the tree and prune it. Rows with equal `groups` share a fold. `validation` is a pair like (X, y)."""
+        return self._fit(X, y, sample_weight, groups, validation)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any, validation: Any, **columns: Any) -> Self:
         table, labels = self._table(X, reset=True), self._labels(y)
         options = {name: value for name in declared(Pruning) if (value := getattr(self, name, None)) is not None}
         method, settings = options.pop("method", "cost_complexity"), self._settings(len(labels))
+        settings |= {role: cells for role, cells in columns.items() if cells is not None}
         if self.algorithm == "distilled":  # There it is the size to grow to.
             settings["max_leaves"] = options.pop("max_leaves", None)
-        needs_scores = method == "cost_complexity" and (not options or options.get("select", "grown") != "grown")
+        picks = options.keys() - {"nodes"}
+        needs_scores = method in ("cost_complexity", "manual") and (
+            not picks or options.get("select", "grown") != "grown"
+        )
         if self.cv is not None and not isinstance(self.cv, Integral):
             settings["folds"], groups = list(check_cv(self.cv).split(table, labels, groups)), None
         weights = np.full(len(labels), sample_weight) if isinstance(sample_weight, Real) else sample_weight
@@ -109,7 +121,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         for name, least in ("min_samples_leaf", 1), ("min_samples_split", 2):
             if isinstance(share := settings.get(name), float) and 0 < share <= 1:
                 settings[name] = max(least, math.ceil(share * n_rows))
-        return settings | {"task": "classification" if is_classifier(self) else "regression"}
+        return settings | {"task": self._task}
 
     def _threads(self) -> int | None:
         """As in joblib, -1 is every core and -2 all but one."""
@@ -164,10 +176,13 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
 
     def _answer(self, X: Any) -> Prediction:
         check_is_fitted(self)
-        table, model = self._table(X, reset=False), self.model_
+        return self.model_.answer(self.model_.binder.encode(self._bound(X)), self._threads())
+
+    def _bound(self, X: Any) -> Any:
+        table = self._table(X, reset=False)
         if hasattr(table, "columns") and not hasattr(self, "feature_names_in_"):
-            table = {own: table[name] for own, name in zip(model.binder.header, table.columns, strict=True)}
-        return model.answer(model.binder.encode(table), self._threads())
+            return {own: table[name] for own, name in zip(self.model_.binder.header, table.columns, strict=True)}
+        return table
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "tree_")
@@ -206,7 +221,9 @@ def _with_parameters(task: str) -> Any:
         name for name, (_, about) in settings.items() if about.task in (None, task) and name not in ("task", "step")
     ]
     fields = [(_RENAMED.get(name, name), Any, 0 if name == "seed" else None) for name in (*names, "n_jobs")]
-    return make_dataclass("_Parameters", fields, bases=(_Tree,), kw_only=True, repr=False, eq=False)
+    return make_dataclass(
+        "_Parameters", fields, bases=(_Tree,), namespace={"_task": task}, kw_only=True, repr=False, eq=False
+    )
 
 
 class TreeClassifier(ClassifierMixin, _with_parameters("classification")):  # type: ignore[misc]
@@ -237,6 +254,54 @@ class TreeClassifier(ClassifierMixin, _with_parameters("classification")):  # ty
 class TreeRegressor(RegressorMixin, _with_parameters("regression")):  # type: ignore[misc]
     """A regression tree. Its parameters and attributes are those of `TreeClassifier` that apply to numbers."""
 
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        validation: Any = None,
+        exposure: Any = None,
+    ) -> Self:
+        """With an `exposure` for each row, `y` holds counts, and the tree predicts their rate."""
+        self._fit(X, y, sample_weight, groups, validation, exposure=exposure)
+        return self
+
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's predicted number."""
         return np.asarray(self._answer(X).values)
+
+
+class TreeSurvival(_with_parameters("survival")):  # type: ignore[misc]
+    """A relative-risk tree. `y` holds times, and the parameter `event` names a column of X.
+
+    Or else `y` is a structured array of the event and the time, as in scikit-survival.
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, validation: Any = None) -> Self:
+        events, times = _events_and_times(y)
+        if isinstance(validation, tuple | list) and len(validation) > 1:
+            table, (own_events, own_times) = as_table(validation[0]).columns, _events_and_times(validation[1])
+            validation = (table if own_events is None else {**table, "event": own_events}, own_times, *validation[2:])
+        self._fit(X, times, sample_weight, groups, validation, event=events)
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each row's hazard, relative to that of all training rows."""
+        return np.asarray(self._answer(X).values)
+
+    def predict_survival(self, X: Any, times: Any) -> Floats:
+        """Each row's chance of outlasting each of the times."""
+        return np.asarray(self._answer(X).survival(times))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float | None:
+        """Harrell's concordance."""
+        check_is_fitted(self)
+        events, times = _events_and_times(y)
+        data = as_data(self._bound(X), times, weights=sample_weight, event=events, like=self.model_)
+        return evaluate(self.model_, data)["concordance"]  # type: ignore[no-any-return]
+
+
+def _events_and_times(y: Any) -> tuple[Any, Any]:
+    names: Any = getattr(getattr(y, "dtype", None), "names", None) or ()
+    return (y[names[0]], y[names[1]]) if len(names) == 2 else (None, y)

@@ -14,7 +14,7 @@ import numpy as np
 
 from alphatree_engine.columns import cells
 from alphatree_engine.columns.data import UNSEEN, Column, ColumnType, Data, Label, Spelling
-from alphatree_engine.columns.encoding import usable_rows
+from alphatree_engine.columns.encoding import outcomes, usable_rows
 from alphatree_engine.columns.raw import RawTable, as_table
 from alphatree_engine.columns.series import PLAIN_NUMBERS, Series
 from alphatree_engine.columns.signs import unknown_labels
@@ -87,10 +87,10 @@ class Binder:
         `weight` is used if the table has that column. Classes that training never saw follow the target's own.
         """
         y, reader = y or target.name, _Reader(target, self.spelling)
-        names = self.names_in(table, y, weight)
+        names, companion = self.names_in(table, y, weight, target.companion), target.companion
         values, said = self._read(table, names)
         wanted: dict[str, ColumnType] = {names[y]: reader.type} | ({names[weight]: "number"} if weight in names else {})
-        columns = self._typed(table, wanted)
+        columns = self._typed(table, wanted | ({names[companion.name]: companion.type} if companion else {}))
         codes, new = reader.encode(columns[names[y]])
         labels = list(map(str, (*(target.levels or ()), *new))) if target.type == "text" else []
         if unknown := tuple(label for label in unknown_labels(labels) if label in new):
@@ -98,15 +98,15 @@ class Binder:
         if new:
             target, said = replace(target, levels=(*(target.levels or ()), *new)), [*said, _never_seen(target, new)]
         weighed = columns[names[weight]] if weight in names else None
-        kept, weights, left_out = usable_rows(Series(target.name, "number", codes), weighed)
+        beside = columns[names[companion.name]] if companion else None
+        kept, weights, left_out = usable_rows(Series(target.name, "number", codes), weighed, beside)
         if kept is not None:
             values, codes = values[kept], codes[kept]
         return Data(
             values,
             self.features,
-            codes,
-            target,
-            weights,
+            **outcomes(target, codes, beside and beside.take(kept)),
+            weights=weights,
             kept=kept,
             spelling=self.spelling,
             warnings=(*said, *left_out),
@@ -117,11 +117,13 @@ class Binder:
             table = dict(zip(table.columns.tolist(), table.to_numpy(object).T.tolist(), strict=True))
         return as_table(table, self.header, self._names)
 
-    def names_in(self, table: RawTable, target: str | None = None, weight: str | None = None) -> dict[str, str]:
+    def names_in(
+        self, table: RawTable, target: str | None = None, weight: str | None = None, companion: Column | None = None
+    ) -> dict[str, str]:
         """The table's name for each column that is read: its own, or the only one that is much like it."""
         if not (target or weight or table.absent) and self.required.keys() <= table.columns.keys():
             return self._own_names
-        needed = self.required if target is None else [*self.required, target]
+        needed = self.required if target is None else [*self.required, target, *([companion.name] if companion else [])]
         names = {name: name for name in (*needed, *filter(None, [weight])) if name in table.columns}
         if len(names) < len(needed) + bool(weight):
             known = {*self._names, *needed, *filter(None, [weight])}
@@ -129,9 +131,8 @@ class Binder:
             alike, rivals = cells.by_simple_form(spare), cells.by_simple_form(lacking)
             names |= {name: alike[simple] for simple, name in rivals.items() if simple in alike}
             if lost := [name for name in needed if name not in names]:
-                remedy = (
-                    "It is the target, which scoring needs." if lost[0] == target else "Send null for unknown values."
-                )
+                remedy = "It is the target, which scoring needs." if lost[0] == target else "Scoring needs it."
+                remedy = "Send null for unknown values." if lost[0] in self.required else remedy
                 if close := get_close_matches(lost[0], spare[:1000], n=1):
                     remedy = f"Should {quote(close[0])} be {quote(lost[0])}?"
                 listed = ", ".join(map(quote, lost[:12])) + (", …" if len(lost) > 12 else "")

@@ -11,6 +11,7 @@ from alphatree_engine.errors import InputError
 
 Label = str | int | float | bool
 ColumnType = Literal["number", "boolean", "date", "text"]
+Task = Literal["classification", "regression", "survival"]
 
 UNSEEN = -1
 """The code of a level or class that training never saw."""
@@ -37,13 +38,30 @@ class Spelling:
 class Column:
     """A feature or the target.
 
-    With `levels` (sorted) it is categorical, and a cell holds the index of its level. Without, a cell holds a
-    number, or a date as microseconds since 1970 in UTC. NaN is a missing value in both.
+    With `levels` it is categorical, and a cell holds the index of its level. Without, a cell holds a number, or a
+    date as microseconds since 1970 in UTC. NaN is a missing value in both.
     """
 
     name: str
     type: ColumnType = "number"
     levels: tuple[Label, ...] | None = None
+    ordered: bool = False
+    """Whether the levels have an order of their own, in which they stand. Any others are sorted."""
+    exposure: str | None = None
+    event: str | None = None
+    """The columns that go with a target of counts, and with one of times."""
+
+    @property
+    def task(self) -> Task:
+        """Of a target."""
+        return "classification" if self.is_categorical else "regression" if self.event is None else "survival"
+
+    @property
+    def companion(self) -> "Column | None":
+        """The column without which a target's values cannot be judged."""
+        if self.event is not None:
+            return Column(self.event, "boolean", (False, True))
+        return None if self.exposure is None else Column(self.exposure)
 
     @property
     def is_categorical(self) -> bool:
@@ -86,6 +104,9 @@ class Data:
     ignored: tuple[dict[str, str], ...] = ()
     """The `column` and the `reason` of each that the default features leave out."""
     warnings: tuple[str, ...] = ()
+    exposure: Floats | None = None
+    times: Floats | None = None
+    """In survival these are the target. Then `y` is the event, and `exposure` comes from a tree's baseline hazard."""
 
     def __post_init__(self) -> None:
         n_rows = len(self.y)
@@ -105,17 +126,37 @@ class Data:
         if self.values.dtype != np.float64 or self.y.dtype != np.float64:
             raise InputError("Encoded rows and their target are arrays of float64. Encode rows with as_data.")
         self.target.check_codes(self.y)
+        self._check_companions()
         for j, feature in enumerate(self.features):
             if feature.is_categorical:
                 feature.check_codes(self.values[:, j])
 
+    def _check_companions(self) -> None:
+        name, exposure, event = self.target.name, self.target.exposure, self.target.event
+        as_named = (self.times is None) == (event is None) and (event or (self.exposure is None) == (exposure is None))
+        if not as_named or any(each is not None and each.shape != self.y.shape for each in (self.exposure, self.times)):
+            raise InputError("Give each row the exposure or the time that the target names. Encode rows with as_data.")
+        if self.exposure is not None and exposure:
+            fits = (self.exposure > 1e-100) & (self.exposure < 1e100)
+            self.refuse_any(~fits, self.exposure, exposure, "An exposure must be above zero, and of a usable size")
+        if self.times is not None and event:
+            self.refuse_any(~np.isfinite(self.times) | (self.times < 0), self.times, name, "A time runs from 0 up")
+            self.refuse_any((self.y != 0) & (self.y != 1), self.y, event, "An event is 1, or 0 if it was not seen")
+
+    def refuse_any(self, wrong: Mask, cells: Floats, name: str, rule: str) -> None:
+        """Name the first cell that breaks a rule, by its row in the user's table."""
+        if wrong.any():
+            at = int(wrong.argmax())
+            row = 1 + (at if self.kept is None else int(np.flatnonzero(self.kept)[at]))
+            raise InputError(f"{rule}, but {name!r} is {cells[at]:.15g} in row {row}. Correct it, or leave it out.")
+
     def check_encoded_as(self, features: tuple[Column, ...], target: Column) -> None:
         """Codes mean nothing to a tree that gave them to other levels. Further classes may follow the tree's own."""
         classes = self.target.levels and self.target.levels[: len(target.levels or ())]
-        if self.features != features or classes != target.levels:
+        if self.features != features or classes != target.levels or self.target.companion != target.companion:
             raise InputError("These rows are encoded differently from the tree's. Use as_data(table, y, like=tree).")
 
     def take(self, rows: Ints) -> Self:
         """A copy of some rows."""
-        arrays = {name: getattr(self, name) for name in ("values", "y", "weights", "fold_keys")}
+        arrays = {name: getattr(self, name) for name in ("values", "y", "weights", "fold_keys", "exposure", "times")}
         return replace(self, kept=None, **{name: array[rows] for name, array in arrays.items() if array is not None})

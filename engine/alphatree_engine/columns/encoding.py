@@ -1,15 +1,18 @@
 """From typed columns and a plan to the rows that a tree grows on."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from alphatree_engine.columns.data import Column, ColumnType, Data, Spelling
-from alphatree_engine.columns.plan import Plan
-from alphatree_engine.columns.series import Series
+from alphatree_engine.columns.cells import UNSEEN, Feature, narrow, spell, truth
+from alphatree_engine.columns.data import Column, ColumnType, Data, Label, Spelling
+from alphatree_engine.columns.plan import MOST_ORDERED, Plan
+from alphatree_engine.columns.series import Series, to_label
 from alphatree_engine.compute.arrays import Floats, Mask
-from alphatree_engine.errors import InputError, quote
+from alphatree_engine.errors import InputError, quote, suggest
 
 FOLD_ROLES: tuple[Any, ...] = ("fold_column", "group_column", "time_column")
 Scan = Callable[[Sequence[str]], Iterable[Series]]
@@ -22,10 +25,13 @@ def encode(plan: Plan, scan: Scan, spelling: Spelling, matrix: Floats | None = N
     `matrix` is the features side by side, if the caller has them so and none is categorical.
     """
     role, key = next(((role, name) for role in FOLD_ROLES if (name := getattr(plan, role)) is not None), (None, None))
-    roles = {series.name: series for series in scan([name for name in (plan.target, plan.weight, key) if name])}
+    names = [name for name in (plan.target, plan.weight, plan.exposure, plan.event, key) if name]
+    roles = {series.name: series for series in scan(names)}
+    companion = roles.get(plan.exposure or plan.event or "")
     labels = roles[plan.target].tidied(tuple(plan.unknown)) if plan.unknown else roles[plan.target]
-    kept, weights, warnings = usable_rows(labels, None if plan.weight is None else roles[plan.weight])
+    kept, weights, warnings = usable_rows(labels, roles.get(plan.weight or ""), companion)
     target, y = _encode(labels.take(kept), plan.task == "classification")
+    target = replace(target, exposure=plan.exposure, event=plan.event)
     if plan.unknown:
         marks = ", ".join(map(quote, plan.unknown))
         warnings.append(
@@ -39,7 +45,10 @@ def encode(plan: Plan, scan: Scan, spelling: Spelling, matrix: Floats | None = N
         values = np.empty((len(y), len(features)), order="F")
         place, categorical = {name: j for j, name in enumerate(features)}, set(plan.categorical)
         for each in scan(plan.features):
-            features[each.name], values[:, place[each.name]] = _encode(each.take(kept), each.name in categorical)
+            column, cells = _encode(each.take(kept), each.name in categorical)
+            if each.name in plan.ordered:
+                column, cells = _in_order(column, cells, plan.ordered[each.name])
+            features[each.name], values[:, place[each.name]] = column, cells
     else:
         values = matrix if kept is None else matrix[kept]
 
@@ -49,9 +58,8 @@ def encode(plan: Plan, scan: Scan, spelling: Spelling, matrix: Floats | None = N
     return Data(
         values,
         tuple(features.values()),
-        np.asarray(y, np.float64),
-        target,
-        weights,
+        **outcomes(target, np.asarray(y, np.float64), companion and companion.take(kept)),
+        weights=weights,
         fold_keys=None if keys is None else np.asarray(keys, np.float64),
         fold_role=role,
         fold_name=key,
@@ -62,9 +70,13 @@ def encode(plan: Plan, scan: Scan, spelling: Spelling, matrix: Floats | None = N
     )
 
 
-def usable_rows(target: Series, weight: Series | None) -> tuple[Mask | None, Floats | None, list[str]]:
+def usable_rows(
+    target: Series, weight: Series | None, companion: Series | None = None
+) -> tuple[Mask | None, Floats | None, list[str]]:
     """The rows that have a target and a weight above zero, unless all do; their weights; a count of the others."""
     kept, weights, lack = target.known, None, f"no value of {quote(target.name)}"
+    if companion is not None:
+        kept, lack = kept & companion.known, f"{lack} or {quote(companion.name)}"
     if weight is not None:
         weights, lack = np.asarray(weight.as_numbers().values, np.float64), lack + ", or no weight above zero"
         if (weights < 0).any():
@@ -75,6 +87,48 @@ def usable_rows(target: Series, weight: Series | None) -> tuple[Mask | None, Flo
     if n_kept == len(kept):
         return None, weights, []
     return kept, None if weights is None else weights[kept], [f"Left out {len(kept) - n_kept} row(s) with {lack}."]
+
+
+def outcomes(target: Column, cells: Floats, companion: Series | None) -> dict[str, Any]:
+    """The fields of `Data` that a target's cells fill, with those of the column that goes with it."""
+    if companion is None:
+        return {"target": target, "y": cells}
+    if target.event is None:
+        return {"target": target, "y": cells, "exposure": np.asarray(companion.as_numbers().values, np.float64)}
+    companion, events = companion.factored(), list[float]()
+    for cell in companion.cells:
+        events.append(float(cell) if isinstance(cell, int | float) else truth(narrow(spell(cell))))
+        if np.isnan(events[-1]):
+            raise InputError(f"An event is 1 or 0, or true or false, but {quote(target.event)} holds {quote(cell)}.")
+    return {"target": target, "y": companion.spread(events), "times": cells}
+
+
+def _in_order(column: Column, cells: Floats, order: Sequence[Label]) -> tuple[Column, Floats]:
+    """With its levels in a user's order. One that no row holds keeps its place, for the rows that will."""
+    if len(order) > MOST_ORDERED:
+        raise InputError(f"ordered lists {len(order):,} levels of {quote(column.name)}; the limit is {MOST_ORDERED}.")
+    codes = dict[Label, float]()
+    for label in order:
+        if (level := level_named(column, label, "ordered", True)) in codes:
+            raise InputError(f"ordered lists {quote(label)} twice for {quote(column.name)}. List each level once.")
+        codes[level] = len(codes)
+    for level in column.levels or ():
+        if level not in codes:
+            raise InputError(f"{quote(column.name)} has the level {quote(level)}, which ordered does not list. Add it.")
+    recoded = np.array([*map(codes.__getitem__, column.levels or ()), np.nan])
+    return replace(column, levels=tuple(codes), ordered=True), recoded[np.nan_to_num(cells, nan=-1).astype(np.intp)]
+
+
+def level_named(column: Column, label: Label, setting: str, may_be_new: bool = False) -> Label:
+    """The level that a setting means, read as a cell would be."""
+    with suppress(ValueError):
+        level: Label = Feature(column.type, column.levels).read(label)
+        if level is not UNSEEN and level is not None:
+            return level
+        if level is UNSEEN and may_be_new:
+            return spell(label) if column.type == "text" else to_label(Feature(column.type).read(label), column.type)
+    hint = suggest(label, column.levels or ())
+    raise InputError(f"{setting} names {quote(label)}, which is not a level of {quote(column.name)}. {hint}")
 
 
 def _encode(series: Series, categorical: bool) -> tuple[Column, Floats]:

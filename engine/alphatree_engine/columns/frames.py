@@ -26,6 +26,8 @@ def as_data(
     names: Iterable[str] | None = None,
     weights: Any = None,
     weight: str | None = None,
+    exposure: Any = None,
+    event: Any = None,
     features: Names | None = None,
     exclude: Names | None = None,
     categorical: Names | None = None,
@@ -35,22 +37,27 @@ def as_data(
 ) -> Data:
     """Encode a table with its target, leaving out rows that have no target or no weight.
 
-    `y` has a value for each row or names a column; so do `weights` and `weight`. `spelling` overrides what the cells
+    `y` has a value for each row or names a column; so do `weights` and `weight`, `exposure` and `event`. `spelling`
+    overrides what the cells
     show, and `request` is the rest of what `plan_training` takes. To encode validation rows, give the fit or model
     whose columns they must match as `like`.
     """
     binder = like and Binder(like.features, getattr(like, "tree", like).spelling)
     raw = binder.as_table(table) if binder else as_table(table, *([] if names is None else [list(names)]))
     raw, header = replace(raw, columns=dict(raw.columns), given=spelling), list(raw.columns)
-    name = y if isinstance(y, str) else str(getattr(y, "name", None) or "y")
-    if hasattr(y, "equals") and name in raw.columns and type(own := raw.columns[name]) is type(y) and own.equals(y):
-        y = name  # It was left in the table, and must not predict itself.
-    target = find_column(header, y, "y") if isinstance(y, str) else _add(raw, name, y)
+    name, target = (find_column(header, y, "y"),) * 2 if isinstance(y, str) else _beside(raw, y, "y")
     if weights is not None:
         if weight is not None:
             raise InputError("Give weights or weight, not both.")
         weight = _add(raw, "weights", np.full(raw.n_rows, weights) if np.isscalar(weights) else weights)
+    companions = {role: cells for role, cells in {"exposure": exposure, "event": event}.items() if cells is not None}
+    for role, cells in companions.items():
+        request[role] = find_column(header, cells, role) if isinstance(cells, str) else _beside(raw, cells, role)[1]
     if binder:
+        for role in companions:
+            if (own := getattr(like.target, role)) is None:
+                raise InputError(f"The tree was grown with no {role}. Leave it out.")
+            raw.columns[own] = replace(to_series(own, raw.columns[request[role]]), name=own)
         return binder.labelled(raw, like.target, target, weight and find_column(raw.columns, weight, "weight"))
 
     labels = raw.columns[target] = to_series(target, raw.columns[target])
@@ -73,7 +80,7 @@ def as_data(
     ):
         matrix = np.asarray(raw.matrix, np.float64)
     data = encode(plan, lambda some: map(columns.__getitem__, some), spelling, matrix)
-    return _as_given(data, target if isinstance(y, str) else name, labels)
+    return _as_given(data, name, labels)
 
 
 def _words(table: RawTable, names: list[str]) -> dict[str, ColumnType | None]:
@@ -85,6 +92,15 @@ def _words(table: RawTable, names: list[str]) -> dict[str, ColumnType | None]:
         for name, series in found.items()
         if series.cells is not None and set(map(type, series.cells)) == {str}
     }
+
+
+def _beside(table: RawTable, cells: Any, usual: str) -> tuple[str, str]:
+    """The name of a column that was given apart, and its name in the table. If it was left there, it is that one."""
+    name = str(getattr(cells, "name", None) or usual)
+    own: Any = table.columns.get(name)
+    return name, name if hasattr(cells, "equals") and type(own) is type(cells) and cells.equals(own) else _add(
+        table, name, cells
+    )
 
 
 def _add(table: RawTable, name: str, column: Any) -> str:

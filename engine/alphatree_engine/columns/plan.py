@@ -2,13 +2,16 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import get_args
 
 from alphatree_engine.columns import signs
 from alphatree_engine.columns.cells import simplify
+from alphatree_engine.columns.data import Label, Task
 from alphatree_engine.columns.summary import Summary
 from alphatree_engine.errors import InputError, Remedy, quote, suggest
 
+MOST_ORDERED = 256
+"""A split of an ordered category lists all of its levels."""
 _UNDO = "Name it in features to use it, or set independent_rows to true."
 
 
@@ -17,7 +20,7 @@ class Plan:
     """The columns of a training request, resolved and checked. `categorical` lists every such feature."""
 
     target: str
-    task: Literal["classification", "regression"]
+    task: Task
     features: list[str]
     categorical: list[str]
     ignored: list[dict[str, str]]
@@ -29,6 +32,9 @@ class Plan:
     time_column: str | None = None
     unknown: list[str] = field(default_factory=list)
     """The target's cells that are no class, such as `?`."""
+    exposure: str | None = None
+    event: str | None = None
+    ordered: dict[str, list[Label]] = field(default_factory=dict)
 
 
 def plan_training(
@@ -40,7 +46,11 @@ def plan_training(
     features: Sequence[str] | None = None,
     exclude: Sequence[str] | None = None,
     categorical: Sequence[str] | None = None,
+    ordered: Mapping[str, Sequence[Label]] | None = None,
+    constrained: Mapping[str, str] | None = None,
     weight: str | None = None,
+    exposure: str | None = None,
+    event: str | None = None,
     fold_column: str | None = None,
     group_column: str | None = None,
     time_column: str | None = None,
@@ -50,6 +60,7 @@ def plan_training(
     """Check a request against a table and fill in its defaults.
 
     `must_classify` is for ID3 and C4.5. Without `table_decides`, the rest of the request has settled the folds.
+    `constrained` has the columns that must be features, each with the setting that names it.
     """
     columns, roles = {name: signs.as_amounts(column) for name, column in columns.items()}, dict[str, str]()
 
@@ -62,6 +73,8 @@ def plan_training(
 
     target = assign(target, "target")
     weight = None if weight is None else assign(weight, "weight")
+    exposure = None if exposure is None else assign(exposure, "exposure")
+    event = None if event is None else assign(event, "event")
     fold_column = None if fold_column is None else assign(fold_column, "fold_column")
     # These two may be features as well, and leaving them out changes nothing.
     keyed = {"group_column": group_column, "time_column": time_column}
@@ -71,28 +84,38 @@ def plan_training(
     for name in exclude or ():
         assign(name, "exclude")
     as_levels = {find_column(columns, name, "categorical") for name in categorical or ()}
+    orders = {find_column(columns, name, "ordered"): levels for name, levels in (ordered or {}).items()}
+    needed = {find_column(columns, name, setting): setting for name, setting in (constrained or {}).items()}
+    needed |= dict.fromkeys(orders, "ordered")
+    as_levels.update(name for name, levels in orders.items() if levels)
+    named = as_levels | needed.keys()
 
     ignored = {}
     if features is None:
         others = [name for name in columns if name not in roles and name not in keys.values()]
-        ignored = {name: why for name in others if name not in as_levels and (why := signs.why_ignored(columns[name]))}
+        ignored = {name: why for name in others if name not in named and (why := signs.why_ignored(columns[name]))}
         chosen = [name for name in others if name not in ignored] or others[-1:]
     if not chosen:
         raise InputError(f"There is no feature to predict {quote(target)} from. A tree needs at least one more column.")
     if table_decides and not (keys or fold_column or independent_rows) and columns[target].n_rows >= signs.ENOUGH_ROWS:
-        free = [name for name in columns if roles.get(name, "exclude") == "exclude" and name not in as_levels]
+        free = [name for name in columns if roles.get(name, "exclude") == "exclude" and name not in named]
         if found := signs.fold_keys([columns[name] for name in free if [name] != chosen]):
             role, name, why = found
             keys[role], ignored[name] = name, f"{role}: {why}. {_UNDO}"
             chosen = [other for other in chosen if other != name]
+    for name in needed.keys() - chosen:
+        raise InputError(f"{needed[name]} names {quote(name)}, which is not a feature. Add it to features.")
     for name in chosen:
         if name not in as_levels:
             otherwise = "leave it out of features, or name it in categorical to use it as text"
             _refuse_flaw(columns[name], otherwise, "exclude", "categorical")
-    if weight is not None:
-        _refuse_flaw(columns[weight], "or choose another weight")
-        if columns[weight].type not in ("number", "boolean"):
-            raise InputError(f"The weight {quote(weight)} must hold numbers, but its type is {columns[weight].type}.")
+    for role, amount in {"weight": weight, "exposure": exposure}.items():
+        if amount is not None:
+            _refuse_flaw(columns[amount], f"or choose another {role}")
+            if columns[amount].type not in ("number", "boolean"):
+                raise InputError(
+                    f"The {role} {quote(amount)} must hold numbers, but its type is {columns[amount].type}."
+                )
     for role, key in {"fold_column": fold_column, **keys}.items():
         if key is not None and columns[key].n_distinct < 2:
             raise InputError(f"The {role} {quote(key)} needs at least two different values.")
@@ -100,13 +123,15 @@ def plan_training(
         _refuse_flaw(columns[key], "or choose another time_column")
         raise InputError(f"The time_column {quote(key)} must hold dates or numbers, not {columns[key].type}.")
 
+    task = _task_of_roles(task, exposure, event)
     classifies = _classifies(columns[target], task, must_classify, target in as_levels)
+    declared = {name: order for name in chosen if (order := columns[name].order) and len(order) <= MOST_ORDERED}
     has_labels = columns[target].type == "text" and target not in as_levels
     unknown = signs.unknown_labels(list(columns[target].series.cells)) if has_labels else []
     as_levels.update(name for name in chosen if columns[name].categorical or columns[name].type in ("text", "boolean"))
     return Plan(
         target=target,
-        task="classification" if classifies else "regression",
+        task="classification" if classifies else "regression" if event is None else "survival",
         features=chosen,
         categorical=[name for name in chosen if name in as_levels],
         ignored=[
@@ -116,6 +141,9 @@ def plan_training(
         fold_column=fold_column,
         n_classes=columns[target].n_distinct - len(unknown) if classifies else 0,
         unknown=unknown,
+        exposure=exposure,
+        event=event,
+        ordered={name: list(levels) for name, levels in (declared | orders).items() if levels},
         **keys,
     )
 
@@ -138,20 +166,33 @@ def _refuse_flaw(column: Summary, otherwise: str, *settings: str) -> None:
         raise InputError(f"The column {quote(column.name)} {column.flaw}.", remedy)
 
 
+def _task_of_roles(task: str | None, exposure: str | None, event: str | None) -> str | None:
+    if task not in (None, *get_args(Task)):
+        raise InputError(f"task must be {' or '.join(map(repr, get_args(Task)))}, not {task!r}.")
+    for role, column, needed in ("event", event, "survival"), ("exposure", exposure, "regression"):
+        if column is not None and (task := task or needed) != needed:
+            raise InputError(f"{role} is for {needed}, but the task is {task}. Leave one of them out.")
+    if task == "survival" and event is None:
+        raise InputError("Survival needs event: a column that is 1 where the time ended in the event, and 0 elsewhere.")
+    return task
+
+
 def _classifies(target: Summary, task: str | None, must_classify: bool, as_levels: bool) -> bool:
     name = quote(target.name)
-    if task not in (None, "classification", "regression"):
-        raise InputError(f"task must be 'classification' or 'regression', not {task!r}.")
+    of_numbers = task in ("regression", "survival")
     if not target.n_known:
         raise InputError(f"The target {name} is empty in every row. Choose another.")
-    if task == "regression" or not (as_levels or task or (target.flaw and signs.are_labels(target))):
+    if of_numbers or not (as_levels or task or (target.flaw and signs.are_labels(target))):
         _refuse_flaw(target, "or name it in categorical to use its cells as classes", "categorical")
-    if task == "regression":
+    if of_numbers:
         if must_classify:
-            raise InputError("ID3 and C4.5 only classify. For the task regression, use the algorithm cart.")
+            raise InputError(f"ID3 and C4.5 only classify. For the task {task}, use the algorithm cart.")
         if target.type not in ("number", "boolean") or as_levels:
             kind = "categorical" if as_levels else f"of type {target.type}"
-            raise InputError(f"Regression needs a target of numbers, but {name} is {kind}. Set task to classification.")
+            raise InputError(
+                f"{str(task).capitalize()} needs a target of numbers, but {name} is {kind}. "
+                f"Set task to classification, and leave out any setting that is for {task}."
+            )
         return False
     if task or must_classify or as_levels or target.categorical or target.type in ("text", "boolean"):
         return True

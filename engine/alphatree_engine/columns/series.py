@@ -36,6 +36,8 @@ class Series:
     """Whether true floats are among the cells, so that their decimal mark is a point."""
     categorical: bool = False
     """Whether its table declares it so."""
+    order: tuple[Label, ...] | None = None
+    """Its levels from first to last, if its table declares an order."""
     mark: str | None = None
     """The decimal mark or the order of dates that its text showed, if it was read in bulk."""
     quoted: bool = False
@@ -119,7 +121,9 @@ def to_series(name: str, column: Any) -> Series:
     if hasattr(dtype, "ordered"):
         levels, codes = to_series(name, dtype.categories).factored(), column.array.codes  # type: ignore[union-attr]
         series = replace(levels, values=np.append(levels.values, -1)[codes], type=levels.type or "text").compact()
-        return replace(series if series.type == "text" else to_series(name, np.asarray(column)), categorical=True)
+        order = tuple(levels.cells[levels.values]) if dtype.ordered else None  # type: ignore[union-attr]
+        series = series if series.type == "text" else to_series(name, np.asarray(column))
+        return replace(series, categorical=True, order=order)
     array = column if type(column) is np.ndarray else as_array(column)
     if array.ndim != 1:
         raise InputError(f"Expected one value of {name!r} for each row, but the shape is {array.shape}.")
@@ -136,7 +140,9 @@ def to_series(name: str, column: Any) -> Series:
         moments = array.astype("datetime64[us]")
         return date_series(name, np.where(np.isnat(moments), np.nan, moments.view(np.int64)))
     series = _from_objects(name, array.tolist())
-    return replace(series, type="text") if type(dtype).__name__ in ("Categorical", "Enum") else series
+    if type(dtype).__name__ == "Enum":  # This is the ordered kind in polars.
+        return replace(series, type="text", order=tuple(dtype.categories))  # type: ignore[union-attr]
+    return replace(series, type="text") if type(dtype).__name__ == "Categorical" else series
 
 
 def date_series(name: str, microseconds: Floats) -> Series:

@@ -1,14 +1,14 @@
 """The facts about a column from which a tree's defaults follow."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import filterfalse
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from alphatree_engine.columns.cells import LONGEST_EXACT, MISSING_MARKS, is_code, narrow
-from alphatree_engine.columns.data import ColumnType
+from alphatree_engine.columns.data import ColumnType, Label
 from alphatree_engine.columns.series import Series
 from alphatree_engine.compute.arrays import Records
 
@@ -44,6 +44,7 @@ class Summary:
     unnamed = quoted = categorical = padded = False
     flaw: str | None = None
     _series: Series | None = None
+    order: Sequence[Label] | None = None
     _load: Callable[[], Series]
 
     def __init__(self, load: Callable[[], Series], **known: Any) -> None:
@@ -55,7 +56,7 @@ class Summary:
         self = object.__new__(cls)
         self.name, self.type, self.n_rows = series.name, series.type or "text", len(series.values)
         self.flaw, self.quoted, self.categorical = series.flaw, series.quoted, series.categorical
-        self.unnamed, self._series = unnamed, series
+        self.unnamed, self.order, self._series = unnamed, series.order, series
         return self
 
     @property

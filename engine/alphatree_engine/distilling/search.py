@@ -16,7 +16,7 @@ from alphatree_engine.compute.arrays import Floats, Records
 from alphatree_engine.compute.entries import RANK, Entries, count_known, differ, is_constant, row_of
 from alphatree_engine.compute.kernel import inline, kernel
 from alphatree_engine.compute.threads import run_jobs
-from alphatree_engine.growth.chores import Chore, dealt
+from alphatree_engine.growth.chores import Chore
 from alphatree_engine.growth.grower import Grower
 from alphatree_engine.growth.loop import Piece
 from alphatree_engine.growth.recipe import may_split
@@ -80,7 +80,7 @@ class Searcher:
         return best
 
     def _root(self) -> Chore:
-        return Chore.of(self._rows.copy(), self._order.flatten())
+        return Chore.of(self._rows.copy(), self._order.flatten())._replace(order=self._grower.first_order)
 
     def _guided(self, guide: Callable[[Chore, int], Focus | None], beside: Tree | None = None) -> Tree:
         """Grow a node at a time where `guide` gives a focus, else greedily. It is told the node's twin in `beside`."""
@@ -89,10 +89,10 @@ class Searcher:
 
         def visit(job: tuple[Chore, int]) -> list[tuple[Chore, int]]:
             chore, twin = job
-            if focus := guide(chore, twin):
-                pieces[number], chore = self._grower.spell(chore, number := next(numbers), 1, focus)
+            if focus := Focus() if chore.order else guide(chore, twin):
+                pieces[number], children = self._grower.step(chore, number := next(numbers), focus)
                 first = 0 if beside is None else int(beside.nodes["first_child"][twin])
-                return list(zip(dealt(*chore), (first, first + 1), strict=True)) if len(chore.pending) else []
+                return list(zip(children, (first, first + 1), strict=False))
             while len(chore.pending):
                 pieces[number], chore = self._grower.spell(chore, number := next(numbers), 512)
             return []
@@ -140,8 +140,7 @@ class Searcher:
 
     def _finish(self, chore: Chore, focus: Focus, room: int = 1024) -> _Trial:
         """Grow a copy of the node greedily, after a first split within the focus."""
-        rows, entries, depth = chore.top()
-        (arrays, kinship, _), rest = self._grower.spell(Chore.of(rows.copy(), entries.copy(), depth), 0, room, focus)
+        (arrays, kinship, _), rest = self._grower.spell(chore.copy(), 0, room, focus)
         if len(rest.pending):
             return self._finish(chore, focus, 4 * room)
         cost = _least_cost(arrays.nodes, kinship, self._alpha, np.zeros(len(kinship)))
@@ -155,7 +154,7 @@ class Searcher:
                 chore.top(),
                 int(tree.arrays.splits["feature"][tree.nodes["first_split"][twin]]),
             )
-            if tree.features[feature].is_categorical:
+            if self._grower.context.features.categorical[feature]:
                 return Focus(feature)
             column = entries[feature * len(rows) :][: len(rows)]
             cut = _better_cut(tree.arrays, twin, self._grower.context, self._targets, rows, column)

@@ -10,17 +10,18 @@ from dataclasses import replace
 import numpy as np
 
 from alphatree_engine.columns.data import Column, Data
-from alphatree_engine.compute.arrays import Floats, Ints, Records
-from alphatree_engine.compute.kernel import kernel
+from alphatree_engine.compute.arrays import Floats, Records
 from alphatree_engine.distilling.more_rows import more_rows
 from alphatree_engine.distilling.search import Searcher
 from alphatree_engine.distilling.teacher import teach
-from alphatree_engine.growth.grower import Grower, Progress, move_to_observed
+from alphatree_engine.growth.grow import finished
+from alphatree_engine.growth.grower import Grower, Progress
 from alphatree_engine.growth.order import sort_columns
 from alphatree_engine.growth.recipe import goal_of, weighted_rows
 from alphatree_engine.model.prediction import Predictor
-from alphatree_engine.objectives import describe
+from alphatree_engine.objectives import describe_runs
 from alphatree_engine.objectives.sample import Goal
+from alphatree_engine.settings.constraints import constrained_features
 from alphatree_engine.settings.params import Params
 from alphatree_engine.tree.structure import GROWN, NODE, Tree
 
@@ -47,7 +48,8 @@ def distil(
     answers, importance = teach(own, order, values, random, threads, report)
     del order
 
-    used = np.sort(np.argsort(-importance, kind="stable")[: max(1, min(MOST_FEATURES, np.count_nonzero(importance)))])
+    used = np.argsort(-importance, kind="stable")[: max(1, min(MOST_FEATURES, np.count_nonzero(importance)))]
+    used = np.union1d(used, constrained_features(params, data.features))
     features, weights = (
         tuple(data.features[i] for i in used),
         None if own.weights is None else np.append(weights, weights[originals]),
@@ -56,6 +58,7 @@ def distil(
     del values
     tree = _learn(taught, answers[:n_taught], len(rows), params, threads, report)
     tree.arrays.splits["feature"] = used[tree.arrays.splits["feature"]]
+    forced = tuple(np.flatnonzero(tree.is_forced).tolist())
     tree.nodes["id"] = np.arange(len(tree.nodes))
     goal = goal_of(params, data.target)
     tree = replace(
@@ -65,9 +68,9 @@ def distil(
         costs=goal.costs,
         spelling=data.spelling,
         criterion=params.criterion,
+        forced=forced,
     )
-    if params.thresholds == "observed":
-        move_to_observed(tree, data.values, rows["source"])
+    tree = finished(tree, params, data.values, rows["source"] if params.thresholds == "observed" else None)
     return _recounted(tree, goal, own.values, rows), answers[n_taught:]
 
 
@@ -79,7 +82,7 @@ def _learn(
     unit, targets = (2, answers[:, 1:].copy()) if answers.shape[1] == 2 else (1, answers)
     limits = {
         name: getattr(params, name)
-        for name in ("max_depth", "min_samples_split", "min_samples_leaf", "categorical_splits")
+        for name in ("max_depth", "min_samples_split", "min_samples_leaf", "categorical_splits", "monotone", "forced")
     }
     numeric = Params(task="regression", criterion="squared_error", min_gain=params.min_gain / unit, **limits)
     order, rows = sort_columns(taught, threads), weighted_rows(taught, numeric)
@@ -97,15 +100,8 @@ def _recounted(tree: Tree, goal: Goal, values: Floats, rows: Records) -> Tree:
     """The tree with the counts of these rows, whose cells are `values`."""
     nodes, leaves = tree.nodes, Predictor(tree).answer(GROWN, values, 1).places
     counted, observed = np.empty(len(nodes), NODE), np.empty_like(tree.arrays.values)
-    # With the leaves in order from left to right, the rows of any node are one run.
-    sizes, starts = (
-        tree.subtree_sums(np.bincount(leaves, minlength=len(nodes)).astype(float)).astype(np.int64),
-        np.zeros(len(nodes), np.int64),
-    )
-    for t in np.flatnonzero(~tree.is_leaf).tolist():
-        left = nodes["first_child"][t]
-        starts[left], starts[left + 1] = starts[t], starts[t] + sizes[left]
-    _describe_runs(goal, rows[np.argsort(starts[leaves], kind="stable")], starts, sizes, counted, observed)
+    order, runs = tree.runs(leaves)
+    describe_runs(goal, rows[order], runs, counted, observed)
     # The noise that the teacher leaves unexplained is spread evenly: it moves no link, and gives risks their size.
     scale = counted["weight"][0] / nodes["weight"][0]
     noise = max(0.0, counted["risk"][0] - scale * nodes["risk"][0]) / nodes["weight"][0]
@@ -114,9 +110,3 @@ def _recounted(tree: Tree, goal: Goal, values: Floats, rows: Records) -> Tree:
     for name in ("weight", "n_rows", "impurity"):
         nodes[name] = counted[name]
     return replace(tree, own_values=observed)
-
-
-@kernel
-def _describe_runs(goal: Goal, rows: Records, starts: Ints, sizes: Ints, nodes: Records, values: Floats) -> None:
-    for t in range(len(nodes)):
-        describe(goal, rows[starts[t] : starts[t] + sizes[t]], nodes[t], values[t])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,13 @@ from alphatree_engine.columns.frames import as_data
 from alphatree_engine.compute.arrays import Floats
 from alphatree_engine.errors import InputError, quote, suggest
 from alphatree_engine.explain.class_scores import class_scores, mistake_costs
+from alphatree_engine.explain.concordance import concordance
 from alphatree_engine.explain.groups import Groups, as_rows
 from alphatree_engine.explain.losses import row_losses
 from alphatree_engine.model.prediction import Prediction
 from alphatree_engine.model.pruned import Model
 from alphatree_engine.objectives import OBJECTIVES, scored_as
+from alphatree_engine.tree.lives import exits_of
 
 Reader = Callable[[Model], Data]
 """Encodes the same rows for any model."""
@@ -52,13 +55,15 @@ def scores_of(
     model: Model, read: Reader, weight: str | None, against: Model | None, metric: str | None
 ) -> dict[str, Any]:
     """`evaluate`, for rows that are read in another way."""
-    metric, data = _metric(model, metric), read(model)
+    metric, data = _metric(model, metric), model.exposed(read(model))
     if weight is not None and data.weights is None:
         raise InputError(f"The rows lack the weight column {quote(weight)}. Add it, or leave weight out.")
     answer = model.answer(data.values)
     leaves, losses = Groups(answer.places, data.weights), _losses(model, metric, answer, data)
     scores: dict[str, Any] = {"n_rows": len(data.y), "warnings": list(data.warnings)}
     scores |= {"metric": metric, "loss": _mean(losses, data)}
+    if data.times is not None:
+        scores["concordance"] = concordance(answer.values.astype(np.float64), exits_of(data))
     if answer.probabilities is None:
         weights = np.ones(len(data.y)) if data.weights is None else data.weights
         scores |= _regression_scores(answer.values - data.y, data.y, weights)
@@ -90,7 +95,9 @@ def _losses(judge: Model, metric: str, answer: Prediction, data: Data) -> Floats
     """Each row's loss, as `judge` counts it. The answers may be another model's."""
     scorer = scored_as(OBJECTIVES[judge.criterion], metric)
     return (
-        mistake_costs(judge.costs, judge.target, answer, data) if scorer is None else row_losses(scorer, answer, data)
+        mistake_costs(judge.costs, judge.target, answer, data)
+        if scorer is None
+        else row_losses(scorer, judge.quantile, answer, data)
     )
 
 
@@ -109,7 +116,7 @@ def _rival_losses(model: Model, metric: str, data: Data, rival: Model, read: Rea
         raise InputError(f"For the model in against: {error}") from None
     if not np.array_equal(data.kept, theirs.kept):  # type: ignore[arg-type]
         raise InputError("The two models take different cells of the target for missing. Leave those rows out.")
-    return _losses(model, metric, rival.answer(theirs.values), theirs)
+    return _losses(model, metric, rival.answer(theirs.values), replace(theirs, exposure=data.exposure))
 
 
 def _mean(figures: Any, data: Data) -> float | None:

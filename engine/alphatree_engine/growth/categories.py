@@ -9,13 +9,24 @@ from typing import NamedTuple
 import numpy as np
 
 from alphatree_engine.compute.arrays import Floats, Ints
-from alphatree_engine.compute.entries import Entries, end_of_run, is_missing
+from alphatree_engine.compute.entries import HALF, Entries, end_of_run, is_missing, row_of
 from alphatree_engine.compute.kernel import subkernel
 from alphatree_engine.compute.sorting import argsort
 from alphatree_engine.growth.recipe import FRACTIONAL, LEARN, MULTIWAY, ONE_VS_REST, SLACK, Recipe
-from alphatree_engine.growth.thresholds import UNDECIDED, Candidate, Tallies, no_split
-from alphatree_engine.objectives import add, purity
-from alphatree_engine.objectives.sample import COUNT, NO_CUT, SUMS, WEIGHT, Sample, clear, combine, xlogx
+from alphatree_engine.growth.thresholds import UNDECIDED, Candidate, Tallies, Window, admissible, no_split
+from alphatree_engine.objectives import add, key_levels, purity, scan
+from alphatree_engine.objectives.sample import (
+    COUNT,
+    NO_CUT,
+    SUMS,
+    WEIGHT,
+    Bounds,
+    Cuts,
+    Sample,
+    clear,
+    combine,
+    xlogx,
+)
 
 EXHAUSTIVE_LEVELS = 12
 """With more than two classes, every subset is tried up to this many levels."""
@@ -32,6 +43,9 @@ class Levels(NamedTuple):
     keys: Floats
     order: Ints
     classes: Ints
+    starts: Ints
+    entries: Entries
+    """For a ranked objective: the column, with its levels in another order. This has a place for each row."""
 
 
 @subkernel
@@ -45,6 +59,7 @@ def best_grouping(
         end = end_of_run(column, start)
         clear(levels.tallies[n_levels, :size])
         add(sample.code, sample, column[start:end], levels.tallies[n_levels, :size])
+        levels.starts[n_levels], levels.starts[n_levels + 1] = start, end
         n_levels, start = n_levels + 1, end
     has_missing = is_missing(column[-1])
     learns = has_missing and recipe.missing == LEARN
@@ -58,13 +73,18 @@ def best_grouping(
     if recipe.categories == MULTIWAY:
         return _branch_per_level(recipe, sample, levels, n_levels, total, bar)
 
-    split = Halves(
-        tallies.left[:size], tallies.right[:size], total, purity(sample.code, sample, total), recipe.min_leaf - SLACK
-    )
+    whole, scored = purity(sample.code, sample, total), column[: levels.starts[n_levels]]
+    split = Halves(tallies.left[:size], tallies.right[:size], total, whole, recipe.min_leaf - SLACK, scored)
     # Ordering is exact for two classes, but a leaf minimum can rule out all of its cuts and leave another subset.
     two_classes = recipe.n_classes <= 2 or (size <= SUMS + 2 and recipe.min_leaf <= 1 and recipe.missing != FRACTIONAL)
     if recipe.categories == ONE_VS_REST:
-        gain = _one_against_rest(sample, levels, n_levels, learns, split, bar)
+        gain = _one_against_rest(recipe, sample, levels, n_levels, learns, split, bar)
+    elif recipe.ranked:
+        key_levels(sample.code, sample, scored, levels.keys[:n_levels])
+        gain, cut = _scan_by_keys(sample, levels, n_levels, split, bar)
+        for place in range(n_levels):
+            level = levels.order[place]
+            levels.branches[level], cut = cut <= 0, cut - (levels.starts[level + 1] - levels.starts[level])
     elif two_classes or n_levels > EXHAUSTIVE_LEVELS:
         gain = _cuts_of_orderings(sample, levels, n_levels, split, bar)
     else:
@@ -86,6 +106,8 @@ class Halves(NamedTuple):
     total: Floats
     whole: float
     least: float
+    column: Entries
+    """The entries that `total` tallies."""
 
 
 @subkernel
@@ -94,6 +116,26 @@ def _gain(sample: Sample, split: Halves) -> float:
     if min(split.left[COUNT], split.right[COUNT]) < split.least:
         return -np.inf
     return float(purity(sample.code, sample, split.left) + purity(sample.code, sample, split.right) - split.whole)
+
+
+@subkernel
+def _scan_by_keys(sample: Sample, levels: Levels, n_levels: int, split: Halves, bar: float) -> tuple[float, int]:
+    """Where no tally tells a gain: scan the rows as if each had its level's key for a value."""
+    argsort(levels.keys[:n_levels], levels.order)
+    lined_up, rank, at = levels.entries[: len(split.column)], np.uint64(0), 0
+    for place in range(n_levels):
+        level = levels.order[place]
+        if place and levels.keys[level] != levels.keys[levels.order[place - 1]]:
+            rank = np.uint64(place) << HALF
+        for entry in split.column[levels.starts[level] : levels.starts[level + 1]]:
+            lined_up[at], at = rank | row_of(entry), at + 1
+    free, least = Bounds(-np.inf, np.inf, 0), split.least + SLACK
+    first, last = admissible(sample, Window(lined_up, 0, at, free), least, least)
+    if first > last:
+        return bar, NO_CUT
+    cuts = Cuts(lined_up, first, last, split.left, split.total, 0, free)
+    found: tuple[float, int] = scan(sample.code, sample, cuts, bar)
+    return found
 
 
 @subkernel
@@ -116,13 +158,20 @@ def _branch_per_level(
 
 
 @subkernel
-def _one_against_rest(sample: Sample, levels: Levels, n_levels: int, learns: bool, split: Halves, bar: float) -> float:
+def _one_against_rest(
+    recipe: Recipe, sample: Sample, levels: Levels, n_levels: int, learns: bool, split: Halves, bar: float
+) -> float:
     best, missing = bar, n_levels - 1
     chosen, with_missing = 0, 0
     for level in range(n_levels):
         for joined in range(2 if learns and level != missing else 1):
-            combine(split.left, levels.tallies[level], float(joined), levels.tallies[missing])
-            gain = _gain(sample, split)
+            if recipe.ranked:
+                for other in range(n_levels):
+                    levels.keys[other] = other != level and not (joined and other == missing)
+                gain = _scan_by_keys(sample, levels, n_levels, split, bar)[0]
+            else:
+                combine(split.left, levels.tallies[level], float(joined), levels.tallies[missing])
+                gain = _gain(sample, split)
             if gain > bar:
                 best, bar, chosen, with_missing = gain, gain + sample.tolerance, level, joined
     for level in range(n_levels):

@@ -14,7 +14,8 @@ from alphatree_engine.columns.data import Data
 from alphatree_engine.compute.arrays import Floats, Ints, Records
 from alphatree_engine.compute.entries import RANK, Entries
 from alphatree_engine.compute.threads import run_jobs
-from alphatree_engine.growth.chores import Chore, dealt, enlarged
+from alphatree_engine.growth.chores import Chore, apart, dealt, enlarged
+from alphatree_engine.growth.forcing import marked, obey
 from alphatree_engine.growth.joining import KEY_BITS, joined
 from alphatree_engine.growth.loop import KINSHIP, PENDING, Agenda, Piece, grow_nodes
 from alphatree_engine.growth.recipe import Recipe, goal_of
@@ -22,6 +23,7 @@ from alphatree_engine.growth.search import Features, Focus
 from alphatree_engine.growth.splitting import Context, Scratch
 from alphatree_engine.growth.surrogates import MAX_SURROGATES
 from alphatree_engine.objectives.vectors import MOST_SLOTS, VECTORS
+from alphatree_engine.settings.constraints import directions, first_order
 from alphatree_engine.settings.params import Params
 from alphatree_engine.tree.routing import Matrix
 from alphatree_engine.tree.structure import Arrays, Tree
@@ -39,8 +41,11 @@ class Grower:
 
     def __init__(self, data: Data, params: Params, order: Entries, n_classes: int = 0) -> None:
         self.data, self.params, n_rows = data, params, order.shape[1]
-        goal, features = goal_of(params, data.target, n_rows), _features(data, params, order)
-        self.context = Context(Recipe.of(params, n_classes), goal, Matrix.of(data.values), features)
+        goal, features = goal_of(params, data.target, data.exposure, n_rows), _features(data, params, order)
+        self.context = Context(
+            Recipe.of(params, n_classes, data.exposure is not None), goal, Matrix.of(data.values), features
+        )
+        self.first_order = first_order(params, data.features)
         self._n_rows, self._n_values = n_rows, len(data.target.levels or (0,))
         self._most_levels = 2 + min(n_rows, max(len(feature.levels or ()) for feature in data.features))
         self._per_thread = threading.local()
@@ -62,15 +67,21 @@ class Grower:
     @property
     def scratch(self) -> Scratch:
         if not hasattr(self._per_thread, "scratch"):
-            sizes = self._n_rows, len(self.data.features), self._n_values, self._most_levels
+            amounts = min(MOST_SLOTS, self.context.goal.vectors.shape[1]) or self.params.objective.amounts_per_row
             self._per_thread.scratch = Scratch.room_for(
-                *sizes, min(MOST_SLOTS, self.context.goal.vectors.shape[1] or 1)
+                self.context, self._n_rows, self._n_values, self._most_levels, amounts
             )
         scratch: Scratch = self._per_thread.scratch
         return scratch
 
     def spell(
-        self, chore: Chore, number: int, room: int, focus: Focus = _FREE, idle: Ints | None = None
+        self,
+        chore: Chore,
+        number: int,
+        room: int,
+        focus: Focus = _FREE,
+        idle: Ints | None = None,
+        context: Context | None = None,
     ) -> tuple[Piece, Chore]:
         """Write up to `room` nodes, and return them with what is left to do.
 
@@ -85,7 +96,7 @@ class Grower:
             Agenda(chore.space, stack, len(chore.pending), focus, budget),
             Piece(out, kinship, number << KEY_BITS),
         )
-        pause = grow_nodes(self.context, agenda, self.scratch, piece, idle)
+        pause = grow_nodes(context or self.context, agenda, self.scratch, piece, idle)
         n_nodes, space, pending = pause.n_nodes, chore.space, stack[: pause.n_pending]
         written = [
             out.nodes[:n_nodes],
@@ -100,6 +111,19 @@ class Grower:
             space = enlarged(space, pending, pause.rows_wanted * 3 // 2)
         return Piece(Arrays(*written[:4]), written[4], piece.first_key), Chore(space, pending)
 
+    def step(self, chore: Chore, number: int, focus: Focus = _FREE) -> tuple[Piece, list[Chore]]:
+        """Write one node, with its forced split if it can have that, and return it with its children."""
+
+        def spell(chore: Chore, focus: Focus, context: Context | None = None) -> tuple[Piece, Chore]:
+            return self.spell(chore, number, 1, focus, context=context)
+
+        if chore.order:
+            cells, levels = self.data.values[:, chore.order.feature], self.data.features[chore.order.feature].levels
+            if obeyed := obey(spell, self.context, chore, cells, len(levels or ())):
+                return obeyed
+        piece, rest = spell(chore, focus)
+        return piece, apart(rest.space, rest.pending) if len(piece.kinship) else [rest]
+
     def pieces(self, first: Chore, threads: int = 1, progress: Progress | None = None, seed: int = 0) -> list[Piece]:
         """All that grows from a node, in the order of the spells."""
         pieces, idle = dict[int, Piece](), np.zeros(1, np.int64)
@@ -109,69 +133,31 @@ class Grower:
             nonlocal settled
             room = max(1, min(_NODES_PER_SPELL, 2 * int(chore.pending["size"].sum()), (1 << 22) // self._n_values))
             number = next(numbers)
+            if chore.order:
+                pieces[number], children = self.step(chore, number)
+                return children
             pieces[number], rest = self.spell(chore, number, room, Focus(seed=seed), idle)
             if progress:
                 nodes = pieces[number].arrays.nodes
                 settled += nodes["n_rows"][nodes["n_children"] == 0].sum()
                 progress(min(1.0, settled / n_rows))
             if idle[0] and len(rest.pending) > 1 and rest.space is chore.space:
-                return dealt(*rest)
+                return dealt(rest.space, rest.pending)
             return [rest] if len(rest.pending) else []
 
-        run_jobs(work, [first], threads, idle)
+        run_jobs(work, [first._replace(order=self.first_order)], threads, idle)
         return [pieces.pop(number) for number in range(len(pieces))]
 
     def tree(self, pieces: list[Piece]) -> Tree:
         data, params = self.data, self.params
         multiway = params.categorical_splits == "multiway"
-        return Tree(
-            joined(pieces),
-            data.features,
-            data.target,
-            self.context.goal.costs,
-            multiway,
-            data.spelling,
-            params.criterion,
-        )
-
-
-def grow(
-    data: Data,
-    params: Params,
-    rows: Records,
-    order: Entries,
-    threads: int = 1,
-    progress: Progress | None = None,
-    training: Records | None = None,
-) -> Tree:
-    """Grow a tree on some `rows` of the data, whose sorted columns are in `order`. Both are overwritten.
-
-    To grow one node of a larger tree again, give that tree's rows as `training`.
-    """
-    training = rows if training is None else training
-    n_classes = int(np.count_nonzero(np.bincount(training["y"].astype(np.intp)))) if params.classifies else 0
-    sources = training["source"].copy() if params.thresholds == "observed" else None
-    grower = Grower(data, params, order, n_classes)
-    pieces = grower.pieces(Chore.of(rows, order.ravel()), threads, progress)
-    del rows, training, order  # Putting a large tree in order needs their room.
-    tree = grower.tree(pieces)
-    if sources is not None:
-        move_to_observed(tree, data.values, sources)
-    return tree
-
-
-def move_to_observed(tree: Tree, values: Floats, sources: Ints) -> None:
-    """Lower each threshold to a value that one of these rows has."""
-    thresholds, tested = tree.arrays.splits["threshold"], tree.arrays.splits["feature"]
-    numeric = np.flatnonzero(np.isfinite(thresholds))
-    for feature in np.unique(tested[numeric]).tolist():
-        chosen = numeric[tested[numeric] == feature]
-        thresholds[chosen] = lower_thresholds(thresholds[chosen], values[sources, feature])
+        facts = data.features, data.target, self.context.goal.costs, multiway, data.spelling, params.criterion
+        return marked(Tree(joined(pieces), *facts, quantile=params.quantile), self.first_order)
 
 
 def _features(data: Data, params: Params, order: Entries) -> Features:
-    categorical = np.array([feature.is_categorical for feature in data.features])
-    is_date = np.array([feature.type == "date" for feature in data.features])
+    categorical = np.array([feature.is_categorical and not feature.ordered for feature in data.features])
+    is_date = np.array([feature.type == "date" and not feature.ordered for feature in data.features])
     averaged = np.ones(len(categorical), np.bool_)
     n_rows = order.shape[1]
     if params.guards:
@@ -181,10 +167,4 @@ def _features(data: Data, params: Params, order: Entries) -> Features:
                 ranks = order[feature] & RANK
                 averaged[feature] = len(np.unique(ranks[ranks != RANK])) < 0.3 * n_rows
         averaged |= not averaged.any()
-    return Features(categorical, is_date, averaged)
-
-
-def lower_thresholds(thresholds: Floats, observed: Floats) -> Floats:
-    """For each threshold, the largest observed value that is not above it."""
-    observed = np.sort(observed)
-    return observed[np.searchsorted(observed, thresholds, "right") - 1]
+    return Features(categorical, is_date, averaged, directions(params, data.features))

@@ -12,17 +12,21 @@ import numpy as np
 
 from alphatree_engine.compute.arrays import Ints, Records
 from alphatree_engine.compute.entries import Entries
-from alphatree_engine.compute.kernel import kernel
-from alphatree_engine.growth.partition import divide_entries, divide_rows
+from alphatree_engine.compute.kernel import kernel, subkernel
+from alphatree_engine.growth.partition import divide_entries, divide_rows, merge_spread
 from alphatree_engine.growth.recipe import SURROGATE, may_split
 from alphatree_engine.growth.search import ANY_FEATURE, NO_FEATURE, Focus, best_split
 from alphatree_engine.growth.splitting import Context, Scratch, Site, add_surrogates, levels_end, split_node
 from alphatree_engine.growth.surrogates import MAX_SURROGATES
 from alphatree_engine.objectives import describe, prepare
+from alphatree_engine.objectives.sample import SUMS, Goal
 from alphatree_engine.tree.structure import Arrays
 
 KINSHIP = np.dtype([("parent", "<i8"), ("branch", "<i8")], align=True)
-PENDING = np.dtype([*KINSHIP.descr, ("depth", "<i8"), ("start", "<i8"), ("size", "<i8")], align=True)
+PENDING = np.dtype(
+    [*KINSHIP.descr, ("depth", "<i8"), ("start", "<i8"), ("size", "<i8"), ("low", "<f8"), ("high", "<f8")], align=True
+)
+"""`low` and `high` bound the values at and below a node, for the sake of monotone features above it."""
 
 _WORTH_SHARING = 4000
 """The entries that must wait below the top of the stack for it to be worth waking another thread."""
@@ -84,6 +88,7 @@ def grow_nodes(context: Context, agenda: Agenda, scratch: Scratch, piece: Piece,
         n_pending -= 1
         top = stack[n_pending]
         depth, start, size = top["depth"], top["start"], top["size"]
+        bounds = top["low"], top["high"]
         rows = space.rows[depth & 1][start : start + size]
         node, value = out.nodes[n_nodes], out.values[n_nodes]
         describe(context.goal, rows, node, value)
@@ -91,17 +96,16 @@ def grow_nodes(context: Context, agenda: Agenda, scratch: Scratch, piece: Piece,
         node["first_split"] = n_splits
         n_nodes += 1
         focus = agenda.focus if n_nodes == 1 else Focus(ANY_FEATURE, 0, size, agenda.focus.seed)
-        if node["impurity"] == 0 or not may_split(recipe, rows, depth):
+        if (node["impurity"] == 0 and not recipe.insists) or not may_split(recipe, rows, depth):
             continue
 
         n_done += size * n_features
         entries = space.entries[depth & 1][n_features * start : n_features * (start + size)]
         sample = prepare(context.goal.code, context.goal, rows, node, value, scratch.ledger)
-        feature, best = best_split(recipe, context.features, sample, entries, focus, scratch.search)
+        feature, best = best_split(recipe, context.features, sample, entries, focus, bounds, scratch.search)
         if feature == NO_FEATURE and focus.seed:  # The lot fell on nothing that can split.
-            feature, best = best_split(
-                recipe, context.features, sample, entries, Focus(focus.feature, 0, size, 0), scratch.search
-            )
+            focus = Focus(focus.feature, 0, size, 0)
+            feature, best = best_split(recipe, context.features, sample, entries, focus, bounds, scratch.search)
         if feature == NO_FEATURE:
             continue
         site = Site(node, rows, entries, n_levels)
@@ -123,11 +127,28 @@ def grow_nodes(context: Context, agenda: Agenda, scratch: Scratch, piece: Piece,
             child = stack[n_pending]
             child["parent"], child["branch"], child["depth"] = piece.first_key + n_nodes - 1, branch, depth + 1
             child["start"], child["size"] = at, division.sizes[branch] + n_spread
+            child["low"], child["high"] = bounds
             goes_on = goes_on or may_split(recipe, below[at : at + child["size"]], depth + 1)
             at += child["size"]
             n_pending += 1
+        columns, children = space.entries[~depth & 1], stack[n_pending - n_children : n_pending]
         if goes_on:
-            divide_entries(
-                entries, size, n_children, n_spread, division, space.entries[~depth & 1][n_features * start :]
-            )
+            divide_entries(entries, size, n_children, n_spread, division, columns[n_features * start :])
+        for child in children[: n_children * (recipe.ranked and n_spread > 0)]:
+            first, end = child["start"], child["start"] + child["size"]
+            own = columns[n_features * first : n_features * (end if goes_on else first)]
+            merge_spread(below[first:end], child["size"] - n_spread, own, rows, division.places)
+        if context.features.directions[feature] and out.splits[node["first_split"]]["threshold"] < np.inf:
+            _part_bounds(context.goal, context.features.directions[feature], below, children, scratch)
     return Pause(n_pending, n_nodes, n_splits, n_levels, 0)
+
+
+@subkernel
+def _part_bounds(goal: Goal, direction: int, rows: Records, children: Records, scratch: Scratch) -> None:
+    """Keep all that grows below two children on their own sides of the value halfway between them."""
+    value, middle = scratch.search.tallies.left[SUMS:], 0.0
+    for child in children:
+        describe(goal, rows[child["start"] : child["start"] + child["size"]], scratch.child[0], value)
+        middle += value[-1] / 2
+    lower, upper = children[int(direction < 0)], children[int(direction > 0)]
+    lower["high"] = upper["low"] = min(max(middle, lower["low"]), upper["high"])

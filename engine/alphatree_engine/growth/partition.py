@@ -116,3 +116,20 @@ def _divide_in_two(column: Entries, places: Ints, left: np.uint64, right: np.uin
         out[left + ((right - left) & -side)] = entry & RANK | place >> _ONE
         left += _ONE - side
         right += side
+
+
+@subkernel
+def merge_spread(rows: Records, n_own: int, entries: Entries, spare: Records, places: Ints) -> None:
+    """Put a child's rows, its own and then the spread ones, back in the order of their targets."""
+    own, spread = 0, n_own
+    for place in range(len(rows)):
+        takes_own = spread == len(rows) or (own < n_own and rows[own]["y"] <= rows[spread]["y"])
+        taken = own if takes_own else spread
+        spare[place], places[taken] = rows[taken], place
+        own, spread = own + takes_own, spread + (not takes_own)
+    for place in range(len(rows)):
+        rows[place] = spare[place]
+    for feature in range(len(entries) // len(rows)):
+        column = column_of(entries, len(rows), feature)
+        for i in range(0 if is_constant(column) else len(column)):
+            column[i] = column[i] & RANK | places[row_of(column[i])]

@@ -44,13 +44,12 @@ def weighted_rows(data: Data, params: Params, sources: Ints | None = None, facto
     return rows if weights is None or weights.all() else rows[weights > 0]
 
 
-def goal_of(params: Params, target: Column, n_rows: int = 0) -> Goal:
+def goal_of(params: Params, target: Column, exposure: Floats | None = None, n_rows: int = 0) -> Goal:
     """`n_rows` is the size of the largest node that will be searched."""
     whole = np.arange(n_rows + 1.0 if params.objective.tabulates else 0.0)
     rounding, xlogx = GUARDED_TIE if params.guards else 1e-12, whole * np.log2(np.maximum(whole, 1))
-    return Goal(
-        params.objective.code, params.risk == "error", cost_matrix(params, target), rounding, xlogx, np.empty((0, 0))
-    )
+    goal = Goal.of(params.objective.code, cost_matrix(params, target), exposure, params.quantile)
+    return goal._replace(error_risk=params.risk == "error", rounding=rounding, xlogx=xlogx)
 
 
 class Recipe(NamedTuple):
@@ -67,15 +66,21 @@ class Recipe(NamedTuple):
     min_gain: float
     n_classes: int
     """Of those that the training rows hold; 0 for regression."""
+    ranked: bool
+    exposed: bool
+    """Whether rows with equal targets can differ in exposure."""
     least_saving: float = 0.0
     """The fall in weight × impurity below which no split is made."""
+    insists: bool = False
+    """Whether a node is split however deep, small or pure it is."""
 
     @classmethod
-    def of(cls, params: Params, n_classes: int) -> Self:
+    def of(cls, params: Params, n_classes: int, exposed: bool) -> Self:
         return cls(
             missing={"learn": LEARN, "surrogate": SURROGATE, "fractional": FRACTIONAL}[params.missing],
             categories={"subset": SUBSET, "one_vs_rest": ONE_VS_REST, "multiway": MULTIWAY}[params.categorical_splits],
-            needs_gain=params.algorithm != "cart",
+            # Where many targets equal the quantile, splits that gain nothing would peel off one row at a time.
+            needs_gain=params.algorithm != "cart" or params.objective.ranked,
             by_ratio=params.algorithm == "c45",
             guards=bool(params.guards),
             max_depth=2**31 if params.max_depth is None else params.max_depth,
@@ -83,6 +88,8 @@ class Recipe(NamedTuple):
             min_leaf=float(params.min_samples_leaf),
             min_gain=float(params.min_gain),
             n_classes=n_classes,
+            ranked=params.objective.ranked,
+            exposed=exposed,
         )
 
 
@@ -90,13 +97,13 @@ class Recipe(NamedTuple):
 def may_split(recipe: Recipe, rows: Records, depth: int) -> bool:
     """Whether a node is shallow, large and mixed enough. Its first few rows usually settle that."""
     if depth < recipe.max_depth:
-        count, mixed = 0.0, False
+        count, mixed = 0.0, recipe.exposed
         for row in rows:
             count += row["fraction"]
             mixed |= row["y"] != rows[0]["y"]
             if mixed and count >= recipe.min_split - SLACK:
                 return True
-    return False
+    return recipe.insists
 
 
 @kernel

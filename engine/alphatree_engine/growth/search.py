@@ -4,17 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alphatree_engine.compute.arrays import Mask, Records
+from alphatree_engine.compute.arrays import Ints, Mask, Records
 from alphatree_engine.compute.entries import Entries, column_of, differ, end_of_run, is_constant
 from alphatree_engine.compute.kernel import subkernel
 from alphatree_engine.growth.categories import Levels, best_grouping
 from alphatree_engine.growth.recipe import GUARDED_TIE, Recipe
 from alphatree_engine.growth.thresholds import UNDECIDED, Candidate, Tallies, Window, best_threshold, no_split
-from alphatree_engine.objectives.sample import TIE, WEIGHT, Sample
+from alphatree_engine.objectives.sample import TIE, WEIGHT, Bounds, Sample
 
 NO_FEATURE = -1
 ANY_FEATURE, EVERY_FEATURE = -1, -2
 _ANY_CUT = 2**62
+Range = tuple[float, float]
 
 FOUND = np.dtype([("gain", "<f8"), ("n_branches", "<i8"), ("cut", "<i8"), ("ratio", "<f8")], align=True)
 
@@ -26,6 +27,8 @@ class Features(NamedTuple):
     is_date: Mask
     averaged: Mask
     """Whether its gain counts toward the average that C4.5's guards hold a split to."""
+    directions: Ints
+    """1 or -1 where values must rise or fall with it, and otherwise 0."""
 
 
 class Focus(NamedTuple):
@@ -48,7 +51,7 @@ class Search(NamedTuple):
 
 @subkernel
 def best_split(
-    recipe: Recipe, features: Features, sample: Sample, entries: Entries, focus: Focus, search: Search
+    recipe: Recipe, features: Features, sample: Sample, entries: Entries, focus: Focus, bounds: Range, search: Search
 ) -> tuple[int, Candidate]:
     """The chosen feature and its split. If that is a category, `search.levels` holds the branch of each level."""
     tallies, levels, found = search
@@ -69,7 +72,8 @@ def best_split(
         if features.categorical[feature]:
             candidate = best_grouping(recipe, sample, column, bar, tallies, levels)
         else:
-            candidate = best_threshold(recipe, sample, Window(column, first, last), bar, tallies)
+            window = Window(column, first, last, Bounds(*bounds, features.directions[feature]))
+            candidate = best_threshold(recipe, sample, window, bar, tallies)
         if not candidate.n_branches:
             continue
         if lists_all:

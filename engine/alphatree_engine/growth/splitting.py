@@ -15,7 +15,7 @@ from alphatree_engine.growth.surrogates import MAX_SURROGATES, MIMIC, NO_VERDICT
 from alphatree_engine.growth.thresholds import UNDECIDED, Candidate, Tallies, between
 from alphatree_engine.objectives.sample import SUMS, Goal, Ledger
 from alphatree_engine.tree.routing import CLASS_TIE, Matrix, branch_of, cell
-from alphatree_engine.tree.structure import SPREAD, Arrays
+from alphatree_engine.tree.structure import NODE, SPREAD, Arrays
 
 
 class Context(NamedTuple):
@@ -35,15 +35,19 @@ class Scratch(NamedTuple):
     votes: Floats
     mimics: Records
     division: Division
+    child: Records
+    """Room for one node that is described on trial."""
 
     @classmethod
-    def room_for(cls, n_rows: int, n_features: int, n_values: int, n_levels: int, amounts_per_row: int) -> Self:
-        branches, order = np.empty((2, n_levels), np.int32)
-        by_level = np.empty((n_levels, SUMS + n_values))
-        levels = Levels(by_level, branches, np.empty(n_levels), order, np.empty(n_values, np.int32))
+    def room_for(cls, context: Context, n_rows: int, n_values: int, n_levels: int, amounts_per_row: int) -> Self:
+        (branches, order), n_features = np.empty((2, n_levels), np.int32), len(context.features.categorical)
+        by_level, classes = np.empty((n_levels, SUMS + n_values)), np.empty(n_values, np.int32)
+        lined_up = np.empty(n_levels, np.int64), np.empty(n_rows * context.recipe.ranked, np.uint64)
+        levels = Levels(by_level, branches, np.empty(n_levels), order, classes, *lined_up)
         search = Search(Tallies(*np.empty((4, SUMS + n_values))), levels, np.empty(n_features, FOUND))
         mimics, division = np.empty(MAX_SURROGATES + 1, MIMIC), Division.room_for(n_rows, n_levels)
-        return cls(Ledger.room_for(n_rows, n_values, amounts_per_row), search, np.empty(n_rows), mimics, division)
+        ledger = Ledger.room_for(n_rows, n_values, amounts_per_row)
+        return cls(ledger, search, np.empty(n_rows), mimics, division, np.empty(1, NODE))
 
 
 class Site(NamedTuple):

@@ -32,7 +32,8 @@ def best_surrogates(features: Features, entries: Entries, own: int, votes: Float
     size = 0
     for feature in range(len(features.categorical)):
         column = column_of(entries, len(votes), feature)
-        if feature == own or is_constant(column):
+        # Standing in for another feature, a monotone one could move the answer either way.
+        if feature == own or features.directions[feature] or is_constant(column):
             continue
         if features.categorical[feature]:
             agreed, cut, low = mimic_by_levels(column, votes, branches), NO_CUT, 0

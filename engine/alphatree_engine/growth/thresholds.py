@@ -15,6 +15,7 @@ from alphatree_engine.objectives.sample import (
     COUNT,
     NO_CUT,
     WEIGHT,
+    Bounds,
     Cuts,
     Sample,
     clear,
@@ -46,6 +47,7 @@ class Window(NamedTuple):
     column: Entries
     first: int
     last: int
+    bounds: Bounds
 
 
 class Tallies(NamedTuple):
@@ -77,13 +79,13 @@ def best_threshold(recipe: Recipe, sample: Sample, window: Window, bar: float, t
     left, least = tallies.left[: len(sample.total)], int(recipe.min_leaf)
     clear(left)
     first, last = max(least, window.first), min(len(column) - least, window.last)
-    gain, cut = _best_cut(sample, Cuts(column, first, last, left, sample.total), bar)
+    gain, cut = _best_cut(sample, Cuts(column, first, last, left, sample.total, 0, window.bounds), bar)
     return _at_cut(gain, cut, UNDECIDED, 0.0)
 
 
 @subkernel
 def _best_of_any(recipe: Recipe, sample: Sample, window: Window, bar: float, tallies: Tallies) -> Candidate:
-    size, column = len(sample.total), window.column
+    size, (column, _, _, bounds) = len(sample.total), window
     left, known, missing = tallies.left[:size], tallies.known[:size], tallies.missing[:size]
     n_known = count_known(column)
     clear(left)
@@ -98,15 +100,16 @@ def _best_of_any(recipe: Recipe, sample: Sample, window: Window, bar: float, tal
 
     # Missing rows stand last, so one scan tries them on the right of each cut, and against all known rows.
     scanned = column if learns else column[:n_known]
-    first, last = _admissible(sample, Window(scanned, window.first, window.last), least, least)
-    gain, cut = _best_cut(sample, Cuts(scanned, first, min(last, n_known), left, total), bar)
+    first, last = admissible(sample, Window(scanned, window.first, window.last, bounds), least, least)
+    gain, cut = _best_cut(sample, Cuts(scanned, first, min(last, n_known), left, total, 0, bounds), bar)
     if learns:
-        first, last = _admissible(
-            sample, Window(column[:n_known], window.first, window.last), least - missing[COUNT], least
+        first, last = admissible(
+            sample, Window(column[:n_known], window.first, window.last, bounds), least - missing[COUNT], least
         )
         combine(left, missing, 0.0, missing)
         left_bar = bar if cut == NO_CUT else max(bar, gain - sample.tolerance)
-        left_gain, left_cut = _best_cut(sample, Cuts(column, first, last, left, total), left_bar)
+        cuts = Cuts(column, first, last, left, total, len(column) - n_known, bounds)
+        left_gain, left_cut = _best_cut(sample, cuts, left_bar)
         if left_cut != NO_CUT and (cut == NO_CUT or left_cut < cut or left_gain > gain + sample.tolerance):
             return _at_cut(left_gain, left_cut, 0, 0.0)
         return _at_cut(gain, cut, 1, 0.0)
@@ -129,7 +132,7 @@ def _best_of_any(recipe: Recipe, sample: Sample, window: Window, bar: float, tal
 
 
 @inline
-def _admissible(sample: Sample, window: Window, least_left: float, least_right: float) -> tuple[int, int]:
+def admissible(sample: Sample, window: Window, least_left: float, least_right: float) -> tuple[int, int]:
     """The first and last cuts that leave enough rows on each side."""
     column, first, count = window.column, 0, 0.0
     while first < len(column) and (first == 0 or count < least_left - SLACK):

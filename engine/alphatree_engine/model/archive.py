@@ -11,6 +11,7 @@ from alphatree_engine.columns.data import Column, Spelling
 from alphatree_engine.compute.arrays import Records
 from alphatree_engine.errors import InputError
 from alphatree_engine.objectives import default_objective
+from alphatree_engine.tree.lives import EXIT, Lives
 from alphatree_engine.tree.structure import BIN, LEVEL, NODE, SPLIT, Adjustment, Arrays, Tree
 
 FORMAT_VERSION = 2
@@ -28,11 +29,14 @@ def pack(tree: Tree, facts: dict[str, Any], arrays: dict[str, Records]) -> bytes
         "criterion": tree.criterion,
         "threshold": tree.adjustment.threshold,
         "interval": tree.adjustment.interval,
+        "quantile": tree.quantile,
+        "forced": tree.forced,
         "facts": facts,
     }
     archive = io.BytesIO()
     optional = {"own_values": tree.own_values, "profile": tree.profile, "margins": tree.adjustment.margins}
     arrays = arrays | {name: array for name, array in optional.items() if array is not None}
+    arrays = arrays if tree.lives is None else {**arrays, "exits": tree.lives.exits, "runs": tree.lives.runs}
     encoded = np.frombuffer(json.dumps(header).encode(), np.uint8)
     np.savez(archive, allow_pickle=False, header=encoded, costs=tree.costs, **tree.arrays._asdict(), **arrays)
     return archive.getvalue()
@@ -49,7 +53,7 @@ def unpack(content: bytes) -> tuple[Tree, dict[str, Any], dict[str, Records]]:
         _by_name(arrays.pop(name), kind) for name, kind in (("nodes", NODE), ("splits", SPLIT), ("levels", LEVEL))
     )
     target = _column(header["target"])
-    usual = default_objective("classification" if target.is_categorical else "regression").name
+    usual = default_objective(target.task).name
     tree = Tree(
         Arrays._make([*records, arrays.pop("values")]),
         tuple(map(_column, header["features"])),
@@ -61,6 +65,9 @@ def unpack(content: bytes) -> tuple[Tree, dict[str, Any], dict[str, Records]]:
         arrays.pop("own_values", None),
         profile=_by_name(arrays.pop("profile"), BIN) if "profile" in arrays else None,
         adjustment=Adjustment(header.get("threshold"), header.get("interval"), arrays.pop("margins", None)),
+        quantile=header.get("quantile"),
+        forced=tuple(header.get("forced", ())),
+        lives=Lives(_by_name(arrays.pop("exits"), EXIT), arrays.pop("runs")) if "exits" in arrays else None,
     )
     return tree, header["facts"], arrays
 

@@ -106,6 +106,10 @@ class Fit:
             return int(value)
         if name == "max_leaves":
             n_leaves = self.sequence.n_leaves
+            if value < n_leaves[-1]:
+                raise InputError(
+                    f"The forced splits alone make {n_leaves[-1]} leaves. Give max_leaves that many or more."
+                )
             return bisect.bisect_left(range(self.n_steps), True, key=lambda step: n_leaves.item(step) <= value)
         if value != "grown" and not self.chosen:
             raise InputError(
@@ -140,7 +144,7 @@ class Fit:
     def _giveaway(self) -> list[str]:
         """A feature that alone predicts almost perfectly is more often a copy of the target than a discovery."""
         nodes, sequence = self.tree.nodes[~self.tree.is_leaf], self.sequence
-        if self.n_rows < _FEWEST_TO_JUDGE or self.n_steps == 1:
+        if self.n_rows < _FEWEST_TO_JUDGE or self.n_steps == 1 or self.tree.forced:
             return []
         tested = self.tree.arrays.splits["feature"][nodes["first_split"]]
         alone = slice(self.step_of(alpha=nodes["collapse_alpha"][tested != tested[0]].max(initial=0.0)), None)
@@ -189,9 +193,8 @@ class Fit:
         tree, facts, arrays = archive.unpack(content)
         factors, notes = arrays.pop("class_factors"), [facts.pop(name, []) for name in ("ignored", "table_warnings")]
         notes.append(facts.pop("ensemble_error", None))
-        return cls(
-            tree, Sequence(total_weight=float(tree.nodes["weight"][0]), **arrays), Params(**facts), factors, *notes
-        )
+        weight, risk = tree.nodes[["weight", "risk"]].item(0)
+        return cls(tree, Sequence(total_weight=weight, root_risk=risk, **arrays), Params(**facts), factors, *notes)
 
 
 def training_rows(grown: Fit, data: Data) -> Records:

@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 
 from alphatree_engine.columns.data import Column
-from alphatree_engine.compute.arrays import Ints, Records
+from alphatree_engine.compute.arrays import Floats, Ints, Records
 from alphatree_engine.errors import InputError, Remedy
 from alphatree_engine.model.outline import Outline
 from alphatree_engine.model.prediction import node_predictions
 from alphatree_engine.tree.structure import SPREAD, Tree
 
 Condition = dict[str, Any]
+CURVE_POINTS = 50
+"""A listed Kaplan–Meier curve has no more of its steps than this."""
 
 
 def split_conditions(feature: Column, threshold: float, levels: list[tuple[int, int]], size: int) -> list[Condition]:
@@ -104,4 +106,11 @@ def _list(outline: Outline, which: slice | Ints, conditions: list[Condition]) ->
         first = nodes["first_split"][t]
         surrogates = tree.arrays.splits[first + 1 : first + nodes["n_splits"][t]].tolist()
         listed[t]["surrogates"] = [_conditions(tree, split, 2) for split in surrogates]
+    for node, place in zip(listed, at.tolist(), strict=True) if tree.lives else ():
+        node["curve"] = _thinned(*tree.lives.curve(place))  # type: ignore[union-attr]
     return listed
+
+
+def _thinned(times: Floats, survival: Floats) -> dict[str, list[float]]:
+    kept = np.unique(np.linspace(0, len(times) - 1, min(len(times), CURVE_POINTS)).round().astype(np.intp))
+    return {"times": times[kept].tolist(), "survival": survival[kept].tolist()}

@@ -1,5 +1,6 @@
 """Answering rows with T(α), straight from the grown tree."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from alphatree_engine.columns.binding import Binder
 from alphatree_engine.compute.arrays import Floats, Ints, Records
 from alphatree_engine.compute.kernel import allocating_kernel, kernel, subkernel
 from alphatree_engine.compute.threads import run_jobs, usable_threads
+from alphatree_engine.errors import InputError
 from alphatree_engine.tree.routing import Matrix, Visit, branch_of, copy_column, decide, follow
 from alphatree_engine.tree.structure import SPREAD, Arrays, Tree
 
@@ -51,6 +53,15 @@ class Prediction:
         if (margins := self.tree.adjustment.margins) is None:
             return {}
         return {"lower": self.values - margins[self.places], "upper": self.values + margins[self.places]}
+
+    def survival(self, times: Any) -> Floats:
+        """Rows × times: the Kaplan–Meier estimate, at each row's node, of the share that outlasts each time."""
+        if self.tree.lives is None:
+            raise InputError("times is for a survival tree, which this is not. Leave it out.")
+        with suppress(TypeError, ValueError):
+            if (times := np.array(times, np.float64, ndmin=1)).ndim == 1 and (times >= 0).all():
+                return self.tree.lives.survival(self.places, times)
+        raise InputError("times must be numbers from 0 up, in the unit of the target.")
 
 
 class _Guide(NamedTuple):

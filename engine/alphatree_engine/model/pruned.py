@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alphatree_engine.columns.binding import Binder
-from alphatree_engine.columns.data import Column
+from alphatree_engine.columns.data import Column, Data
 from alphatree_engine.compute.arrays import Floats
 from alphatree_engine.errors import InputError
 from alphatree_engine.model import archive
@@ -47,6 +47,7 @@ class Model:
         self.features: tuple[Column, ...] = predictor.tree.features
         self.target: Column = predictor.tree.target
         self.criterion, self.costs = predictor.tree.criterion, predictor.tree.costs
+        self.quantile = predictor.tree.quantile
         self.method, self.step = origin.method, origin.step
 
     @classmethod
@@ -124,6 +125,14 @@ class Model:
         if not (bounds := self.answer(self.binder.encode(table)).bounds):
             raise InputError("This model has no interval. Use adjust(model, interval=0.9, validation=rows) first.")
         return bounds
+
+    def survival(self, table: Any, times: Any) -> Floats:
+        """Each row's chance of outlasting each of the times, by its leaf's Kaplan–Meier curve."""
+        return self.answer(self.binder.encode(table)).survival(times)
+
+    def exposed(self, data: Data) -> Data:
+        """Rows as the model's loss takes them."""
+        return self._predictor.tree.exposed(data)
 
     def summary(self) -> dict[str, Any]:
         """All about the model but its nodes."""

@@ -57,9 +57,8 @@ def prepare(goal: Goal, rows: Records, node: Records, value: Floats, ledger: Led
     total[COUNT], total[WEIGHT] = node["n_rows"], node["weight"]
     perfect = node["weight"] * node["impurity"]
     tolerance = TIE * perfect + goal.rounding * node["weight"]
-    return Sample(
-        goal.code, rows, ledger, total, weighted, node["n_rows"] != len(rows), goal.xlogx, 0.0, 1.0, perfect, tolerance
-    )
+    partial, scales = node["n_rows"] != len(rows), (0.0, 1.0, perfect, tolerance, 0.0, 1.0 * (value[-1] > 0), 0.0)
+    return Sample(goal.code, rows, ledger, total, weighted, partial, goal.xlogx, *scales)
 
 
 @inline

@@ -6,7 +6,7 @@ import numpy as np
 
 from alphatree_engine.columns.data import UNSEEN
 from alphatree_engine.compute.arrays import Floats, Records
-from alphatree_engine.compute.entries import differ, row_of
+from alphatree_engine.compute.entries import row_of
 from alphatree_engine.compute.kernel import inline, subkernel
 from alphatree_engine.objectives import classes
 from alphatree_engine.objectives.sample import (
@@ -17,6 +17,7 @@ from alphatree_engine.objectives.sample import (
     Goal,
     Objective,
     Sample,
+    admits,
     weight_of,
     xlogx,
 )
@@ -46,7 +47,7 @@ def purity(sample: Sample, tally: Floats) -> float:
 @subkernel
 def scan(sample: Sample, cuts: Cuts, bar: float) -> tuple[float, int]:
     """Each side's purity is Σ sum·log sum − W·log W; `terms` holds what each class adds to the two together."""
-    column, first, last, left, total = cuts
+    column, first, last, left, total, _, _ = cuts
     w_left, w_all = left[WEIGHT], total[WEIGHT]
     terms, all_terms = sample.ledger.terms, 0.0
     for k in range(SUMS, len(total)):
@@ -64,13 +65,14 @@ def scan(sample: Sample, cuts: Cuts, bar: float) -> tuple[float, int]:
         all_terms += term - terms[slot]
         terms[slot] = term
         both = all_terms - xlogx(sample, w_left) - xlogx(sample, w_all - w_left)
-        if both > limit and differ(column[i], column[i + np.uint64(1)]):
+        if both > limit and admits(sample, cuts, i, left[-1], w_left):
             gain, best, limit = both - whole, int(i) + 1, both + sample.tolerance
     return gain, best
 
 
 @inline
-def loss(value: Floats, y: float) -> float:
+def loss(goal: Goal, value: Floats, row: Records) -> float:
+    y = row["y"]
     return -math.log(max(0.0 if y == UNSEEN else value[int(y)], LEAST_PROBABILITY))
 
 

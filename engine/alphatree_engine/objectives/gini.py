@@ -42,13 +42,13 @@ def prepare(goal: Goal, rows: Records, node: Records, value: Floats, ledger: Led
         return classes.prepare(goal, rows, node, value, ledger)
     for i in range(len(rows)):
         ledger.amounts[i] = rows[i]["weight"] * (rows[i]["y"] == rarest)
-    return sample_of_amounts(goal, rows, node, ledger, 2.0)
+    return sample_of_amounts(goal, rows, node, ledger, 2.0, (0.0, 1.0) if rarest else (1.0, -1.0))
 
 
 @subkernel
 def scan(sample: Sample, cuts: Cuts, bar: float) -> tuple[float, int]:
     """Each side's purity is Σ sum² / W, and a row that changes sides changes one term of each."""
-    column, first, last, left, total = cuts
+    column, first, last, left, total, _, _ = cuts
     w_left, w_all = left[WEIGHT], total[WEIGHT]
     squares_left, squares_right = 0.0, 0.0
     for k in range(SUMS, len(total)):
@@ -75,7 +75,8 @@ def scan(sample: Sample, cuts: Cuts, bar: float) -> tuple[float, int]:
 
 
 @inline
-def loss(value: Floats, y: float) -> float:
+def loss(goal: Goal, value: Floats, row: Records) -> float:
+    y = row["y"]
     squares = 1.0 if y == UNSEEN else 0.0
     for k in range(len(value)):
         squares += (value[k] - (k == y)) ** 2

@@ -7,16 +7,15 @@ purity(left) + purity(right) − purity(both).
 
 import math
 from collections.abc import Callable
-from typing import Literal, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from alphatree_engine.columns.data import Task
 from alphatree_engine.compute.arrays import Floats, Ints, Records
-from alphatree_engine.compute.entries import Entries
+from alphatree_engine.compute.entries import Entries, differ, is_missing
 from alphatree_engine.compute.kernel import inline
 from alphatree_engine.tree.routing import Matrix
-
-Task = Literal["classification", "regression"]
 
 ROW = np.dtype(
     [
@@ -49,6 +48,18 @@ class Goal(NamedTuple):
     """A table of x·log2(x) for whole x, which serves when no row is weighted."""
     vectors: Floats
     """Where the targets are vectors, a row's `y` is its place in these."""
+    exposure: Floats
+    """Of each row of the table; empty if all have 1."""
+    under: float
+    over: float
+    """What it costs to answer one unit too low, and one too high."""
+
+    @classmethod
+    def of(cls, code: int, costs: Floats, exposure: Floats | None, quantile: float | None) -> Self:
+        """Enough to charge a loss."""
+        exposure = np.empty(0) if exposure is None else np.require(exposure, np.float64, ["C", "W"])
+        under, over = (1.0, 1.0) if quantile is None else (quantile, 1 - quantile)
+        return cls(code, False, costs, 0.0, np.empty(0), np.empty((0, 0)), exposure, under, over)
 
 
 class Ledger(NamedTuple):
@@ -62,11 +73,8 @@ class Ledger(NamedTuple):
 
     @classmethod
     def room_for(cls, n_rows: int, n_values: int, amounts_per_row: int = 1) -> Self:
-        by_row, tallies = (
-            (np.empty(n_rows * amounts_per_row), np.empty(n_rows, np.uint32)),
-            np.empty((2, SUMS + n_values)),
-        )
-        return cls(*by_row, np.empty(n_values, np.uint32), *tallies)
+        amounts, slots = np.empty((n_rows + 1) * amounts_per_row), np.empty(2 * (n_rows + 1), np.uint32)
+        return cls(amounts, slots, np.empty(n_values, np.uint32), *np.empty((2, SUMS + n_values)))
 
 
 class Sample(NamedTuple):
@@ -87,6 +95,18 @@ class Sample(NamedTuple):
     perfect: float
     """The gain of a split into pure children."""
     tolerance: float
+    origin: float
+    slope: float
+    """Rows would have the value origin + slope × the mean of their last slot; of two classes, the last one's share."""
+    quantile: float
+
+
+class Bounds(NamedTuple):
+    """A split of a monotone feature needs children with values from `low` to `high`, in this `direction`; 0 is free."""
+
+    low: float
+    high: float
+    direction: int
 
 
 class Cuts(NamedTuple):
@@ -97,15 +117,17 @@ class Cuts(NamedTuple):
     last: int
     left: Floats
     total: Floats
+    n_ahead: int
+    """So many entries from the column's end go left at every cut."""
+    bounds: Bounds
 
 
 class HeldOut(NamedTuple):
-    """Rows that a tree was not grown on, and the code of the loss that its answers for them are charged."""
+    """Rows that a tree was not grown on. The goal's code is that of the loss that its answers for them are charged."""
 
     cells: Matrix
     rows: Records
-    loss: int
-    costs: Floats
+    goal: Goal
 
 
 class Objective(NamedTuple):
@@ -127,10 +149,22 @@ class Objective(NamedTuple):
     purity: Callable[[Sample, Floats], float]
     scan: Callable[[Sample, Cuts, float], tuple[float, int]]
     """The first of the cuts that gain most, with its gain, if that is above a bar; else the bar and NO_CUT."""
-    loss: Callable[[Floats, float], float]
-    """What answering with a value costs when the truth is y."""
+    loss: Callable[[Goal, Floats, Records], float]
+    """What answering with a value costs for one row, before its weight."""
     tabulates: bool = False
     """Whether it reads `Goal.xlogx`."""
+    amounts_per_row: int = 1
+    counts: bool = False
+    """Whether the target is a count of events, which is judged against the row's exposure."""
+    key_levels: Callable[[Sample, Entries, Floats], None] | None = None
+    """Given by an objective that no tally sums up: a key for each level, in whose order the best grouping is a cut.
+
+    Such an objective is *ranked*: it gets each node's rows in the order of their targets, and its `purity` is not used.
+    """
+
+    @property
+    def ranked(self) -> bool:
+        return self.key_levels is not None
 
 
 @inline
@@ -161,3 +195,22 @@ def xlogx(sample: Sample, x: float) -> float:
     if sample.weighted:
         return x * math.log2(x) if x > 0 else 0.0
     return float(sample.xlogx[np.uint32(x)])
+
+
+@inline
+def obeys(bounds: Bounds, left: float, right: float) -> bool:
+    slack = 1e-14 * (abs(left) + abs(right))
+    within = bounds.low - slack <= min(left, right) and max(left, right) <= bounds.high + slack
+    return within and bounds.direction * (right - left) >= -slack
+
+
+@inline
+def admits(sample: Sample, cuts: Cuts, i: Any, amount: float, weight: float) -> bool:
+    """Whether the column may be cut after entry i, where the left side has this in its last slot, and this weight."""
+    following = cuts.column[i + np.uint64(1)]
+    if not differ(cuts.column[i], following):
+        return False
+    if not cuts.bounds.direction or is_missing(following):
+        return True
+    left, right = amount / weight, (cuts.total[-1] - amount) / (cuts.total[WEIGHT] - weight)
+    return obeys(cuts.bounds, sample.origin + sample.slope * left, sample.origin + sample.slope * right)

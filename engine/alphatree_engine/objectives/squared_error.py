@@ -3,7 +3,7 @@
 import numpy as np
 
 from alphatree_engine.compute.arrays import Floats, Records
-from alphatree_engine.compute.entries import Entries, differ, row_of
+from alphatree_engine.compute.entries import Entries, row_of
 from alphatree_engine.compute.kernel import inline, subkernel
 from alphatree_engine.objectives.sample import (
     COUNT,
@@ -16,6 +16,7 @@ from alphatree_engine.objectives.sample import (
     Ledger,
     Objective,
     Sample,
+    admits,
     count_of,
     weight_of,
 )
@@ -44,12 +45,14 @@ def describe(goal: Goal, rows: Records, node: Records, value: Floats) -> None:
 def prepare(goal: Goal, rows: Records, node: Records, value: Floats, ledger: Ledger) -> Sample:
     for i in range(len(rows)):
         ledger.amounts[i] = rows[i]["weight"] * (rows[i]["y"] - value[0])
-    return sample_of_amounts(goal, rows, node, ledger, 1.0)
+    return sample_of_amounts(goal, rows, node, ledger, 1.0, (value[0], 1.0))
 
 
 @inline
-def sample_of_amounts(goal: Goal, rows: Records, node: Records, ledger: Ledger, unit: float) -> Sample:
-    """The sample of a node whose impurity is `unit` times the variance of what the ledger holds."""
+def sample_of_amounts(
+    goal: Goal, rows: Records, node: Records, ledger: Ledger, unit: float, line: tuple[float, float]
+) -> Sample:
+    """The sample of a node whose impurity is `unit` times the variance of the amounts. `line` is origin and slope."""
     weighted, amount, reach = False, 0.0, 0.0
     for i in range(len(rows)):
         weighted |= rows[i]["weight"] != 1
@@ -57,19 +60,8 @@ def sample_of_amounts(goal: Goal, rows: Records, node: Records, ledger: Ledger, 
         reach = max(reach, abs(ledger.amounts[i]))
     total, perfect = ledger.total[: SUMS + 1], node["weight"] * node["impurity"] / unit
     total[COUNT], total[WEIGHT], total[SUMS] = node["n_rows"], node["weight"], amount
-    return Sample(
-        CODE,
-        rows,
-        ledger,
-        total,
-        weighted,
-        node["n_rows"] != len(rows),
-        goal.xlogx,
-        reach,
-        unit,
-        perfect,
-        TIE * perfect,
-    )
+    partial, scales = node["n_rows"] != len(rows), (reach, unit, perfect, TIE * perfect, *line, 0.0)
+    return Sample(CODE, rows, ledger, total, weighted, partial, goal.xlogx, *scales)
 
 
 @inline
@@ -122,7 +114,7 @@ def scan(sample: Sample, cuts: Cuts, bar: float) -> tuple[float, int]:
             excess = s_left - w_left * mean
             balance = w_left * (w_all - w_left)
             beats = excess * excess > limit * balance
-            if beats and differ(column[i], column[i + np.uint64(1)]) and w_all - w_left > tiny:
+            if beats and w_all - w_left > tiny and admits(sample, cuts, i, s_left, w_left):
                 gain, best = excess * excess * w_all / balance, int(i) + 1
                 limit = (gain + sample.tolerance) * per_weight
         start = end
@@ -130,8 +122,8 @@ def scan(sample: Sample, cuts: Cuts, bar: float) -> tuple[float, int]:
 
 
 @inline
-def loss(value: Floats, y: float) -> float:
-    return float((value[0] - y) ** 2)
+def loss(goal: Goal, value: Floats, row: Records) -> float:
+    return float((value[0] - row["y"]) ** 2)
 
 
 SQUARED_ERROR = Objective(

@@ -55,19 +55,8 @@ def prepare(goal: Goal, rows: Records, node: Records, value: Floats, ledger: Led
     total, perfect = ledger.total[: SUMS + n_slots], float(node["risk"])
     clear(total)  # The amounts are centred.
     total[COUNT], total[WEIGHT] = node["n_rows"], node["weight"]
-    return Sample(
-        goal.code,
-        rows,
-        ledger,
-        total,
-        weighted,
-        node["n_rows"] != len(rows),
-        goal.xlogx,
-        0.0,
-        1.0,
-        perfect,
-        TIE * perfect,
-    )
+    partial, scales = node["n_rows"] != len(rows), (0.0, 1.0, perfect, TIE * perfect, 0.0, 0.0, 0.0)
+    return Sample(goal.code, rows, ledger, total, weighted, partial, goal.xlogx, *scales)
 
 
 @subkernel

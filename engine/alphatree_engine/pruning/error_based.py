@@ -49,6 +49,8 @@ class _Work(NamedTuple):
     charges: Floats
     spreads: Mask
     """Whether a node spreads any of its rows."""
+    forced: Mask
+    """By id."""
     multiway: bool
     cases_per_weight: float
     confidence: float
@@ -74,6 +76,7 @@ def error_based(tree: Tree, confidence: float, raising: Raising) -> Tree:
             sizes.copy(),
             np.empty(room[0]),
             np.empty(room[0], np.bool_),
+            np.isin(np.arange(n_grown + 1), tree.forced),
             tree.multiway,
             tree.cases_per_weight,
             confidence,
@@ -140,6 +143,8 @@ def _prune(work: _Work, raising: Raising) -> bool:
             as_subtree += work.charges[child]
             if nodes[child]["weight"] > nodes[heaviest]["weight"] - SLACK / work.cases_per_weight:
                 heaviest = child
+        if work.forced[nodes[t]["id"]]:
+            continue
         copy, n_splits, n_levels = work.used[_N_NODES], work.used[_N_SPLITS], work.used[_N_LEVELS]
         as_raised = np.inf
         may_raise = len(rows) > 0 and nodes[heaviest]["n_children"] > 0

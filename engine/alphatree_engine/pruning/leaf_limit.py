@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from alphatree_engine.compute.arrays import Floats, Ints, Records
+from alphatree_engine.compute.arrays import Floats, Ints, Mask, Records
 from alphatree_engine.compute.kernel import kernel
 from alphatree_engine.tree.structure import Tree
 
@@ -15,14 +15,14 @@ def within_leaves(tree: Tree, most: int) -> Tree:
         np.zeros(starts[-1], np.int64),
         np.zeros(len(tree.nodes), np.int64),
     )
-    _share_out(tree.nodes, starts, risks, on_left, sizes)
+    _share_out(tree.nodes, tree.is_forced, starts, risks, on_left, sizes)
     return tree.without(sizes <= 1)
 
 
 @kernel
-def _share_out(nodes: Records, starts: Ints, risks: Floats, on_left: Ints, sizes: Ints) -> None:
+def _share_out(nodes: Records, forced: Mask, starts: Ints, risks: Floats, on_left: Ints, sizes: Ints) -> None:
     for t in range(len(nodes) - 1, -1, -1):
-        risks[starts[t]], left = nodes[t]["risk"], nodes[t]["first_child"]
+        risks[starts[t]], left = np.inf if forced[t] else nodes[t]["risk"], nodes[t]["first_child"]
         for i in range(starts[left + 1] - starts[left] if nodes[t]["n_children"] else 0):
             for j in range(min(starts[left + 2] - starts[left + 1], starts[t + 1] - starts[t] - i - 1)):
                 risk, at = risks[starts[left] + i] + risks[starts[left + 1] + j], starts[t] + i + j + 1

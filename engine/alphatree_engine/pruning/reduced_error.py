@@ -30,7 +30,7 @@ def _add_losses(tree: Arrays, multiway: bool, held: HeldOut, visit: Visit, enter
         row = held.rows[i]
         for j in range(follow(tree, multiway, GROWN, held.cells, row["source"], visit)):
             node = visit.nodes[j]
-            cost = row["weight"] * visit.shares[j] * loss(held.loss, tree.values[node], row["y"], held.costs)
+            cost = row["weight"] * visit.shares[j] * loss(held.goal, tree.values[node], row)
             entering[node] += cost
             ending[node] += cost * visit.ends[j]
 

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from alphatree_engine.compute.arrays import Floats, Ints, Records
+from alphatree_engine.compute.arrays import Floats, Ints, Mask, Records
 from alphatree_engine.compute.kernel import inline, kernel
 from alphatree_engine.tree.structure import Tree
 
@@ -30,7 +30,7 @@ _NONE = -1
 
 @dataclass(frozen=True, eq=False)
 class Sequence:
-    """The nested subtrees, from step 0 (α = 0) to the root. Step k holds on [alpha[k], alpha[k + 1])."""
+    """The nested subtrees, from α = 0 to the root or the forced tree. Step k holds on [alpha[k], alpha[k + 1])."""
 
     alpha: Floats
     n_leaves: Ints
@@ -39,6 +39,7 @@ class Sequence:
     """The nodes that become leaves, step after step. Those of step k start at `first_pruned[k]`."""
     first_pruned: Ints
     total_weight: float
+    root_risk: float
     error: Floats | None = None
     error_se: Floats | None = None
     error_rate: Floats | None = None
@@ -51,7 +52,7 @@ class Sequence:
     @property
     def units(self) -> tuple[float, float]:
         """What α is divided by on the two other scales."""
-        return self.total_weight, float(self.risk[-1]) or math.inf
+        return self.total_weight, self.root_risk or math.inf
 
     @cached_property
     def ccp_alpha(self) -> Floats:
@@ -65,12 +66,15 @@ class Sequence:
 
 
 def weakest_link_sequence(tree: Tree) -> tuple[Sequence, Ints]:
-    """The sequence, and the step at which each inner node is cut. Writes `collapse_alpha` into the tree."""
+    """The sequence, and the step at which each inner node is cut. Writes `collapse_alpha` into the tree.
+
+    A forced node is never cut: its step is one past the last.
+    """
     nodes = tree.nodes
     n_nodes = len(nodes)
     links, gains = np.empty(n_nodes, _LINK), np.empty(n_nodes)
     weakest, strengths = np.empty(n_nodes, np.int32), np.empty(n_nodes)
-    _find_links(nodes, links, gains)
+    _find_links(nodes, tree.is_forced, links, gains)
     n_links = _list_weakest(nodes, links, weakest, strengths)
     weakest = weakest[strengths[:n_links].argsort()]
 
@@ -80,14 +84,17 @@ def weakest_link_sequence(tree: Tree) -> tuple[Sequence, Ints]:
     first_pruned, pruned = np.zeros(len(alpha) + 2, np.int64), np.empty(n_links, np.int32)
     _sum_steps(nodes, gains, steps, (alpha, n_leaves, risk, pruned, first_pruned))
     pruned, first_pruned = pruned[: first_pruned[-1]], first_pruned[:-1]
-    return Sequence(alpha, n_leaves, risk, pruned, first_pruned, float(nodes["weight"][0])), steps
+    return Sequence(alpha, n_leaves, risk, pruned, first_pruned, *nodes[["weight", "risk"]].item(0)), steps
 
 
 @kernel
-def _find_links(nodes: Records, links: Records, gains: Floats) -> None:
+def _find_links(nodes: Records, forced: Mask, links: Records, gains: Floats) -> None:
     for t in range(len(nodes) - 1, -1, -1):
         node = nodes[t]
         if node["n_children"] == 0:
+            continue
+        if forced[t]:
+            links[t]["g"] = np.inf
             continue
         gain, heap = node["risk"], _NONE
         for child in range(node["first_child"], node["first_child"] + node["n_children"]):
@@ -157,6 +164,8 @@ def _sum_steps(nodes: Records, gains: Floats, steps: Ints, out: tuple[Floats, In
             continue
         above = steps[node["parent"]] if t else len(alpha)
         step = steps[t] = min(steps[t], above)
+        if step == len(alpha):
+            continue
         node["collapse_alpha"] = alpha[step]
         risk[step] += gains[t]
         n_leaves[step] -= node["n_children"] - 1
@@ -165,9 +174,10 @@ def _sum_steps(nodes: Records, gains: Floats, steps: Ints, out: tuple[Floats, In
         risk[step] += risk[step - 1]
         n_leaves[step] += n_leaves[step - 1]
         first_pruned[step + 2] += first_pruned[step + 1]
-    risk[-1] = nodes[0]["risk"]
+    if n_leaves[-1] == 1:
+        risk[-1] = nodes[0]["risk"]
     # The counts stand one place late, so that each serves as a cursor and ends as the start of the next step.
     for t in range(len(nodes)):
-        if nodes[t]["n_children"] and (t == 0 or steps[t] < steps[nodes[t]["parent"]]):
+        if nodes[t]["n_children"] and steps[t] < (steps[nodes[t]["parent"]] if t else len(alpha)):
             pruned[first_pruned[steps[t] + 1]] = t
             first_pruned[steps[t] + 1] += 1

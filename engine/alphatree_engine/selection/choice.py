@@ -14,12 +14,15 @@ _TIE = 1e-9
 
 
 def matching_steps(sequence: Sequence, fold: Sequence) -> Ints:
-    """For each step of a fold's tree, the first of the whole tree's whose α, at the middle of its range, reaches it."""
+    """For each step of a fold's tree, the first of the whole tree's whose α, at the middle of its range, reaches it.
+
+    One past the last, at which forced nodes are cut, is matched with the same.
+    """
     # Scaling by a power of two is exact, and keeps the product from overflowing.
     _, exponent = np.frexp(sequence.ccp_alpha[-1])
     scaled = np.ldexp(sequence.ccp_alpha, -exponent)
     middles = np.append(np.ldexp(np.sqrt(scaled[:-1] * scaled[1:]), exponent), np.inf)
-    return np.searchsorted(middles, fold.ccp_alpha).astype(np.int32)
+    return np.searchsorted(middles, np.append(fold.ccp_alpha, np.nan)).astype(np.int32)
 
 
 class Curves:

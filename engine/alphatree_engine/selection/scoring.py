@@ -52,7 +52,7 @@ def total_loss(held: HeldOut, answers: Floats) -> float:
     """Σw·l of one answer for each row."""
     total = 0.0
     for i in range(len(answers)):
-        total += held.rows[i]["weight"] * loss(held.loss, answers[i], float(held.rows[i]["y"]), held.costs)
+        total += held.rows[i]["weight"] * loss(held.goal, answers[i], held.rows[i])
     return total
 
 
@@ -103,12 +103,12 @@ def _rescore(held: HeldOut, row: Records, unit: float, walk: _Walk, changes: Flo
     for i in range(len(walk.sums)):
         for k in range(len(walk.answer)):
             walk.answer[k] = walk.observed[k] - walk.lags[i, k]
-        cost = weight * scale * loss(held.loss, walk.answer, float(row["y"]), held.costs)
+        cost = weight * scale * loss(held.goal, walk.answer, row)
         _book(walk.sums[i], changes[i], LOSS, cost)
         _book(walk.sums[i], changes[i], SQUARED_WEIGHT_LOSS, weight * cost)
         _book(walk.sums[i], changes[i], SQUARED_LOSS, cost * cost)
         if changes.shape[1] > WRONG:
-            _book(walk.sums[i], changes[i], WRONG, weight * (decide(walk.answer, held.costs) != row["y"]))
+            _book(walk.sums[i], changes[i], WRONG, weight * (decide(walk.answer, held.goal.costs) != row["y"]))
 
 
 @inline

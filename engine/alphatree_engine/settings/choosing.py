@@ -40,6 +40,7 @@ METHODS = {
     "reduced_error": Method(("validation", "ties"), needs="validation"),
     "pessimistic": Method(()),
     "error_based": Method(("confidence", "subtree_raising")),
+    "manual": Method(("nodes", *SELECTORS), needs="nodes"),
 }
 if TYPE_CHECKING:
     MethodName = str
@@ -57,6 +58,7 @@ class Pruning(Selector):
         0.25, "Confidence", "For `error_based`: 0.25. Lower prunes more.", "classification"
     )
     subtree_raising: bool = setting(True, "Raise subtrees", "For `error_based`: true.", "classification")
+    nodes: list[Count] | None = setting(None, "Nodes", "For `manual`: the ids of the nodes to make leaves.")
 
 
 def check_options(method: str, given: Collection[str], validation: str = "validation") -> None:
@@ -68,5 +70,5 @@ def check_options(method: str, given: Collection[str], validation: str = "valida
         )
     if (needs := METHODS[method].needs) and (needs := needs.replace("validation", validation)) not in given:
         raise InputError(f"The method {method} needs {needs}{' rows' * (needs == 'validation')}.")
-    if method == "cost_complexity" and len(given) > 1:
-        raise InputError(f"{' and '.join(given)} each pick a model. Give only one.")
+    if method in ("cost_complexity", "manual") and len(picks := [name for name in given if name != "nodes"]) > 1:
+        raise InputError(f"{' and '.join(picks)} each pick a model. Give only one.")

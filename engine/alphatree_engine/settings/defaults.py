@@ -8,7 +8,8 @@ import numpy as np
 
 from alphatree_engine.columns.data import UNSEEN, Data
 from alphatree_engine.errors import InputError
-from alphatree_engine.objectives import default_objective, scored_as
+from alphatree_engine.objectives import OBJECTIVES, check_target, default_objective, scored_as
+from alphatree_engine.settings.constraints import check_constraints, constrained
 from alphatree_engine.settings.declaring import checked, declared
 from alphatree_engine.settings.params import Params
 from alphatree_engine.settings.weighting import class_factors, cost_matrix, weigh
@@ -54,16 +55,18 @@ def resolve(data: Data, scored: bool = False, **given: Any) -> Params:
     given = {
         name: checked(Params, name, value) for name, value in given.items() if value is not None or name == "max_depth"
     }
-    algorithm, task = given.get("algorithm", "cart"), _task_of(data)
+    algorithm, task = given.get("algorithm", "cart"), data.target.task
     usual = {
         "task": task,
-        "criterion": default_objective(task).name,
+        "criterion": _usual_criterion(data, given),
         "risk": "error" if given.get("loss_matrix") else "impurity",
         **_USUAL.get(algorithm, {}),
         **_PRESETS[given.get("preset")],
         **_FIXED[algorithm],
     }
     settings: dict[str, Any] = usual | given
+    if settings["criterion"] == "quantile":
+        settings.setdefault("quantile", 0.5)
     if data.fold_role:
         settings[data.fold_role] = data.fold_name
     settings["folds"] = min(settings.get("folds", Params.folds), len(data.y)) if len(data.y) > 1 else 0
@@ -76,13 +79,35 @@ def resolve(data: Data, scored: bool = False, **given: Any) -> Params:
     return Params(**settings)
 
 
+def _usual_criterion(data: Data, given: Mapping[str, Any]) -> str:
+    if data.target.exposure is not None:
+        return "poisson"
+    return (
+        "quantile"
+        if "quantile" in given and data.target.task == "regression"
+        else default_objective(data.target.task).name
+    )
+
+
 def _has_dominant_class(data: Data, params: Params) -> bool:
     weights = weigh(class_factors(params, data.target, data.y, data.weights), data.y, data.weights)
     totals = np.bincount(data.y.astype(np.intp) - UNSEEN, weights)
     return bool(totals.max() >= DOMINANT_SHARE * totals.sum())
 
 
-def table_decides(given: Mapping[str, Any]) -> bool:
+def for_planning(given: Mapping[str, Any]) -> dict[str, Any]:
+    """What a request's settings mean for the roles of its columns, as `plan_training` takes it."""
+    objective = OBJECTIVES.get(str(given.get("criterion", "")))
+    implied = "regression" if given.get("quantile") is not None else objective and objective.task
+    return {
+        "task": given.get("task") or (None if implied == "classification" else implied),
+        "must_classify": must_classify(given),
+        "table_decides": _table_decides(given),
+        "constrained": constrained(given),
+    }
+
+
+def _table_decides(given: Mapping[str, Any]) -> bool:
     """Whether a request leaves it to the table to show a column of groups or of times."""
     folds = given.get("folds")
     named = any(given.get(name) is not None for name in (*_OWN_WAYS, *_KEYED_WAYS, "preset"))
@@ -106,6 +131,8 @@ def check_one_way_to_score(given: Mapping[str, Any]) -> None:
 def check_settings(params: Params, data: Data, scored: bool = False) -> None:
     """Refuse settings that do not go with one another, or with the target and the weights. No kernel checks again."""
     _check_together(params, data)
+    _check_objective(params, data)
+    check_constraints(params, data.features, data.target)
     if params.shrinkage == "auto" and not (params.folds or scored or data.fold_role == "fold_column"):
         raise InputError("shrinkage='auto' is chosen on held-out rows. Give folds or a validation set, or a number.")
     cost_matrix(params, data.target)
@@ -121,12 +148,21 @@ def check_settings(params: Params, data: Data, scored: bool = False) -> None:
         raise InputError(f"The target {data.target.name!r} spans {span:g}, which cannot be squared. Rescale it.")
 
 
-def _task_of(data: Data) -> str:
-    return "classification" if data.target.is_categorical else "regression"
+def _check_objective(params: Params, data: Data) -> None:
+    objective, target = params.objective, data.target
+    if target.exposure is not None and not objective.counts:
+        raise InputError(f"exposure goes with criterion='poisson', not {params.criterion!r}. Leave one of them out.")
+    if (params.quantile is not None) != (params.criterion == "quantile"):
+        raise InputError(f"quantile and criterion='quantile' go together, but the criterion is {params.criterion!r}.")
+    if params.algorithm == "distilled" and objective.name not in ("gini", "squared_error"):
+        raise InputError(f"criterion={objective.name!r} is for CART. Leave it out, or use algorithm='cart'.")
+    check_target(objective, data)
+    if objective.counts and not data.y.any():
+        raise InputError(f"{target.event or target.name!r} is 0 in every row, which leaves no rate to learn.")
 
 
 def _check_together(params: Params, data: Data) -> None:
-    task = _task_of(data)
+    task = data.target.task
     if params.task != task:
         raise InputError(
             f"task is {params.task!r}, but the target {data.target.name!r} is encoded for {task}. "
@@ -160,8 +196,7 @@ def _check_together(params: Params, data: Data) -> None:
     for name, needed in tasks.items():
         if needed != task:
             raise InputError(f"{name}={vars(params)[name]!r} is for {needed}. Leave it out, or use task={needed!r}.")
-    own = {"criterion": default_objective(task).name} if params.algorithm == "distilled" else {}
-    for name, fixed in (_FIXED[params.algorithm] | own).items():
+    for name, fixed in _FIXED[params.algorithm].items():
         if (value := getattr(params, name)) != fixed:
             raise InputError(
                 f"{name}={value!r} is for CART; {params.algorithm} always uses {fixed!r}. "

@@ -1,12 +1,14 @@
 """The settings of a tree, and of the columns that it is grown from."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, NotRequired
 
 from annotated_types import Interval
+from typing_extensions import TypedDict
 
+from alphatree_engine.columns.data import Label, Task
 from alphatree_engine.objectives import MISTAKES, OBJECTIVES, scored_as
-from alphatree_engine.objectives.sample import Objective, Task
+from alphatree_engine.objectives.sample import Objective
 from alphatree_engine.settings.choosing import Choice
 from alphatree_engine.settings.declaring import LARGEST, Amount, Count, PositiveCount, checked, declared, setting
 
@@ -16,6 +18,19 @@ if TYPE_CHECKING:
 else:
     Criterion = Literal[*OBJECTIVES]
     Metric = Literal["error", *(each.metric for each in OBJECTIVES.values())]
+
+
+class Forced(TypedDict):
+    """A split that the tree must make. Without a threshold or levels, it is the feature's best."""
+
+    __pydantic_config__ = {"extra": "forbid"}  # type: ignore[misc]  # noqa: RUF012
+
+    feature: str
+    threshold: NotRequired[float | str | None]
+    """The first branch takes values up to it. With "known" it takes all, and the second those that are missing."""
+    levels: NotRequired[list[Label] | None]
+    """Those of the first branch."""
+    children: NotRequired["list[Forced | None] | None"]
 
 
 @dataclass(frozen=True)
@@ -28,6 +43,9 @@ class Params:
     )
     preset: Literal["textbook", "rpart", "sklearn"] | None = setting(None, "Preset", "Another set of defaults.")
     criterion: Criterion = setting("gini", "Criterion", "The impurity that splits lower.")
+    quantile: Annotated[float, Interval(gt=0, lt=1)] | None = setting(
+        None, "Quantile", "The share of rows that the answer should be above, such as 0.9.", "regression"
+    )
     max_leaves: Annotated[int, Interval(ge=1, le=1024)] | None = setting(
         None, "Most leaves", "For `distilled`: by default 64."
     )
@@ -73,6 +91,10 @@ class Params:
         "midpoint", "Thresholds", "Where in a gap the threshold lies."
     )
     guards: bool = setting(False, "C4.5's guards", "False takes the plain highest gain ratio.", "classification")
+    monotone: dict[str, Literal[-1, 0, 1]] | None = setting(
+        None, "Monotone", "By feature: 1 if the answer may only rise with it, and -1 if it may only fall."
+    )
+    forced: Forced | None = setting(None, "Forced splits", "The top of the tree, which is never pruned.")
 
     def __post_init__(self) -> None:
         changed = [(name, value) for name, value in vars(self).items() if value is not getattr(Params, name)]
@@ -102,6 +124,15 @@ class Roles:
     exclude: list[str] | None = setting(None, "Left out", "More columns to leave out of the default features.")
     categorical: list[str] | None = setting(None, "Categories", "Columns of numbers or dates to treat as categories.")
     weight: str | None = setting(None, "Row weights", "A column of row weights.")
+    ordered: dict[str, list[Label]] | None = setting(
+        None,
+        "Ordered levels",
+        "By feature: its levels in order, to be cut only between neighbours. [] undoes a table's order.",
+    )
+    exposure: str | None = setting(None, "Exposure", "For counts: a column of the time or size at risk.", "regression")
+    event: str | None = setting(
+        None, "Event", "A column that is 1 where the time ended in the event, else 0.", "survival"
+    )
 
 
 ROLES = (*declared(Roles), "fold_column", "group_column", "time_column", "independent_rows")

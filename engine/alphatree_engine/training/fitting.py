@@ -12,16 +12,14 @@ from alphatree_engine.columns.frames import as_data
 from alphatree_engine.columns.raw import as_table
 from alphatree_engine.errors import InputError
 from alphatree_engine.model.fitted import Fit
-from alphatree_engine.settings.declaring import declared
+from alphatree_engine.settings.declaring import checked, declared
 from alphatree_engine.settings.defaults import (
     check_one_way_to_score,
-    check_settings,
-    must_classify,
+    for_planning,
     resolve,
-    table_decides,
 )
 from alphatree_engine.settings.params import ROLES, Params, Roles
-from alphatree_engine.training.job import table_warnings, train
+from alphatree_engine.training.job import check_request, table_warnings, train
 
 
 class Job(NamedTuple):
@@ -54,7 +52,7 @@ def fit(table: Any, y: Any, *, threads: int | None = None, dry_run: bool = False
     data, params, folds, validation = job = plan_job(table, y, **options)
     if not dry_run:
         return job.run(threads)
-    check_settings(params, data, folds is not None or validation is not None)
+    check_request(data, params, folds is not None or validation is not None)
     return DryRun(params, data.features, list(data.ignored), table_warnings(data, validation))
 
 
@@ -79,11 +77,7 @@ def plan_job(
     roles = {name: value for name in ROLES if (value := settings.get(name)) is not None}
     settings = {name: value for name, value in settings.items() if name not in declared(Roles)}
     own = None if isinstance(settings.get("folds"), Number | str | None) else settings.pop("folds")
-    roles |= {
-        "task": settings.get("task"),
-        "must_classify": must_classify(settings),
-        "table_decides": table_decides(asked),
-    }
+    roles |= {"ordered": checked(Roles, "ordered", roles.get("ordered")), **for_planning(asked)}
     data = as_data(table, y, names=names, weights=weights, spelling=spelling, **roles)
     if groups is not None:
         data = replace(data, fold_keys=_group_keys(groups, data), fold_role="group_column", fold_name=None)

@@ -12,22 +12,30 @@ from alphatree_engine.columns.data import UNSEEN, Data
 from alphatree_engine.compute.arrays import Floats, Ints
 from alphatree_engine.compute.threads import run_jobs
 from alphatree_engine.errors import InputError
+from alphatree_engine.growth.forcing import check_obeyed
+from alphatree_engine.growth.grow import grow
 from alphatree_engine.growth.grower import Progress
+from alphatree_engine.growth.monotone import held_monotone
+from alphatree_engine.growth.order import keep_rows, sort_columns
 from alphatree_engine.growth.recipe import check_trainable, weighted_rows
 from alphatree_engine.model.fitted import Fit
-from alphatree_engine.objectives import MISTAKES
-from alphatree_engine.objectives.sample import HeldOut
+from alphatree_engine.objectives import MISTAKES, check_target
+from alphatree_engine.objectives.sample import Goal, HeldOut
 from alphatree_engine.pruning.weakest_link import weakest_link_sequence
 from alphatree_engine.selection.choice import Curves, matching_steps
 from alphatree_engine.selection.folds import Fold, make_folds, own_folds
 from alphatree_engine.selection.scoring import Scoring, loss_changes
 from alphatree_engine.selection.shrinkage import shrunk, strengths
+from alphatree_engine.settings.constraints import constrained_features, first_order
 from alphatree_engine.settings.defaults import check_settings
 from alphatree_engine.settings.params import Params
 from alphatree_engine.settings.weighting import class_factors, cost_matrix
+from alphatree_engine.training.exits import with_lives
 from alphatree_engine.training.memory import size_of, trees_at_once
 from alphatree_engine.training.planter import Planter
+from alphatree_engine.tree.lives import Baseline, exits_of
 from alphatree_engine.tree.routing import Matrix
+from alphatree_engine.tree.structure import Tree
 
 
 def train(
@@ -51,6 +59,9 @@ def train(
         kept[kept] = np.isin(np.arange(len(data.y)), rows["source"])
         data = data.take(rows["source"])
         rows = weighted_rows(data, params)
+    if data.times is not None:
+        baseline = Baseline.of(exits_of(data))
+        data, validation = baseline.expose(data), validation and baseline.expose(validation)
     parts: list[Fold] = []
     if validation is None:
         parts = make_folds(data, params.folds, params.seed) if folds is None else own_folds(folds, kept)
@@ -62,6 +73,8 @@ def train(
     tree, ensemble_loss = planter.grow(rows, planter.threads(threads), held)
     tree = replace(tree, profile=planter.profile)
     del rows
+    check_obeyed(tree, first_order(params, data.features), params.min_samples_leaf)
+    tree = tree if data.times is None else with_lives(tree, data)
     sequence, steps = weakest_link_sequence(tree)
     grown = Fit(tree, sequence, params, factors, list(data.ignored), table_warnings(data, validation))
     scoring = _scoring(grown, strengths(params))
@@ -71,11 +84,27 @@ def train(
     elif parts:
         _cross_validate(grown, planter, parts, curves, threads, memory)
     else:
-        return replace(grown, tree=shrunk(tree, strengths(params)[0])) if params.shrinkage else grown
+        return replace(grown, tree=_answering(tree, params, strengths(params)[0]))
     times_held = np.bincount(np.concatenate([fold.held for fold in parts] or [np.arange(1)]))
     sequence, strength = curves.best(sequence, float(times_held[times_held > 0].mean()))
-    tree, params = shrunk(tree, strength), replace(params, shrinkage=strength)
+    tree, params = _answering(tree, params, strength), replace(params, shrinkage=strength)
     return replace(grown, tree=tree, sequence=sequence, params=params, ensemble_error=curves.ensemble_error)
+
+
+def _answering(tree: Tree, params: Params, strength: float) -> Tree:
+    return held_monotone(shrunk(tree, strength), params) if strength else tree
+
+
+def check_request(data: Data, params: Params, scored: bool) -> None:
+    """Refuse what `train` would, without its work. Of the features, the data needs only those that settings name."""
+    check_settings(params, data, scored)
+    if params.forced:
+        used = constrained_features(params, data.features)
+        data = replace(data, values=data.values[:, used], features=tuple(data.features[i] for i in used))
+        data = data if data.times is None else Baseline.of(exits_of(data)).expose(data)
+        rows = weighted_rows(data, params)
+        top = grow(data, replace(params, max_depth=0), rows, keep_rows(sort_columns(data, 1), rows["source"]))
+        check_obeyed(top, first_order(params, data.features), params.min_samples_leaf)
 
 
 def table_warnings(data: Data, validation: Data | None) -> list[str]:
@@ -86,7 +115,7 @@ def table_warnings(data: Data, validation: Data | None) -> list[str]:
 def held_out(grown: Fit, data: Data, metric: str | None = None) -> HeldOut:
     """Rows to score a tree on, by default in its own metric."""
     params = grown.params if metric is None else replace(grown.params, metric=metric)
-    return _held_out(grown, params, grown.class_factors, data)
+    return _held_out(grown, params, grown.class_factors, grown.tree.exposed(data))
 
 
 def validate(grown: Fit, validation: Data) -> Fit:
@@ -101,12 +130,14 @@ def validate(grown: Fit, validation: Data) -> Fit:
 def _held_out(like: Fit | Data, params: Params, factors: Floats, data: Data, sources: Ints | None = None) -> HeldOut:
     """Some rows, by default all, weighted by class as the training rows were."""
     data.check_encoded_as(like.features, like.target)
+    check_target(params.objective, data)
     rows = weighted_rows(data, params, sources, factors)
     if not len(rows):
         raise InputError("class_weights leaves no validation row with any weight. Add rows of the other classes.")
     if params.classifies:
         rows["y"][rows["y"] >= len(factors)] = UNSEEN
-    return HeldOut(Matrix.of(data.values), rows, params.loss_code(), cost_matrix(params, like.target))
+    goal = Goal.of(params.loss_code(), cost_matrix(params, like.target), data.exposure, params.quantile)
+    return HeldOut(Matrix.of(data.values), rows, goal)
 
 
 def _cross_validate(

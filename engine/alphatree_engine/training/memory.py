@@ -36,13 +36,16 @@ class Size(NamedTuple):
     """What `count_spread` gives. It matters only where missing values are `fractional`."""
     n_levels: int = 0
     """Of the category that has most."""
+    n_ordered: int = 0
+    """The same, among those that are ordered."""
 
 
 def size_of(data: Data, params: Params) -> Size:
     columns = zip(data.features, data.values.T, strict=True) if params.missing == "fractional" else ()
     n_spread = count_spread((len(feature.levels or ()), int(np.isnan(cells).sum())) for feature, cells in columns)
     n_levels = max(len(feature.levels or ()) for feature in data.features)
-    return Size(len(data.y), len(data.features), len(data.target.levels or ()), n_spread, n_levels)
+    n_ordered = max(len(feature.levels or ()) * feature.ordered for feature in data.features)
+    return Size(len(data.y), len(data.features), len(data.target.levels or ()), n_spread, n_levels, n_ordered)
 
 
 def count_spread(features: Iterable[tuple[int, int]]) -> int:
@@ -66,7 +69,7 @@ def trees_at_once(memory: int | None, size: Size, params: Params) -> int:
 
 def _bytes(size: Size, params: Params) -> tuple[int, int, int]:
     """The bytes of the table, of a finished tree with its sequence, and of growing one."""
-    n_rows, n_features, n_classes, n_spread, _ = size
+    n_rows, n_features, n_classes, n_spread, _, n_ordered = size
     if params.algorithm == "distilled":
         return 8 * n_rows * (n_features + 2), 2**20, _distilling_bytes(size)
     n_leaves = n_rows * (1 - 1 / max(n_classes, 2) if n_classes else 1)
@@ -80,12 +83,19 @@ def _bytes(size: Size, params: Params) -> tuple[int, int, int]:
     if params.missing == "fractional" and n_spread:
         n_held = _SPREAD_ROOM * (n_rows + n_spread)
     n_splits = 6 if params.missing == "surrogate" else 1
-    tree = n_leaves * (2 * (NODE.itemsize + 8 * max(n_classes, 1)) + n_splits * SPLIT.itemsize)
+    tree = n_leaves * (2 * (NODE.itemsize + 8 * max(n_classes, 1)) + n_splits * (SPLIT.itemsize + 16 * n_ordered))
     space = 2 * n_held * (8 * n_features + ROW.itemsize)
     # Once the space is free, the tree is held up to three times while it is put in order.
     curves = _CURVE_BYTES * len(strengths(params)) * n_leaves * bool(params.folds or params.shrinkage)
     by_level = 8 * (size.n_levels + 2) * (n_classes + 8) * usable_threads(None, n_rows * n_features)
-    work = max(space + tree, 3 * tree, tree + curves) + 72 * n_rows + by_level
+    scratch = (
+        8
+        * (params.objective.amounts_per_row - 1 + 6 * params.objective.ranked)
+        * usable_threads(None, n_rows * n_features)
+    )
+    work = max(space + tree, 3 * tree, tree + curves) + (72 + scratch) * n_rows + by_level
+    if params.task == "survival":
+        tree, work = tree + 24 * n_held + 32 * n_leaves, work + 120 * n_held
     return 8 * n_rows * (n_features + 2), math.ceil(tree + _STEP_BYTES * n_leaves + curves), math.ceil(work)
 
 

@@ -8,7 +8,8 @@ from alphatree_engine.compute.entries import Entries
 from alphatree_engine.compute.threads import usable_threads
 from alphatree_engine.distilling.more_rows import count_more_rows
 from alphatree_engine.distilling.student import distil
-from alphatree_engine.growth.grower import Progress, grow
+from alphatree_engine.growth.grow import grow
+from alphatree_engine.growth.grower import Progress
 from alphatree_engine.growth.order import keep_rows, sort_columns
 from alphatree_engine.growth.profile import profile_of
 from alphatree_engine.objectives.sample import HeldOut

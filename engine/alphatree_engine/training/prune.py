@@ -8,6 +8,7 @@ import numpy as np
 
 from alphatree_engine.columns.data import Data
 from alphatree_engine.errors import InputError
+from alphatree_engine.growth.monotone import held_monotone
 from alphatree_engine.growth.recipe import goal_of
 from alphatree_engine.model.fitted import Fit, training_rows
 from alphatree_engine.model.pruned import Model, Origin
@@ -16,10 +17,11 @@ from alphatree_engine.pruning.bottom_up import bottom_up
 from alphatree_engine.pruning.error_based import Raising, error_based
 from alphatree_engine.pruning.pessimistic import pessimistic
 from alphatree_engine.pruning.reduced_error import reduced_error
-from alphatree_engine.settings.choosing import Pruning, check_options
+from alphatree_engine.settings.choosing import SELECTORS, Pruning, check_options
 from alphatree_engine.settings.declaring import checked
 from alphatree_engine.training.job import held_out, validate
 from alphatree_engine.tree.routing import Matrix
+from alphatree_engine.tree.structure import Tree
 
 
 def resolve_pruning(fit: Fit, **given: Any) -> Pruning:
@@ -42,15 +44,21 @@ def prune(
     check_options(method, [*options, *["validation"] * (validation is not None)])
     if method == "cost_complexity":
         return fit.model(**options if validation is None else {"step": validate(fit, validation).step_of()})
+    if method == "manual":
+        return _by_hand(fit, asked.nodes or [], {name: options.get(name) for name in SELECTORS})
+
+    def model(pruned: Tree, *scales: float | None) -> Model:
+        return Model.of(held_monotone(pruned, fit.params), Origin(method, None, *scales))
+
     if method == "bottom_up" and asked.alpha is not None:
         ccp_alpha, cp = (min(asked.alpha / unit, sys.float_info.max) for unit in fit.sequence.units)
-        return Model.of(bottom_up(tree, asked.alpha), Origin(method, None, asked.alpha, ccp_alpha, cp))
+        return model(bottom_up(tree, asked.alpha), asked.alpha, ccp_alpha, cp)
     if method == "reduced_error" and validation is not None:
-        return Model.of(reduced_error(tree, held_out(fit, validation, "error"), asked.ties == "prune"), Origin(method))
+        return model(reduced_error(tree, held_out(fit, validation, "error"), asked.ties == "prune"))
 
     _check_counts_errors(fit, method)
     if method == "pessimistic":
-        return Model.of(pessimistic(tree), Origin(method))
+        return model(pessimistic(tree))
     rows, values = np.empty(0, ROW), np.empty((0, 0))
     if asked.subtree_raising:
         if data is None:
@@ -59,7 +67,15 @@ def prune(
             )
         rows, values = training_rows(fit, data), data.values
     raising = Raising(rows, Matrix.of(values), goal_of(fit.params, fit.target))
-    return Model.of(error_based(tree, asked.confidence, raising), Origin(method))
+    return model(error_based(tree, asked.confidence, raising))
+
+
+def _by_hand(fit: Fit, nodes: list[int], selector: dict[str, Any]) -> Model:
+    """A node that is already a leaf, or gone, stays so. A forced one is cut like any other, since the user says so."""
+    if (last := max(nodes, default=0)) >= len(fit.tree.nodes):
+        raise InputError(f"nodes has {last}, but the tree's nodes are 0 to {len(fit.tree.nodes) - 1}.")
+    tree = replace(fit.model(**selector).tree, forced=())
+    return Model.of(tree.without(np.isin(tree.nodes["id"], nodes)), Origin("manual"))
 
 
 def _check_counts_errors(fit: Fit, method: str) -> None:

@@ -38,5 +38,7 @@ def warm_up() -> None:
     training_errors(fit)
     split_table(fit, data, 0, "x0")
     train(data, resolve(data, algorithm="distilled", max_leaves=2, folds=0), validation=data, threads=1)
+    lives = as_data(x[:, None], x, event=x % 2)
+    evaluate(train(lives, resolve(lives, monotone={"x0": 1}, folds=0)).model(), lives)
     with contextlib.suppress(OSError):
         _MARK.touch()

@@ -11,9 +11,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from alphatree_engine.columns.data import Column, Spelling
+from alphatree_engine.columns.data import Column, Data, Spelling
 from alphatree_engine.compute.arrays import Floats, Ints, Mask, Records
 from alphatree_engine.compute.kernel import kernel
+from alphatree_engine.tree.lives import Lives
 
 SPREAD = -1
 """In place of a branch: the row enters every child, in the shares of their weights."""
@@ -110,6 +111,11 @@ class Tree:
     profile: Records | None = None
     """The bins of every feature, in order. Trees of release 0.1 have none."""
     adjustment: Adjustment = UNADJUSTED
+    quantile: float | None = None
+    forced: tuple[int, ...] = ()
+    """The ids of the nodes whose splits the user chose. Pruning spares them."""
+    lives: Lives | None = None
+    """Of a survival tree."""
 
     @property
     def nodes(self) -> Records:
@@ -135,6 +141,10 @@ class Tree:
         return mask
 
     @property
+    def is_forced(self) -> Mask:
+        return np.isin(self.nodes["id"], self.forced) if self.forced else np.zeros(len(self.nodes), np.bool_)
+
+    @property
     def cases_per_weight(self) -> float:
         """For the methods that read weights as counts. Weights that average less than 1 cannot be, so are scaled up."""
         return max(1.0, float(self.nodes["n_rows"][0] / self.nodes["weight"][0]))
@@ -148,7 +158,8 @@ class Tree:
     @property
     def nbytes(self) -> int:
         others = self.costs, self.own_values, self.profile, self.adjustment.margins
-        return sum(array.nbytes for array in (*self.arrays, *others) if array is not None)
+        held = sum(array.nbytes for array in (*self.arrays, *others) if array is not None)
+        return held if self.lives is None else held + self.lives.runs.nbytes + 3 * self.lives.exits.nbytes
 
     @cached_property
     def split_owners(self) -> Ints:
@@ -158,13 +169,29 @@ class Tree:
     def at(self, alpha: float) -> Self:
         """T(α) as a tree of its own, in time proportional to its size."""
         arrays, places = arrange(self.arrays, alpha)
-        return replace(self, arrays=arrays, own_values=None if self.own_values is None else self.own_values[places])
+        own_values = None if self.own_values is None else self.own_values[places]
+        lives = self.lives and replace(self.lives, runs=self.lives.runs[places])
+        return replace(self, arrays=arrays, own_values=own_values, lives=lives)
 
     def without(self, collapsed: Mask) -> Self:
-        """The tree that is left when the marked nodes become leaves."""
+        """The tree that is left when the marked nodes become leaves, but for those that are forced."""
         nodes = self.nodes.copy()
-        nodes["collapse_alpha"][collapsed] = -np.inf
+        nodes["collapse_alpha"][collapsed & ~self.is_forced] = -np.inf
         return replace(self, arrays=self.arrays._replace(nodes=nodes)).at(GROWN)
+
+    def runs(self, leaves: Ints) -> tuple[Ints, Ints]:
+        """The order that lines rows up by their leaves, from left to right, and each node's run of them."""
+        runs = np.zeros((len(self.nodes), 2), np.int64)
+        _find_runs(self.nodes, self.subtree_sums(np.bincount(leaves, minlength=len(runs)).astype(float)), runs)
+        return np.argsort(runs[leaves, 0], kind="stable"), runs
+
+    def with_exits(self, leaves: Ints, exits: Records) -> Self:
+        order, runs = self.runs(leaves)
+        return replace(self, lives=Lives(exits[order], runs))
+
+    def exposed(self, data: Data) -> Data:
+        """Rows as this tree's loss takes them."""
+        return data if self.lives is None else self.lives.baseline.expose(data)
 
     def subtree_sums(self, amounts: Floats | Mask) -> Floats:
         """For each node, the sum of `amounts` over itself and all below it."""
@@ -241,3 +268,12 @@ def _gather(source: Arrays, alpha: float, nodes: Ints, splits: Ints, out: Arrays
 def _add_to_parents(nodes: Records, sums: Floats) -> None:
     for i in range(len(nodes) - 1, 0, -1):
         sums[nodes[i]["parent"]] += sums[i]
+
+
+@kernel
+def _find_runs(nodes: Records, sizes: Floats, runs: Ints) -> None:
+    runs[0, 1] = sizes[0]
+    for t in range(1, len(nodes)):
+        parent = nodes[t]["parent"]
+        runs[t, 0] = runs[parent, 0] if t == nodes[parent]["first_child"] else runs[t - 1, 1]
+        runs[t, 1] = runs[t, 0] + sizes[t]

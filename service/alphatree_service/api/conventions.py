@@ -22,7 +22,7 @@ from alphatree_service.tables import ReadOptions
 R = TypeVar("R")
 
 MAX_FIELDS_BYTES = 16 * 2**20
-REPEATABLE = ("missing", "types", "keep")
+REPEATABLE = ("missing", "types", "keep", "times")
 # A picture is shown by browsers, and holds users' text.
 INERT = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
 

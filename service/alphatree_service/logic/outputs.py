@@ -8,10 +8,11 @@ import numpy as np
 from alphatree_engine.compute.arrays import Floats
 from alphatree_engine.explain.contributions import contributions_of, steps_per_row
 from alphatree_engine.explain.explanations import rules_met
+from alphatree_engine.explain.wording import plain
 from alphatree_engine.model.prediction import Prediction
 from alphatree_service.errors import Problem
 from alphatree_service.logic.catalog import Served
-from alphatree_service.logic.room import CHARACTERS_PER_CELL, NoRoom, Room, check_cells
+from alphatree_service.logic.room import CELLS_PER_NUMBER, CHARACTERS_PER_CELL, NoRoom, Room, check_cells
 from alphatree_service.schemas.predictions import PredictQuery
 
 CELLS_PER_TEST, CELLS_PER_CONTRIBUTION = 8, 10
@@ -49,6 +50,11 @@ def outputs(served: Served, values: Floats, result: Prediction, query: PredictQu
         yield _explanations(served, values, result, room)
     for name, bound in result.bounds.items():
         yield Output.numbers(name, bound)
+    if query.times:
+        check_cells(CELLS_PER_NUMBER * len(query.times) * len(values), room.cells, len(values), "survival curves")
+        survival = result.survival(query.times)
+        columns = {f"survival_{plain(time)}": column for time, column in zip(query.times, survival.T, strict=True)}
+        yield Output("survival", lambda: survival, columns)
     if query.contributions:
         yield from _contributions(served, values, query.class_, room)
     elif query.class_ is not None:

@@ -2,15 +2,15 @@
 
 from bisect import bisect_right
 from dataclasses import asdict, replace
-from typing import Any
 
 from pydantic import ByteSize
 
 from alphatree_engine import Params, Size, estimate_memory, resolve
-from alphatree_engine.columns.plan import plan_training
-from alphatree_engine.settings.defaults import check_settings, must_classify, table_decides
+from alphatree_engine.columns.plan import find_column, plan_training
+from alphatree_engine.settings.constraints import constrained
+from alphatree_engine.settings.defaults import for_planning
 from alphatree_engine.settings.params import ROLES
-from alphatree_engine.training.job import table_warnings
+from alphatree_engine.training.job import check_request, table_warnings
 from alphatree_engine.training.memory import count_spread
 from alphatree_service.config import Config
 from alphatree_service.database.rows import TreeRow, new_id
@@ -25,25 +25,24 @@ LIGHT_ROWS = 200_000
 
 def is_light(store: Store, request: TreeRequest) -> bool:
     """Whether `plan_tree` is quick enough for the server's own process."""
-    return (
-        request.validation_dataset_id is None and datasets.get(store, request.dataset_id).info["n_rows"] <= LIGHT_ROWS
-    )
+    needs_features = request.given("validation_dataset_id", "monotone", "ordered", "forced")
+    return not needs_features and datasets.get(store, request.dataset_id).info["n_rows"] <= LIGHT_ROWS
 
 
 def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
     """The tree's row, not yet stored."""
     config, table = store.config, datasets.open_table(store, request.dataset_id)
     asked = request.given()
-    roles: dict[str, Any] = {"must_classify": must_classify(asked), "table_decides": table_decides(asked)}
-    plan = plan_training(table.summaries(), request.target, **request.given("task", *ROLES), **roles)
+    plan = plan_training(table.summaries(), request.target, **request.given(*ROLES), **for_planning(asked))
     if plan.n_classes > config.max_classes:
         remedy = "Choose another target, merge its classes or, if it is a quantity, use regression."
         raise Problem(
             422, f"{plan.target!r} has {plan.n_classes:,} classes; the limit is {config.max_classes:,}. {remedy}"
         )
 
-    # The defaults depend on the target and the weights alone, so the features are not loaded.
-    targets = table.encode(replace(plan, features=[]))
+    # The defaults depend on the target and the weights alone, so only the features that settings name are loaded.
+    named = {find_column(plan.features, name, "features") for name in (*constrained(asked), *(request.ordered or ()))}
+    targets = table.encode(replace(plan, features=[name for name in plan.features if name in named]))
     given = request.given(*TreeSettings.model_fields) | {"task": plan.task}
     if plan.fold_column and targets.fold_keys is not None:
         given["folds"] = int(targets.fold_keys.max()) + 1
@@ -51,7 +50,7 @@ def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
         given["folds"] = 0
     target, n_rows, scored = targets.target, len(targets.y), request.validation_dataset_id is not None
     params = resolve(targets, scored, **given)
-    check_settings(params, targets, scored)
+    check_request(targets, params, scored)
     if params.folds > config.max_folds:
         raise Problem(422, f"{params.folds:,} folds are more than the limit of {config.max_folds:,}. Use fewer.")
     info, categorical = {column.name: column for column in table.info.columns}, set(plan.categorical)
@@ -59,7 +58,10 @@ def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
         (info[name].n_distinct * (name in categorical), info[name].n_missing) for name in plan.features
     )
     n_levels = max((info[name].n_distinct for name in categorical), default=0)
-    memory = _check_memory(config, Size(n_rows, len(plan.features), plan.n_classes, n_spread, n_levels), params)
+    size = Size(
+        n_rows, len(plan.features), plan.n_classes, n_spread, n_levels, max(map(len, plan.ordered.values()), default=0)
+    )
+    memory = _check_memory(config, size, params)
 
     tree = TreeRow(
         id=new_id("tree"),
@@ -86,7 +88,7 @@ def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
 def _check_memory(config: Config, size: Size, params: Params) -> int:
     def need(rows: int = size.n_rows, features: int = size.n_features) -> int:
         n_spread, n_levels = size.n_spread * rows // size.n_rows, min(size.n_levels, rows)
-        return estimate_memory(Size(rows, features, size.n_classes, n_spread, n_levels), params)
+        return estimate_memory(Size(rows, features, size.n_classes, n_spread, n_levels, size.n_ordered), params)
 
     limit = int(config.job_memory)
     if need() <= limit:

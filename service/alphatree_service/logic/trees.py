@@ -33,7 +33,7 @@ def show_plan(row: TreeRow) -> DryRun:
 
 def _fields(row: TreeRow, schema: type[DryRun]) -> dict[str, Any]:
     datasets = {"dataset_id": row.dataset_id, "validation_dataset_id": row.validation_dataset_id}
-    params = {"name": row.name, **datasets, **row.params, **{name: row.plan[name] for name in PLAN_PARAMS}}
+    params = {"name": row.name, **datasets, **row.params, **{name: row.plan.get(name) for name in PLAN_PARAMS}}
     derived = {"params": params, "features": row.plan["features"], "ignored": row.plan["ignored"]}
     return {name: getattr(row, name) for name in schema.model_fields.keys() - derived.keys()} | derived
 
@@ -86,8 +86,13 @@ def steps(store: Store, tree_id: str, offset: int, limit: int) -> dict[str, Any]
     return {"items": items, "total": fit.n_steps}
 
 
-def splits(store: Store, tree_id: str, node: int, feature: str | None, offset: int, limit: int) -> dict[str, Any]:
+def splits(
+    store: Store, tree_id: str, node: int, feature: str | None, offset: int, limit: int, model_id: str | None = None
+) -> dict[str, Any]:
     row, fit = get(store, tree_id), store.catalog.tree(tree_id).fit
     data = training_data(store, row, "the table of splits")
-    items, total = split_table(fit, data, node, feature, offset, limit)
+    served = store.catalog.model(model_id) if model_id else None
+    if served and served.tree_id != tree_id:
+        raise Problem(422, f"The model {served.id} is not one of this tree's. Leave model out.")
+    items, total = split_table(fit, data, node, feature, offset, limit, served.model if served else None)
     return {"items": items, "total": total}

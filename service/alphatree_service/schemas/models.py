@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from alphatree_engine.objectives.sample import Task
+from alphatree_engine.columns.data import Task
 from alphatree_engine.settings.choosing import SELECTORS, Pruning, Selector, check_options
 from alphatree_engine.settings.deciding import Adjusting
 from alphatree_service.schemas.common import Count, Label, Page, Pixels, schema_of
@@ -66,6 +66,13 @@ class Condition(BaseModel):
     missing: bool | None = Field(None, description="True on the branch that missing values follow.")
 
 
+class Curve(BaseModel):
+    """A Kaplan–Meier curve, thinned to 50 of its steps. It is 1 before the first time."""
+
+    times: list[float]
+    survival: list[float]
+
+
 class Node(BaseModel):
     id: int = Field(description="Its number in the grown tree, and so the same at every step.")
     parent: int | None
@@ -75,7 +82,9 @@ class Node(BaseModel):
     n_rows: float
     prediction: Label
     probabilities: list[float] | None
-    observed: list[float] | float = Field(description="The class shares or the mean of its own rows, before shrinkage.")
+    observed: list[float] | float = Field(
+        description="The class shares or the value of its own rows, before shrinkage."
+    )
     impurity: float
     risk: float = Field(description="Its risk if it were a leaf.")
     is_leaf: bool
@@ -84,6 +93,7 @@ class Node(BaseModel):
     g: float | None = Field(description="The risk that its subtree saves for each leaf that it adds.")
     collapse_alpha: float | None = Field(description="The α from which it is no longer an inner node.")
     surrogates: list[list[Condition]] | None = Field(None, description="For each, the test into either child.")
+    curve: Curve | None = Field(None, description="In a survival tree.")
 
 
 class NodePage(Page):
@@ -148,3 +158,4 @@ class Predictions(BaseModel):
     upper: list[float] | None = None
     baseline: float | None = Field(None, description="The mean answer of the leaves, by training weight.")
     contributions: list[dict[str, float]] | None = Field(None, description="For each row, the largest in size first.")
+    survival: list[list[float]] | None = Field(None, description="For each row, in the order of `times`.")

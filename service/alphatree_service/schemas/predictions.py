@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from alphatree_service.schemas.common import NonNegative
 from alphatree_service.schemas.models import SelectorQuery
 from alphatree_service.tables import ReadOptions
 
@@ -16,6 +17,9 @@ class PredictQuery(ReadOptions):
     )
     keep: list[str] = Field(
         [], max_length=1000, description="A column to give back as it was sent, such as an id. Repeatable."
+    )
+    times: list[NonNegative] = Field(
+        [], max_length=1000, description="For a survival tree: add the chance of outlasting this time. Repeatable."
     )
 
     def kept_columns(self) -> list[str]:

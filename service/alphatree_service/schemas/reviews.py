@@ -67,6 +67,7 @@ class Evaluation(BaseModel):
     rmse: float | None = None
     mae: float | None = None
     r2: float | None = None
+    concordance: float | None = Field(None, description="For survival: Harrell's C.")
     coverage: float | None = Field(None, description="With an interval: the share of rows that lie within theirs.")
     against: str | None = Field(None, description="The id of the other model.")
     difference: float | None = Field(None, description="This model's `loss` less the other's: below 0 if it is better.")

@@ -100,6 +100,10 @@ class Split(BaseModel):
     allowed: bool | None = Field(
         None, description="False if the leaf minimum, a guard or a lack of gain rules it out. Not given with `feature`."
     )
+    ruled_out: str | None = Field(None, description="Why it is not allowed.")
+    forced: dict[str, Any] | None = Field(description="The value of the setting `forced` that makes this split.")
+    guarded_gain: float | None = Field(None, description="Under C4.5's guards: the gain less the cost of a threshold.")
+    guarded_ratio: float | None = Field(None, description="That gain over `split_info`, by which C4.5 chooses.")
     condition: Condition | None = Field(description="The test on its first branch; null if the feature cannot split.")
     impurity: float = Field(description="The node's own.")
     impurity_after: float

@@ -98,7 +98,11 @@ def _open(
 ) -> Cells:
     if options.types:
         raise TableError("types applies to an upload. A model reads each column as it was in training.")
-    needed = binder.required if target is None else {**binder.required, target.name: target}
+    needed = (
+        binder.required
+        if target is None
+        else binder.required | {each.name: each for each in (target, target.companion) if each}
+    )
     if isinstance(source, StoredTable):
         columns = {column.name: column for column in source.info.columns}
         table: Cells = _StoredCells(columns=columns, n_rows=source.info.n_rows, given=options.spelling(), stored=source)

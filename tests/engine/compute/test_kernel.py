@@ -9,5 +9,9 @@ def test_the_cache_is_named_for_the_constants_that_are_compiled_in():
     assert {"columns/data.py", "objectives/__init__.py", "objectives/gini.py", "compute/kernel.py"} <= names
 
 
-def test_each_objective_has_a_code_of_its_own():
-    assert len({each.code for each in OBJECTIVES.values()}) == len(OBJECTIVES)
+def test_objectives_share_a_code_only_if_they_share_their_kernels():
+    kernels = {
+        (each.code, each.describe, each.prepare, each.add, each.purity, each.scan, each.loss)
+        for each in OBJECTIVES.values()
+    }
+    assert len({code for code, *_ in kernels}) == len(kernels)

@@ -13,6 +13,7 @@ from alphatree_service.tables import Limits, ReadOptions, read_rows
 
 AWKWARD = ["O'Brien", 'a "b"', "x\\y", "<i>&amp;</i>", "1, 2", "%s ?:x", "two\nlines", "是", "Grün", "red", "RED", "NA"]
 AWKWARD += ["'); DROP TABLE data; --", '"""', "{0}", "😀"]
+ORDERS = {"leaf": [*AWKWARD[::-1], "unused"], "grade": [2, -1, 1e20, 0.1], "sure": ["yes", "no"]}
 NAME = "size \"cm\" `&` <b> 'x' \\ 大"
 
 
@@ -106,6 +107,10 @@ MODELS = {
     "shrunk": lambda: grown(folds=3, metric="log_loss").model(max_leaves=25),
     "shrunk regression": lambda: grown(None, shrinkage=30).model(max_leaves=25),
     "raised": raised,
+    "ordered": lambda: grown(ordered=ORDERS, missing="surrogate", forced={"feature": "leaf"}).model(max_leaves=40),
+    "ordered c45": lambda: grown(algorithm="c45", ordered=ORDERS, forced={"feature": "side", "levels": ["7"]}).model(),
+    "monotone quantile": lambda: grown(None, quantile=0.8, monotone={"near": -1}, shrinkage=4).model(max_leaves=25),
+    "survival": lambda: fit(table()[0], np.exp(table()[1] / 4), event="flag", folds=2).model(max_leaves=12),
     "threshold": at_a_leafs_probability,
     "interval": lambda: with_interval(grown(None, shrinkage=5).model(max_leaves=20)),
     "spread interval": lambda: with_interval(grown(None, missing="fractional").model(max_leaves=20)),

@@ -16,6 +16,7 @@ from alphatree_engine.columns.data import ColumnType, Label, Spelling
 from alphatree_engine.compute.arrays import Records
 from alphatree_engine.model.pruned import Model, Origin
 from alphatree_engine.tree.forks import Question, fork_at
+from alphatree_engine.tree.lives import life_table
 from alphatree_engine.tree.structure import SPREAD, Tree
 
 FORMAT = "alphatree-model"
@@ -33,6 +34,9 @@ class Variable(_Part):
     name: str
     type: ColumnType
     levels: tuple[Label, ...] | None = None
+    ordered: bool = False
+    exposure: str | None = None
+    event: str | None = None
 
 
 class Split(_Part, kw_only=True):
@@ -57,6 +61,7 @@ class Node(_Part, kw_only=True):
     n_rows: Annotated[int, Meta(ge=0, lt=2**53)] | Amount
     impurity: Amount
     risk: Amount
+    exits: list[tuple[Amount, Annotated[float, Meta(gt=0)], Amount]] = []
 
 
 class Profile(_Part):
@@ -72,6 +77,7 @@ class Document(_Part, kw_only=True):
     origin: Origin
     target: Variable
     criterion: str | None = None
+    quantile: Annotated[float, Meta(gt=0, lt=1)] | None = None
     unseen_levels: Literal["missing", "stop"]
     costs: list[list[Amount]] | None
     threshold: Annotated[float, Meta(ge=0, le=1)] | None = None
@@ -90,6 +96,7 @@ def write(model: Model) -> bytes:
         origin=model.origin,
         target=Variable(**vars(tree.target)),
         criterion=tree.criterion,
+        quantile=tree.quantile,
         unseen_levels="stop" if tree.multiway else "missing",
         costs=tree.costs.tolist() or None,
         threshold=tree.adjustment.threshold,
@@ -124,6 +131,8 @@ def nodes_of(tree: Tree) -> Iterator[Node]:
             node.children = ids[fork.children.start : fork.children.stop]
             node.missing = "spread" if fork.missing == SPREAD else node.children[fork.missing]
             node.collapse_alpha = alpha if alpha < math.inf else None
+        elif tree.lives:
+            node.exits = life_table(tree.lives.of_node(place)).tolist()
         yield node
 
 

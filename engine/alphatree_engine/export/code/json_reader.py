@@ -9,7 +9,7 @@ import math
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NoReturn
 
 import msgspec
@@ -23,6 +23,7 @@ from alphatree_engine.export.code.json import FORMAT, VERSION, Document, Node, S
 from alphatree_engine.model.pruned import Model
 from alphatree_engine.objectives import OBJECTIVES
 from alphatree_engine.settings.choosing import METHODS
+from alphatree_engine.tree.lives import EXIT
 from alphatree_engine.tree.structure import BIN, LEVEL, NODE, SPLIT, SPREAD, Adjustment, Arrays, Tree
 
 _ROUNDING = 1e-6
@@ -56,10 +57,28 @@ def from_json(content: bytes | str) -> Model:
     costs = np.array(document.costs) if document.costs else np.empty((0, 0))
     # msgspec leaves the absent fields of a dataclass unset, and would not write them again.
     spelling, origin = replace(document.spelling), replace(document.origin)
-    fitting = [name for name, each in OBJECTIVES.items() if (each.task == "classification") == target.is_categorical]
+    fitting = [name for name, each in OBJECTIVES.items() if each.task == target.task]
     criterion = _choice(document.criterion or fitting[0], "criterion", fitting)
-    tree = Tree(arrays, features, target, costs, multiway, spelling, criterion, observed)
-    return Model.of(replace(tree, profile=_profile(document), adjustment=_adjustment(document, arrays)), origin)
+    if (document.quantile is None) == (criterion == "quantile"):
+        _refuse('quantile goes with "criterion": "quantile", and with no other')
+    if (target.exposure and criterion != "poisson") or (OBJECTIVES[criterion].counts and arrays.values.min() < 0):
+        _refuse('an exposure goes with "criterion": "poisson", and a rate cannot be negative')
+    tree = Tree(arrays, features, target, costs, multiway, spelling, criterion, observed, quantile=document.quantile)
+    tree = replace(tree, profile=_profile(document), adjustment=_adjustment(document, arrays))
+    return Model.of(_with_exits(tree, document.nodes), origin)
+
+
+def _with_exits(tree: Tree, nodes: list[Node]) -> Tree:
+    listed = {node.id: node.exits for node in nodes}
+    own = [listed[each] for each in tree.nodes["id"].tolist()]
+    sizes, exits = np.array(list(map(len, own))), np.array(list(chain.from_iterable(own)), EXIT)
+    if ((sizes > 0) != (tree.is_leaf & (tree.target.task == "survival"))).any():
+        _refuse("each leaf of a survival tree needs exits, and no other node can have them")
+    if not len(exits):
+        return tree
+    if (exits["events"] > exits["weight"]).any() or not exits["events"].any() or exits["weight"].max() > 1e100:
+        _refuse("exits must hold some event, and no more events than their weight")
+    return tree.with_exits(np.arange(len(own)).repeat(sizes), exits)
 
 
 class _Builder:
@@ -209,8 +228,10 @@ def _column(variable: Variable) -> Column:
         cell = _cell(level, column, where)
         if column.type == "date" and Column("", "date").show(cell) != level:
             _refuse(f"{where} must have levels written as 2024-01-31 or 2024-01-31T08:30:00, not {level!r}")
-    if any(low >= high for low, high in pairwise(levels)):  # type: ignore[operator]
-        _refuse(f"{where} must have its levels sorted, with none twice")
+    if any(low >= high for low, high in pairwise(sorted(levels) if column.ordered else levels)):  # type: ignore[operator]
+        _refuse(f"{where} must have its levels sorted, unless they are ordered, with none twice")
+    if (column.ordered and not levels) or sum(map(bool, (levels, column.exposure, column.event))) > 1:
+        _refuse(f"{where} can have only one of levels, exposure and event, and needs levels to be ordered")
     return column
 
 

@@ -92,9 +92,12 @@ async def list_splits(
     runtime: Running,
     paging: Paging,
     feature: Annotated[str | None, Query(description="List every candidate of this feature.")] = None,
+    model: Annotated[str | None, Query(description="A model whose subtrees were raised, to count its rows.")] = None,
 ) -> Response:
     """Each feature's best split, with the chosen one first. It needs the tree's dataset."""
-    return json_response(await runtime.in_helper(trees.splits, tree_id, node, feature, paging.offset, paging.limit))
+    return json_response(
+        await runtime.in_helper(trees.splits, tree_id, node, feature, paging.offset, paging.limit, model)
+    )
 
 
 @router.get(
