@@ -118,6 +118,8 @@ def to_series(name: str, column: Any) -> Series:
     if isinstance(column, list | tuple):
         return _from_objects(name, column)
     dtype = None if isinstance(column, np.ndarray) else getattr(column, "dtype", None)
+    if isinstance(dtype, np.dtype):
+        return to_series(name, np.asarray(getattr(column, "values", column)))
     if hasattr(dtype, "ordered"):
         levels, codes = to_series(name, dtype.categories).factored(), column.array.codes  # type: ignore[union-attr]
         series = replace(levels, values=np.append(levels.values, -1)[codes], type=levels.type or "text").compact()

@@ -1,7 +1,7 @@
 """Part a table into training rows and test rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Annotated, Any, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 from annotated_types import Interval
 
 from alphatree_engine.columns import signs
+from alphatree_engine.columns.data import Spelling
 from alphatree_engine.columns.plan import find_column
 from alphatree_engine.columns.raw import as_table
 from alphatree_engine.columns.series import Series
@@ -38,10 +39,12 @@ class Split(NamedTuple):
     test: Any
 
 
-def split(table: Any, test_share: float | None = None, **settings: Any) -> Split:
+def split(table: Any, test_share: float | None = None, *, spelling: Spelling = Spelling(), **settings: Any) -> Split:
     """Two tables of the kind that was given, each with its rows in their order. The settings are those of `Holdout`."""
-    raw = as_table(table)
-    columns = {name: Summary.of(series) for name, series in read_columns(raw, dict.fromkeys(raw.columns))[0].items()}
+    raw = replace(as_table(table), given=spelling)
+    named = [find_column(raw.columns, name, role) for role in _KEYS if (name := settings.get(role))]
+    needed = named or ([] if settings.get("independent_rows") or raw.n_rows < signs.ENOUGH_ROWS else list(raw.columns))
+    columns = {name: Summary.of(series) for name, series in read_columns(raw, dict.fromkeys(needed))[0].items()}
     is_test, _ = hold_out(columns, raw.n_rows, test_share=test_share, **settings)
     return Split(_take(table, ~is_test), _take(table, is_test))
 

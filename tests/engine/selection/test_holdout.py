@@ -3,7 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from alphatree_engine import InputError, split
+from alphatree_engine import InputError, Spelling, split
 
 ROWS = [{"x": i, "y": "abb"[i % 3]} for i in range(30)]
 
@@ -57,6 +57,11 @@ def test_one_vast_group_does_not_swallow_the_test():
 def test_the_table_chooses_its_time_unless_rows_are_independent():
     table = {"day": [str(np.datetime64("2024-01-01") + i) for i in range(120)], "x": list(range(120))}
     assert split(table).test["x"] == list(range(90, 120)) != split(table, independent_rows=True).test["x"]
+
+
+def test_only_the_named_column_is_read():
+    table = {"day": ["02/01/2024", "01/02/2024"], "tags": [["a"], []]}
+    assert split(table, time_column="day", spelling=Spelling(date_order="dmy")).test["tags"] == [[]]
 
 
 @pytest.mark.parametrize(
