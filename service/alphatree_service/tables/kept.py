@@ -12,6 +12,7 @@ from alphatree_engine.columns.cells import LONGEST_EXACT, spell
 from alphatree_engine.columns.data import Label
 from alphatree_engine.columns.series import not_flat
 from alphatree_engine.compute.arrays import Ints
+from alphatree_service.tables.bulk import shortest
 
 _PLAIN = frozenset({str, bool, int, NoneType})
 
@@ -50,7 +51,7 @@ def as_list(column: Any) -> list[Any]:
     if not isinstance(column, pl.Series):
         return list(column)
     if column.dtype.is_float():
-        numbers = column if column.dtype == pl.Float64 else column.cast(pl.String).cast(pl.Float64)
+        numbers = column if column.dtype == pl.Float64 else pl.Series(shortest(column.to_numpy()))
         return as_sent("", numbers.to_list(), True)  # type: ignore[no-any-return]
     if column.dtype.is_temporal():
         return column.dt.to_string("iso:strict").str.replace(r"\.0+($|[+-])", "$1").to_list()
