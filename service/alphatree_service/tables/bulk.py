@@ -15,6 +15,7 @@ import polars as pl
 
 from alphatree_engine.columns.cells import DECIMAL_MARKS, LONGEST_EXACT, MISSING_MARKS, spell
 from alphatree_engine.columns.data import ColumnType
+from alphatree_engine.columns.plan import MOST_ORDERED
 from alphatree_engine.columns.raw import RawTable, Wanted
 from alphatree_engine.columns.series import Series, date_series, not_flat
 from alphatree_engine.compute.arrays import Floats, Ints, Mask, Records
@@ -43,6 +44,8 @@ def from_polars(columns: Mapping[str, pl.Series], wanted: Wanted, table: RawTabl
             series = to_series(name, column)
             # In a text file, what polars has parsed as fractions had a point.
             series.mark = "." if table.given.delimiter and dtype == pl.Float64 else None
+            if isinstance(dtype, pl.Enum) and len(dtype.categories) <= MOST_ORDERED:
+                series.order = tuple(filter(None, dict.fromkeys(map(spell, dtype.categories))))
             yield series
     size = max(1, _BATCH_CELLS // max(1, table.n_rows))
     for found in on_threads(read, [dict(texts[start : start + size]) for start in range(0, len(texts), size)]):

@@ -81,6 +81,9 @@ def join(tables: Mapping[str, StoredTable], parts: Sequence[StoredTable], fill: 
         _refuse_markers(name, table, [cell for cell in missing if cell not in table.info.spelling.missing])
     summaries, whole = [], JoinedTable(info, lambda _: (), parts)
     for series, column in zip(whole.scan(each.name for each in info.columns), info.columns, strict=True):
+        if series.order is not None and not {*series.order}.issuperset(series.cells):
+            notes.append(f"The datasets disagree on the levels of {quote(series.name)} or their order, so it has none.")
+            series.order = None
         summaries.append(describe(series, column.unnamed, column.flaw))
         if column.type == "text" and column.n_distinct < len(series.cells) <= 1000:
             notes += _near_repeats(series)
@@ -120,7 +123,12 @@ def _common(name: str, sources: dict[str, ColumnInfo]) -> ColumnInfo:
                 + (f" It {flaw}." if flaw else ""),
                 remedy=Remedy("types_differ", "Give it one type with POST /v1/datasets/{id}/retype."),
             )
-    return first.model_copy(update={"name": name, "flaw": flaw, "quoted": all(c.quoted for c in sources.values())})
+    orders = [each.order for each in sources.values() if each.order]
+    order = max(orders, key=len, default=None)
+    if order and any(each != tuple(filter(each.__contains__, order)) for each in orders):
+        order = ()  # It takes in no level.
+    quoted = all(each.quoted for each in sources.values())
+    return first.model_copy(update={"name": name, "flaw": flaw, "quoted": quoted, "order": order})
 
 
 def _refuse_markers(label: str, table: StoredTable, markers: list[str]) -> None:

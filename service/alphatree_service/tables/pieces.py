@@ -86,7 +86,7 @@ class StoredTable:
         """The named columns in the table's order, from row `start` up to `stop`. Few are in memory at a time."""
         stop = self.info.n_rows if stop is None else min(stop, self.info.n_rows)
         for info, column in self.load(set(names), start, stop):
-            yield replace(to_series(info.name, column), quoted=info.quoted)
+            yield replace(to_series(info.name, column), quoted=info.quoted, order=info.order)
 
     def load(self, wanted: set[str], start: int, stop: int) -> Iterator[tuple[ColumnInfo, pl.Series]]:
         """The same, as they are stored."""

@@ -38,6 +38,7 @@ class ColumnInfo(ColumnSummary):
     digits: bool = False
     n_rare: int = 0
     flaw: str | None = None
+    order: tuple[str, ...] | None = None
 
 
 class TableInfo(BaseModel):

@@ -16,6 +16,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from pyarrow import feather
 
+from alphatree_engine import as_data
 from alphatree_service.tables import Limits, needs_isolation
 from tests.service.tables.support import bind, binder, refusal, rows, store, train, workbook, written, zipped
 
@@ -119,6 +120,12 @@ def test_text_files(content, expected):
     assert values(content) == expected
 
 
+def test_the_bins_of_pandas_are_ordered():
+    frame = pd.DataFrame({"age": pd.cut([20, 1, 5], [0, 2, 10, 30])})
+    content = columnar(pa.Table.from_pandas(frame), "feather")
+    assert store(content).info.columns[0].order == ("(0, 2]", "(2, 10]", "(10, 30]")
+
+
 def test_oranges_marks_before_the_names():
     content = "C#age\tD#legs\tcD#kind\tsize\n1.5\t2\ta\t3\n?\t4\tb\t4\n"
     assert rows(content)[1] == {"age": None, "legs": "4", "kind": "b", "size": 4}
@@ -157,6 +164,19 @@ class TestColumnar:
         wide = pa.array([Decimal("1.250"), None], pa.decimal256(60, 3))
         assert rows(columnar(pa.table([[1, 2], ["p", "q"]], ["a", "a"]), kind))[1] == {"a": 2, "a_2": "q"}
         assert values(columnar(pa.table({"a": wide, "b": [1, 2]}), kind)) == [[1.25, 1], [None, 2]]
+
+    def test_ordered_categories_keep_their_order(self, kind):
+        grades, levels = [None, "high", "low", "high", "mid"], ["none", "low", "mid", "high"]
+        frame = pd.DataFrame({"grade": pd.Categorical(grades, levels, ordered=True), "kind": pd.Categorical(grades)})
+        table = pa.Table.from_pandas(frame.assign(y=list("ababa")))
+        content = columnar(table, kind, **{"row_group_size" if kind == "parquet" else "chunksize": 2})
+        assert train(content).features == as_data(frame, list("ababa")).features
+        assert [column.order for column in store(content).info.columns] == [tuple(levels), None, None]
+
+    def test_an_enum_of_polars_is_ordered(self, kind):
+        frame = pl.DataFrame({"grade": pl.Series(["high", "low"], dtype=pl.Enum(["low", "high"])), "y": ["a", "b"]})
+        (grade,) = train(written(frame, "write_parquet" if kind == "parquet" else "write_ipc")).features
+        assert (grade.levels, grade.ordered) == (("low", "high"), True)
 
     def test_bytes_in_a_code_page(self, kind):
         for encoding, towns in ("cp1252", ["Zürich", "Bern"]), ("cp1251", ["Москва", "Нижний Новгород"]):

@@ -53,6 +53,19 @@ def test_a_cell_is_not_missing_in_one_part_and_a_value_in_another(cell):
     assert joined(first, "x,y\n1,a\n").info.spelling.missing == (cell,)
 
 
+def test_an_order_lasts_while_it_has_every_level_and_no_rival():
+    def graded(*levels):
+        return store(written(pl.DataFrame({"grade": pl.Series(levels, dtype=pl.Enum(levels))}), "write_parquet"))
+
+    first = graded("low", "mid", "high")
+    for other in "grade\nmid\n", graded("low", "high"):
+        assert joined(other, first).info.columns[0].order == ("low", "mid", "high")
+    for other in "grade\ntop\n", graded("high", "low"):
+        info = joined(first, other).info
+        assert (info.columns[0].order, "disagree" in info.notes[-1]) == (None, True)
+    assert first.take(np.array([True, False, False]), "").info.columns[0].order == ("low", "mid", "high")
+
+
 def test_refusals():
     assert "'zip' is of the type text in A, but number in B" in refusal(joined, "zip,y\n01067,a\n", "zip,y\n75001,a\n")
     assert "A lacks the column 'z'" in refusal(joined, "x,y\n1,a\n", "x,y,z\n1,a,2\n")
