@@ -6,6 +6,7 @@ The server has its default settings, so metrics and the request log are on.
 import argparse
 import csv
 import http.client
+import itertools
 import json
 import re
 import socket
@@ -14,6 +15,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -117,6 +119,7 @@ def small_requests(server: Server, tree: dict[str, Any], seconds: int, rounds: i
         "JSON with `explain`": (by_tree, as_rows, ["?explain=true"]),
         "`/v2`": (f"{server.url}/v2/{model}/infer", as_tensors, [""]),
         "CSV in and out": (by_tree, pl.DataFrame.write_csv, [""]),
+        "CSV with `keep`": (by_tree, lambda frame: frame.with_row_index("id").write_csv(), ["?keep=id"]),
     }
     show_header("Requests a second", *(f"{n_rows:,} row{'s' * (n_rows > 1)}" for n_rows in SIZES))
     with bare_server() as bare_url:
@@ -152,6 +155,25 @@ def million_rows(server: Server, tree: dict[str, Any], training: pl.DataFrame) -
     theirs = median_seconds(lambda: peer.predict_proba(values), 5)
     yardstick = f"scikit-learn's predict_proba: {theirs:.3f} s"
     show("A million rows, Arrow in and out", f"{ours:.3f} s", yardstick, f"{ours / theirs:.2f}×", "≤ 2×")
+
+
+def kept_ids(server: Server, tree: dict[str, Any]) -> None:
+    rows = table(1_000_000, seed=1).drop("y").with_row_index("id").with_columns(id=pl.format("c{}", "id"))
+    body, path = arrow(rows), f"/v1/trees/{tree['id']}/predict"
+    kept, plain = (median_seconds(partial(post, server, path + query, body, CSV), 3, 5) for query in ("?keep=id", ""))
+    show("A million rows to CSV, with `keep`", f"{kept:.2f} s", f"without: {plain:.2f} s", f"{kept / plain:.2f}×", "")
+
+
+def alias_moves(server: Server, tree: dict[str, Any]) -> None:
+    api, path, steps = server.api, "/v1/aliases/nightly", itertools.cycle(range(2))
+
+    def move() -> None:
+        ok(api.put(path, json={"model_id": f"{tree['id']}.{next(steps)}", "features": "all"}))
+
+    first = median_seconds(move, 10) * 1000
+    later = median_seconds(move, 500, 10) * 1000
+    history = median_seconds(lambda: ok(api.get(f"{path}/history")), 10) * 1000
+    show("Moving an alias", f"{first:.1f} ms", f"500 more moves: {later:.1f} ms", f"history: {history:.1f} ms", "")
 
 
 def small_job(server: Server) -> None:
@@ -195,6 +217,8 @@ def main() -> None:
         show_header("Case", "alphatree", "Yardstick", "Result", "Aim")
         small_job(server)
         million_rows(server, tree, training)
+        kept_ids(server, tree)
+        alias_moves(server, tree)
         while_training(server, tree, as_rows(training.drop("y").head(1)), 3 * options.seconds)
 
 
