@@ -38,14 +38,12 @@ def contributions_of(
     model: Model, values: Floats, class_: Label | None = None, threads: int | None = None
 ) -> Contributions:
     """`contributions` for rows that are already encoded."""
-    tree, leaves = model.tree, model.tree.is_leaf
+    tree = model.tree
     if class_ is not None and not tree.classifies:
         raise InputError(f"class picks a probability to explain, and {tree.target.name!r} is a number. Leave it out.")
-    code = 0 if not tree.classifies else -1 if class_ is None else ClassCodes(tree.target, "class")[class_key(class_)]
-    worth, weights = tree.arrays.values[:, code], tree.nodes["weight"]
-    baseline = worth[0] + weights[leaves] / weights[0] @ (worth[leaves] - worth[0])
-    names = [model.features[i].name for i in model.required]
-    return Contributions(float(baseline), names, shapley_values(tree, worth, model.required, values, threads))
+    code = tree.arrays.values.shape[1] - 1 if class_ is None else ClassCodes(tree.target, "class")[class_key(class_)]
+    baseline, found = shapley_values(tree, code, model.required, values, threads)
+    return Contributions(baseline, list(model.binder.required), found)
 
 
 def steps_per_row(model: Model) -> int:

@@ -6,22 +6,21 @@ If each feature is known with chance t, a leaf is reached with the product over 
 Shapley value is the integral over t of the answer's slope in that feature's chance (Owen 1972). That is a polynomial
 of a degree below the number d of features on a path, so Gauss's rule with d / 2 points is exact.
 
-One walk over the tree serves a block of rows, at O(d) for each node and row.
+One walk over the tree serves a block of rows, at O(d) for each node and row. A *lane* is one row at one point.
 """
 
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from alphatree_engine.compute.arrays import Floats, Ints, Records
-from alphatree_engine.compute.kernel import inline, kernel
+from alphatree_engine.compute.kernel import allocating_kernel, inline, subkernel
 from alphatree_engine.compute.threads import run_jobs, usable_threads
 from alphatree_engine.tree.routing import Matrix, branch_of
 from alphatree_engine.tree.structure import SPREAD, STOP, Arrays, Tree
 
-_BLOCK_ROWS, _SCRATCH_CELLS = 128, 1 << 21
-_ROWS_PER_JOB = 16 * _BLOCK_ROWS
+_LANES, _SCRATCH_CELLS, _ROWS_PER_JOB = 384, 1 << 21, 2048
 
 _STEP = np.dtype(
     [
@@ -39,50 +38,46 @@ class _Walk(NamedTuple):
     """Scratch space, with a place for each level of the path. Level 0 is the root, where nothing has been tested."""
 
     steps: Records
+    columns: Ints
+    """Each feature's place among those that are tested."""
     latest: Ints
     """The level at which each column was last tested."""
-    branches: Ints
+    chances: Floats
+    """The t of each lane."""
+    sums: Floats
+    """Columns × lanes."""
+    branches: Floats
+    """Levels × lanes, like all that follow."""
     own: Floats
     inverse: Floats
-    """Levels × points × rows, like the next two: one over t·own + (1 − t)·usual."""
+    """One over t·own + (1 − t)·usual."""
     reach: Floats
     below: Floats
     """The sum of reach × value over the leaves that have been seen below."""
-    sums: Floats
 
 
 def n_points(tree: Tree, n_tested: int) -> int:
-    return (min(int(tree.nodes["depth"][-1]), n_tested) + 1) // 2
+    return max(1, (min(int(tree.nodes[-1]["depth"]), n_tested) + 1) // 2)
 
 
-def shapley_values(tree: Tree, worth: Floats, tested: tuple[int, ...], values: Floats, threads: int | None) -> Floats:
-    """Rows × the `tested` features, for a tree whose nodes answer with `worth`."""
-    out = np.zeros((len(values), len(tested)))
-    if not out.size:
-        return out
-    columns = np.zeros(len(tree.features), np.int64)
-    columns[list(tested)] = range(len(tested))
-    points, n_levels = _gauss(n_points(tree, len(tested))), int(tree.nodes["depth"][-1]) + 1
-    height = max(1, min(len(values), _BLOCK_ROWS, _SCRATCH_CELLS // (n_levels * len(points))))
-    cells, centred = Matrix.of(values), worth - worth[0]
+def shapley_values(
+    tree: Tree, code: int, tested: tuple[int, ...], values: Floats, threads: int | None
+) -> tuple[float, Floats]:
+    """The baseline of one of the nodes' values, and rows × the `tested` features."""
+    out, baselines = np.zeros((len(values), len(tested))), list[float]()
+    # Plain tuples, because Numba takes microseconds to find the type of a named one.
+    task = tree.multiway, code, np.array(tested, np.int64), _gauss(n_points(tree, len(tested)))
+    arguments = (*tree.arrays,), task, (*Matrix.of(values),)
 
     def explain(start: int) -> None:
-        inverse, reach, below = np.ones((3, n_levels, len(points), height))
-        walk = _Walk(
-            np.zeros(n_levels, _STEP),
-            np.zeros(len(tested), np.int64),
-            np.empty((n_levels, height), np.int64),
-            np.ones((n_levels, height)),
-            inverse,
-            reach,
-            below,
-            np.empty((len(tested), height)),
-        )
-        _explain(tree.arrays, tree.multiway, centred, columns, points, cells, start, walk, out[start:][:_ROWS_PER_JOB])
+        baselines.append(_explain(*arguments, start, out[start : start + _ROWS_PER_JOB]))
 
-    jobs = range(0, len(values), _ROWS_PER_JOB)
-    run_jobs(explain, jobs, min(len(jobs), usable_threads(threads, len(values) * len(tree.nodes))))
-    return out
+    if len(values) <= _ROWS_PER_JOB:
+        explain(0)
+    else:
+        jobs = range(0, len(values), _ROWS_PER_JOB)
+        run_jobs(explain, jobs, min(len(jobs), usable_threads(threads, len(values) * len(tree.nodes))))
+    return baselines[0], out
 
 
 @lru_cache(maxsize=32)
@@ -92,51 +87,78 @@ def _gauss(size: int) -> Floats:
     return np.column_stack([(points + 1) / 2, weights / 2])
 
 
-@kernel
-def _explain(
-    tree: Arrays,
-    multiway: bool,
-    worth: Floats,
-    columns: Ints,
-    points: Floats,
-    cells: Matrix,
-    start: int,
-    walk: _Walk,
-    out: Floats,
+@allocating_kernel
+def _explain(arrays: Any, task: Any, matrix: Any, start: int, out: Floats) -> float:
+    tree, cells, (multiway, code, tested, points) = Arrays(*arrays), Matrix(*matrix), task
+    n_levels, size = tree.nodes[-1]["depth"] + 1, len(points)
+    height = max(1, min(len(out), min(_LANES, _SCRATCH_CELLS // (n_levels + len(tested))) // size))
+    if len(tested):
+        room, by_column = np.empty((5, n_levels, height * size)), np.empty((len(tested) + 1, height * size))
+        places = np.empty(tested[-1] + 1, np.int64), np.empty(len(tested), np.int64)
+        walk = _Walk(
+            np.empty(n_levels, _STEP), *places, by_column[0], by_column[1:], room[0], room[1], room[2], room[3], room[4]
+        )
+        for first in range(0, len(out), height):
+            _begin(tested, points, min(height, len(out) - first), walk)
+            _walk(tree, multiway, code, size, cells, start + first, walk, out[first : first + height])
+    return _baseline(tree, code)
+
+
+@subkernel
+def _baseline(tree: Arrays, code: int) -> float:
+    gap = 0.0
+    for t in range(len(tree.nodes)):
+        if not tree.nodes[t]["n_children"]:
+            gap += tree.nodes[t]["weight"] / tree.nodes[0]["weight"] * (tree.values[t, code] - tree.values[0, code])
+    return float(tree.values[0, code] + gap)
+
+
+@subkernel
+def _begin(tested: Ints, points: Floats, n_rows: int, walk: _Walk) -> None:
+    walk.steps[0]["node"], walk.steps[0]["usual"] = 0, 1.0
+    for point in range(len(points)):
+        lanes = slice(point * n_rows, (point + 1) * n_rows)
+        _fill(walk.chances[lanes], points[point, 0])
+        _fill(walk.reach[0][lanes], points[point, 1])
+    _fill(walk.own[0], 1.0)
+    _fill(walk.inverse[0], 1.0)
+    _fill(walk.below[0], 0.0)
+    for column in range(len(tested)):
+        walk.columns[tested[column]], walk.latest[column] = column, 0
+        _fill(walk.sums[column], 0.0)
+
+
+@inline
+def _fill(lanes: Floats, value: float) -> None:
+    for lane in range(len(lanes)):
+        lanes[lane] = value
+
+
+@subkernel
+def _walk(
+    tree: Arrays, multiway: bool, code: int, size: int, cells: Matrix, first: int, walk: _Walk, out: Floats
 ) -> None:
-    steps, height = walk.steps, walk.own.shape[1]
-    for first in range(0, len(out), height):
-        n_rows = min(height, len(out) - first)
-        _begin(points, walk)
-        _route(tree, multiway, cells, start + first, n_rows, walk, 0)
-        level = 0
-        while level or steps[0]["branch"] < steps[0]["end"]:
-            if steps[level]["branch"] < steps[level]["end"]:
-                level += 1
-                is_end = _step_down(tree, columns, n_rows, walk, level)
-                _find_reach(points, worth[steps[level]["node"]] if is_end else 0.0, n_rows, walk, level)
-                if not is_end:
-                    _route(tree, multiway, cells, start + first, n_rows, walk, level)
-            else:
-                _step_up(n_rows, walk, level)
-                level -= 1
-        for row in range(n_rows):
-            for column in range(out.shape[1]):
-                out[first + row, column] = walk.sums[column, row]
+    steps, level, n_lanes = walk.steps, 0, np.uint64(size * len(out))
+    _route(tree, multiway, cells, first, len(out), size, walk, 0)
+    while level or steps[0]["branch"] < steps[0]["end"]:
+        if steps[level]["branch"] < steps[level]["end"]:
+            level += 1
+            if not _step_down(tree, code, n_lanes, walk, level):
+                _route(tree, multiway, cells, first, len(out), size, walk, level)
+        else:
+            _step_up(n_lanes, walk, level)
+            level -= 1
+    for column in range(out.shape[1]):
+        for point in range(size):
+            sums = walk.sums[column, point * len(out) :]
+            for row in range(np.uint64(len(out))):
+                out[row, column] += sums[row]
 
 
 @inline
-def _begin(points: Floats, walk: _Walk) -> None:
-    walk.steps[0]["usual"] = 1.0
-    for row in range(walk.own.shape[1]):
-        for q in range(len(points)):
-            walk.reach[0, q, row] = points[q, 1]
-        for column in range(len(walk.sums)):
-            walk.sums[column, row] = 0.0
-
-
-@inline
-def _route(tree: Arrays, multiway: bool, cells: Matrix, first: int, n_rows: int, walk: _Walk, level: int) -> None:
+def _route(
+    tree: Arrays, multiway: bool, cells: Matrix, first: int, n_rows: int, size: int, walk: _Walk, level: int
+) -> None:
     step, branches = walk.steps[level], walk.branches[level]
     node = tree.nodes[step["node"]]
     step["branch"], step["end"] = 0, node["n_children"]
@@ -144,53 +166,48 @@ def _route(tree: Arrays, multiway: bool, cells: Matrix, first: int, n_rows: int,
         branches[row] = branch_of(tree, multiway, node, cells, first + row)
         if branches[row] == STOP:
             step["branch"] = STOP
+    later = branches[n_rows:]
+    for lane in range(np.uint64((size - 1) * n_rows)):
+        later[lane] = branches[lane]
 
 
 @inline
-def _step_down(tree: Arrays, columns: Ints, n_rows: int, walk: _Walk, level: int) -> bool:
+def _step_down(tree: Arrays, code: int, n_lanes: np.uint64, walk: _Walk, level: int) -> bool:
     """Take the next branch, and tell whether it ends there. To stop is a branch that no training row took."""
     above, step = walk.steps[level - 1], walk.steps[level]
     node, branch = tree.nodes[above["node"]], above["branch"]
     above["branch"] = max(branch + 1, 0)
-    step["node"] = above["node"] if branch == STOP else node["first_child"] + branch
-    weight = 0.0 if branch == STOP else tree.nodes[step["node"]]["weight"]
+    place = step["node"] = above["node"] if branch == STOP else node["first_child"] + branch
+    is_end = branch == STOP or tree.nodes[place]["n_children"] == 0
+    value = tree.values[place, code] - tree.values[0, code] if is_end else 0.0
+    weight = 0.0 if branch == STOP else tree.nodes[place]["weight"]
     share = weight / node["weight"] if weight else 0.0
-    column = columns[tree.splits[node["first_split"]]["feature"]]
-    step["column"], step["earlier"], step["branch"], step["end"] = column, walk.latest[column], 0, 0
-    walk.latest[column] = level
-    step["usual"] = walk.steps[step["earlier"]]["usual"] * share
-    own, earlier, taken = walk.own[level], walk.own[step["earlier"]], walk.branches[level - 1]
-    for row in range(n_rows):
-        own[row] = earlier[row] * ((taken[row] == branch) + share * (taken[row] == SPREAD))
-    return bool(branch == STOP or tree.nodes[step["node"]]["n_children"] == 0)
+    column = walk.columns[tree.splits[node["first_split"]]["feature"]]
+    earlier, walk.latest[column] = walk.latest[column], level
+    usual = step["usual"] = walk.steps[earlier]["usual"] * share
+    step["column"], step["earlier"], step["branch"], step["end"] = column, earlier, 0, 0
+    own, own_before, taken, chances = walk.own[level], walk.own[earlier], walk.branches[level - 1], walk.chances
+    reach, inverse, below = walk.reach[level], walk.inverse[level], walk.below[level]
+    reach_above, inverse_before = walk.reach[level - 1], walk.inverse[earlier]
+    for lane in range(n_lanes):
+        own[lane] = own_before[lane] * (1.0 if taken[lane] == branch else share if taken[lane] == SPREAD else 0.0)
+    for lane in range(n_lanes):
+        # The tiny term stands in for a factor of 0, so that it can be divided out again.
+        factor = chances[lane] * own[lane] + (1 - chances[lane]) * usual + 1e-100
+        reached = reach_above[lane] * inverse_before[lane] * factor
+        inverse[lane], reach[lane], below[lane] = 1 / factor, reached, reached * value
+    return bool(is_end)
 
 
 @inline
-def _find_reach(points: Floats, value: float, n_rows: int, walk: _Walk, level: int) -> None:
-    step, own = walk.steps[level], walk.own[level]
-    for q in range(len(points)):
-        chance, rest = points[q, 0], (1 - points[q, 0]) * step["usual"]
-        reach, inverse, below = walk.reach[level, q], walk.inverse[level, q], walk.below[level, q]
-        above, earlier = walk.reach[level - 1, q], walk.inverse[step["earlier"], q]
-        for row in range(n_rows):
-            # The tiny term stands in for a factor of 0, so that it can be divided out again.
-            factor = chance * own[row] + rest + 1e-100
-            inverse[row] = 1 / factor
-            reach[row] = above[row] * earlier[row] * factor
-            below[row] = reach[row] * value
-
-
-@inline
-def _step_up(n_rows: int, walk: _Walk, level: int) -> None:
+def _step_up(n_lanes: np.uint64, walk: _Walk, level: int) -> None:
     """Credit the feature with its slope over the leaves below, in place of the one that its earlier test gives."""
     step = walk.steps[level]
-    before, sums = step["earlier"], walk.sums[step["column"]]
-    own, usual, own_before, usual_before = walk.own[level], step["usual"], walk.own[before], walk.steps[before]["usual"]
-    for q in range(walk.below.shape[1]):
-        below, above = walk.below[level, q], walk.below[level - 1, q]
-        inverse, inverse_before = walk.inverse[level, q], walk.inverse[before, q]
-        for row in range(n_rows):
-            slope = (own[row] - usual) * inverse[row] - (own_before[row] - usual_before) * inverse_before[row]
-            sums[row] += below[row] * slope
-            above[row] += below[row]
+    before, sums, below, above = step["earlier"], walk.sums[step["column"]], walk.below[level], walk.below[level - 1]
+    own, usual, inverse = walk.own[level], step["usual"], walk.inverse[level]
+    own_before, usual_before, inverse_before = walk.own[before], walk.steps[before]["usual"], walk.inverse[before]
+    for lane in range(n_lanes):
+        slope = (own[lane] - usual) * inverse[lane] - (own_before[lane] - usual_before) * inverse_before[lane]
+        sums[lane] += below[lane] * slope
+        above[lane] += below[lane]
     walk.latest[step["column"]] = before

@@ -16,7 +16,7 @@ from alphatree_service.logic.room import CELLS_PER_NUMBER, CHARACTERS_PER_CELL, 
 from alphatree_service.schemas.predictions import PredictQuery
 
 CELLS_PER_TEST, CELLS_PER_CONTRIBUTION = 8, 10
-MOST_STEPS, QUICK_STEPS, ROWS_OF_A_WALK = 2**34, 4, 32
+MOST_STEPS, QUICK_STEPS, ROWS_OF_A_WALK = 2**34, 4, 8
 """The most that contributions may take; how many cost a visit to a node; and the rows that a bare walk is worth."""
 
 
