@@ -34,12 +34,12 @@ def create_api() -> FastAPI:
         title="alphatree",
         description=DESCRIPTION,
         version=__version__,
+        docs_url=None,
         redoc_url=None,
         static_url="/docs/static",
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=problems.HANDLERS,
-        swagger_ui_parameters={"validatorUrl": None},
     )
     for feature in (datasets, trees, models, predictions, reviews, aliases, inference, operations, page):
         api.include_router(feature.router)

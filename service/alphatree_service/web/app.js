@@ -1,15 +1,19 @@
 // Show the view that the URL names. A view is given a signal that aborts when the user leaves it.
 
-import { currentAddress } from "./address.js";
-import { datasetView } from "./dataset.js";
-import { button, fill, h } from "./dom.js";
-import { homeView } from "./home.js";
-import { treeView } from "./tree.js";
+import { currentAddress } from "./common/address.js";
+import { button, fill, h } from "./common/dom.js";
+import { problemBox } from "./common/problems.js";
+import { aliasView } from "./home/alias.js";
+import { homeView } from "./home/home.js";
+import { tableView } from "./table/table.js";
+import { modelView, treeView } from "./tree/tree.js";
 
 const VIEWS = new Map([
   ["", homeView],
-  ["datasets", datasetView],
+  ["datasets", tableView],
   ["trees", treeView],
+  ["models", modelView],
+  ["aliases", aliasView],
 ]);
 const main = document.querySelector("main");
 let leaving = new AbortController();
@@ -18,25 +22,24 @@ async function route() {
   leaving.abort();
   leaving = new AbortController();
   const { signal } = leaving;
-  const { kind, id, query } = currentAddress();
 
   function show(title, ...content) {
     if (signal.aborted) return;
     document.title = title ? `${title} · alphatree` : "alphatree";
     fill(main, content);
-    main.ariaBusy = null;
+    Object.assign(main, { ariaBusy: null, inert: false });
     main.focus({ preventScroll: true });
     scrollTo(0, 0);
   }
 
-  main.ariaBusy = "true";
+  Object.assign(main, { ariaBusy: "true", inert: true });
   try {
+    const { kind, id, query } = currentAddress();
     if (!VIEWS.has(kind)) throw new Error("There is no such page.");
     await VIEWS.get(kind)({ id, query, signal, show });
   } catch (error) {
     const actions = h("div.row", button("Try again", route), h("a", { href: "#/" }, "Tables and trees"));
-    const message = h("p.problem", { role: "alert" }, error.message);
-    show("Error", h("section.card.notice.stack", h("h1", "This cannot be shown"), message, actions));
+    show("Error", h("section.card.notice.stack", h("h1", "This cannot be shown"), problemBox().show(error), actions));
   }
 }
 

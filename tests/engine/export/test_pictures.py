@@ -1,6 +1,7 @@
 """The tree as SVG and DOT, and the error plot."""
 
 import math
+import re
 import shutil
 import subprocess
 from itertools import pairwise
@@ -83,6 +84,14 @@ def test_of_thousands_of_branches_the_heaviest_are_drawn():
     assert ">level 77<" in picture.decode()
     assert "51 of 2,500 branches drawn" in picture.decode()
     assert 2500 in groups(picture, "node")
+
+
+def test_a_survival_tree_draws_each_nodes_curve_as_far_as_its_rows_were_followed():
+    table = {"x": [0] * 4 + [1] * 4, "died": [1, 1, 1, 1, 1, 0, 0, 0]}
+    tree = fit(table, [1, 2, 3, 4, 5, 6, 7, 8], task="survival", event="died", folds=0)
+    nodes = groups(export(tree.model(), "svg").content, "node")
+    ends = [re.search(r"H([-\d.]+)V([\d.]+)$", nodes[i].find("*[@class='survival']").get("d")) for i in (1, 2)]
+    assert [((float(end[1]) + 35) / 70, 1 - (float(end[2]) - 21) / 36) for end in ends] == [(0.5, 0), (1, 0.75)]
 
 
 def test_leaves_that_differ_read_differently():

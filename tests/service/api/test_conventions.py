@@ -85,8 +85,8 @@ def test_the_docs_need_no_other_host(sqlite_server):
     links = re.findall(r'(?:src|href)="([^"]+)"', sqlite_server.api.get("/docs").text)
     assert len(links) >= 2
     for link in links:
-        assert link.startswith("/")
-        assert sqlite_server.api.get(link).status_code == 200
+        assert "//" not in link
+        assert sqlite_server.api.get(f"/{link}").status_code == 200
 
 
 def test_metrics_count_requests_by_route(sqlite_server):

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.servers import ok
 from tests.service.samples import noise
-from tests.service.web.browser import drawn_ids, expect_model, node, open_tree
+from tests.service.web.browser import alpha_box, drawn_ids, expect_model, node, open_tree
 
 OVERFLOWING_TEXTS = """() => [...document.querySelectorAll(".node > text")]
     .filter(text => text.getBBox().width > text.parentNode.querySelector(".card").getBBox().width)
@@ -24,7 +24,7 @@ def test_each_arrow_press_cuts_the_marked_link(page, site, penguins):
     page.get_by_role("tab", name="Node").click()
     for step, following in zip(steps, [*steps[1:], {"pruned_nodes": []}], strict=True):
         expect_model(page, step["model_id"])
-        model = model_of(site, penguins, alpha=page.get_by_role("spinbutton").input_value())
+        model = model_of(site, penguins, alpha=alpha_box(page).input_value())
         assert (model["id"], drawn_ids(page)) == (step["model_id"], {each["id"] for each in model["nodes"]})
         assert drawn_ids(page, ".node.next") == set(following["pruned_nodes"])
         page.keyboard.press("ArrowRight")
@@ -56,7 +56,7 @@ def test_a_node_shows_its_figures_and_gives_way_to_its_ancestor_when_pruned(page
     for text in (f"Rows{figures['n_rows']}", f"{figures['probabilities'][0]:.1%}", f"= {figures['g']:.4g}"):
         expect(panel).to_contain_text(text)
     expect(panel.locator("tbody tr")).to_contain_text([split["feature"] for split in splits])
-    page.get_by_role("spinbutton").fill(str(model_of(site, penguins, max_leaves=2)["alpha"]))
+    alpha_box(page).fill(str(model_of(site, penguins, max_leaves=2)["alpha"]))
     page.keyboard.press("Enter")
     expect(panel.get_by_role("heading", name="Leaf 1")).to_be_visible()
     expect(node(page, 1)).to_have_attribute("aria-selected", "true")
@@ -71,7 +71,10 @@ def test_a_large_tree_opens_folded_and_any_part_can_be_reached(page, site):
     assert n_fitted < 100
     page.get_by_role("button", name="Show it").click()
     expect(node(page, cut["pruned_nodes"][0])).to_have_class(re.compile(r"\bnext\b"))
-    page.get_by_role("button", name="Whole tree").click()
+    page.get_by_label("Go to node").fill("0")
+    page.keyboard.press("Enter")
+    expect(node(page, 0)).to_have_attribute("aria-selected", "true")
+    page.reload()
     expect(node(page, 0)).to_be_visible()
     folded = min(drawn_ids(page, "[data-folded]"))
     node(page, folded).locator(".fold").click()
@@ -94,9 +97,10 @@ def test_users_text_stays_text_and_fits(page, site, width):
         assert page.locator("main img, main script, main b").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") <= width
 
-    open_tree(page, site, tree, "expanded")
+    open_tree(page, site, tree, f"expanded&test={dataset['id']}")
     assert page.evaluate(OVERFLOWING_TEXTS) == []
-    for tab, text in [("Node", "chosen"), ("Try a row", "Because"), ("Compare", "Pessimistic"), ("Use", "importance")]:
+    texts = {"Node": "chosen", "Try a row": "Because", "Compare": "Pessimistic", "Score": "Recall", "Use": "importance"}
+    for tab, text in texts.items():
         page.get_by_role("tab", name=tab).click()
         expect(page.get_by_role("tabpanel")).to_contain_text(text)
         check()

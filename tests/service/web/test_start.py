@@ -1,28 +1,15 @@
-"""From a file to a grown tree."""
-
-import re
+"""The first view: from a file to a table, and the lists of what is stored."""
 
 from playwright.sync_api import expect
 
 from tests.servers import ok
 from tests.service.samples import FRUIT, submit_long_job
-from tests.service.web.browser import expect_model, open_tree
-
-DROP = """text => {
-    const dataTransfer = new DataTransfer();
-    dataTransfer.items.add(new File([text], "dropped.csv"));
-    document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
-}"""
-
-
-def shown_tree(page, api):
-    expect(page.locator(".canvas svg")).to_be_visible()
-    return ok(api.get("/v1/trees/" + re.search(r"tree_\w+", page.url)[0]))
+from tests.service.web.browser import download, drop, expect_model, open_tree, press, shown_tree
 
 
 def tab_to(page, control):
     expect(control).to_be_visible()
-    for _ in range(40):
+    for _ in range(60):
         page.keyboard.press("Tab")
         if control.evaluate("control => control === document.activeElement"):
             return
@@ -49,48 +36,83 @@ def test_the_example_becomes_a_tree_by_keyboard_alone(page, site):
     expect(page.get_by_label("The curl call")).to_contain_text(f"{tree['id']}.0/predict")
 
 
-def test_the_form_is_sent_as_filled_in_and_is_there_on_the_way_back(page, site):
-    dataset = site.api.upload([{"id": i, "shelf": i % 3, **row} for i, row in enumerate(FRUIT)])
-    page.goto(f"{site.url}/#/datasets/{dataset['id']}")
-    page.get_by_role("combobox", name="Algorithm").select_option("c45")
-    page.get_by_label("Use colour").uncheck()
-    page.get_by_label("Treat shelf as").select_option("category")
-    page.get_by_text("More settings").click()
-    page.get_by_label("Folds").fill("0")
-    page.get_by_role("button", name="Grow the tree").click()
-    expected = {"algorithm": "c45", "features": ["shelf", "size"], "categorical": ["shelf"], "folds": 0}
-    assert expected.items() <= shown_tree(page, site.api)["params"].items()
-    expect(page.get_by_text("1 column left out")).to_be_visible()
-    page.go_back()
-    expect(page.get_by_label("Use colour")).not_to_be_checked()
-    expect(page.get_by_label("Folds")).to_have_value("0")
-
-
-def test_refusals_say_what_to_change_and_the_page_can_change_it(page, site):
+def test_a_files_options_settle_it_and_do_not_pass_to_the_next(page, site):
     page.goto(site.url)
     expect(page.get_by_text("Drop a table here")).to_be_visible()
-    page.evaluate(DROP, "day,grade\n" + "".join(f"0{i}/02/2024,{i % 3}\n" for i in range(1, 10)))
-    expect(page.get_by_role("alert")).to_contain_text("date_order")
-    page.get_by_label("date_order").select_option("dmy")
-    page.get_by_role("button", name="Read the file again").click()
-    expect(page.get_by_role("row", name="day")).to_contain_text("2024-02-03")
-    page.get_by_role("button", name="Grow the tree").click()
-    expect(page.get_by_role("alert")).to_contain_text("classes or amounts")
-    page.get_by_role("combobox", name="Task").select_option("regression")
-    page.get_by_role("button", name="Grow the tree").click()
-    assert shown_tree(page, site.api)["classes"] is None
+    drop(page, "day,grade\n01/02/2024,a\n03/02/2024,b\n")
+    expect(page.get_by_role("alert")).to_contain_text("two ways")
+    expect(page.get_by_role("alert")).not_to_contain_text("date_order")
+    page.get_by_label("Decimal mark").select_option(",")
+    drop(page, "day,x,y\n01/02/2024,5.739,a\n03/02/2024,1.204,b\n")
+    press(page, "Read the day first")
+    expect(page.get_by_role("region", name="Rows")).to_contain_text("2024-02-015.739a")
 
 
-def test_a_growing_tree_shows_progress_and_can_be_cancelled(page, site):
+def test_a_mended_file_is_asked_for_again(page, site, tmp_path):
+    (file := tmp_path / "rows.csv").write_text("x,y\n1,a\n2,b\n3,a,too,many\n4,b\n")
+    page.goto(site.url)
+    page.locator("[type=file]").set_input_files(file)
+    expect(page.get_by_role("alert")).to_contain_text("Line 4")
+    file.write_text("x,y\n1,a\n2,b\n3,a\n4,b\n-9,b\n")
+    page.get_by_label("Missing markers").fill("-9")
+    with page.expect_file_chooser() as chooser:
+        press(page, "Read the file again")
+    chooser.value.set_files(file)
+    expect(page.get_by_role("region", name="Rows")).to_contain_text("missingb")
+
+
+def test_a_double_click_stores_the_example_once(page, site):
+    before = ok(site.api.get("/v1/datasets"))["total"]
+    page.goto(site.url)
+    page.get_by_role("button", name="Use the penguins").dblclick()
+    expect(page.get_by_role("button", name="Grow the tree")).to_be_visible()
+    assert ok(site.api.get("/v1/datasets"))["total"] == before + 1
+
+
+def test_a_growing_tree_can_be_cancelled_and_its_choices_are_kept(page, site):
     tree = submit_long_job(site.api)
     try:
         page.goto(f"{site.url}/#/trees/{tree['id']}")
         expect(page.get_by_role("progressbar")).to_be_visible()
-        page.get_by_role("button", name="Cancel").click()
+        press(page, "Cancel")
         expect(page.get_by_role("heading", name="The tree was cancelled")).to_be_visible()
         assert site.api.tree(tree)["status"] == "cancelled"
+        page.get_by_role("link", name="Back to the table").click()
+        expect(page.get_by_label("Folds", exact=True)).to_have_value("1000")
     finally:
         site.api.delete(f"/v1/trees/{tree['id']}")
+
+
+def test_an_alias_is_moved_back_and_deleted_so_that_its_tree_can_be(page, site):
+    old, new = (site.api.grow(FRUIT, name=name) for name in ("Monday's", "Tuesday's"))
+    for tree in (old, new):
+        ok(site.api.put("/v1/aliases/nightly", json={"model_id": tree["model"]["id"]}))
+    page.set_viewport_size({"width": 390, "height": 600})
+    page.goto(site.url)
+    press(page, "Delete Tuesday's")
+    expect(page.get_by_role("alert")).to_be_in_viewport(ratio=1)
+    page.get_by_role("link", name="Move or delete “nightly”").click()
+    press(page, "Move back here")
+    expect(page.locator("tbody tr")).to_contain_text(["Monday's", "Tuesday's", "Monday's"])
+    page.go_back()
+    press(page, "Delete Tuesday's")
+    expect(page.get_by_role("alert")).not_to_contain_text("force")
+    press(page, "Do it all the same")
+    expect(page.get_by_role("link", name="Tuesday's")).to_have_count(0)
+    press(page, "Delete nightly")
+    expect(page.get_by_role("link", name="nightly")).to_have_count(0)
+    press(page, "Delete Monday's")
+    expect(page.get_by_role("link", name="Monday's")).to_have_count(0)
+
+
+def test_an_imported_model_is_listed_and_predicts(page, site):
+    exported = site.api.get(f"/v1/models/{site.api.grow(FRUIT)['model']['id']}/export?format=json").content
+    model = ok(site.api.post("/v1/models", content=exported))
+    page.goto(site.url)
+    page.get_by_role("region", name="Kept models").get_by_role("link").first.click()
+    expect_model(page, model["id"])
+    drop(page, "size,colour\n9,red\n")
+    assert "9,red,keep" in download(page, "Download predictions").path().read_text()
 
 
 def test_earlier_trees_are_listed_and_can_be_deleted(page, site):
@@ -129,7 +151,7 @@ def test_a_key_is_asked_for_once_and_is_never_shown(page, start_server):
     expect(page.get_by_label("The curl call")).to_contain_text("Bearer $ALPHATREE_KEY")
     assert "full-secret" not in page.content() + page.url
     with page.expect_download():
-        page.get_by_role("button", name="Download").click()
+        press(page, "Download")
     page.get_by_role("button", name="Forget key").click()
     expect(page.get_by_role("dialog")).to_be_visible()
     page.keyboard.press("Escape")

@@ -16,12 +16,14 @@ from alphatree_engine.export.shares import shares_in_words
 from alphatree_engine.model.prediction import node_bounds, node_predictions
 from alphatree_engine.model.pruned import Model
 from alphatree_engine.tree.forks import Fork, fork_at
+from alphatree_engine.tree.lives import Lives
 from alphatree_engine.tree.structure import Tree
 
 MAX_NODES = 2000
 TEXT_ROOM = 160
 _LISTED_IN_FULL = 200
 _MOST_BRANCHES = 50
+_CURVE_STEPS = 80
 
 
 @dataclass
@@ -48,6 +50,8 @@ class Box:
     children: list[int] = field(default_factory=list)
     """As places in the list of boxes."""
     stays_open: bool = False
+    curve: list[tuple[float, float]] | None = None
+    """Of survival: each time, as a share of the longest, with the share that outlasts it."""
 
     @property
     def n_hidden(self) -> int:
@@ -182,7 +186,18 @@ def _boxes(tree: Tree, places: list[int]) -> Iterator[Box]:
         if bounds:
             lines.append("From {} to {}".format(*(plain(each.item(place)) for each in bounds.values())))
             heading += f" ± {brief(bounds['upper'][place] - answer, 3)}"
-        yield Box(int(node["id"]), heading, colour, values, rows, "\n".join(lines), not node["n_children"])
+        box = Box(int(node["id"]), heading, colour, values, rows, "\n".join(lines), not node["n_children"])
+        box.curve = _curve(tree.lives, place) if tree.lives else None
+        yield box
+
+
+def _curve(lives: Lives, place: int) -> list[tuple[float, float]]:
+    """The Kaplan–Meier curve, as far as the node's rows were followed."""
+    times, shares = lives.curve(place)
+    times = np.append(times, lives.of_node(place)["time"].max(initial=0)) / (lives.horizon or 1.0)
+    shares = np.append(shares, shares[-1] if len(shares) else 1.0)
+    is_last = np.diff(np.floor(times * _CURVE_STEPS), append=np.inf) > 0
+    return list(zip(times[is_last].tolist(), shares[is_last].tolist(), strict=True))
 
 
 def _label_branches(boxes: dict[int, Box], feature: Column, fork: Fork) -> None:

@@ -9,7 +9,7 @@ import bisect
 import heapq
 from typing import Any
 
-from alphatree_engine.explain.wording import count, percent, plain, within
+from alphatree_engine.explain.wording import brief, count, percent, plain, within
 from alphatree_engine.export.pictures.drawing import CLASS_COLOURS, escape, frame, label, shorten_apart, text_width
 from alphatree_engine.export.pictures.sketch import Box, cropped, sketch
 from alphatree_engine.export.pictures.tidy import tidy
@@ -17,13 +17,16 @@ from alphatree_engine.model.pruned import Model
 from alphatree_engine.objectives import OBJECTIVES
 
 _MARGIN, _GAP, _PADDING = 10, 8, 7
-_CARD_HEIGHT, _LEVEL_HEIGHT, _LEAST_WIDTH = 44, 86, 62
+_TEXT_HEIGHT, _BETWEEN_LEVELS, _LEAST_WIDTH = 39, 42, 62
+_BAR_HEIGHT, _CURVE_HEIGHT, _CURVE_WIDTH = 5, 36, 84
 _LEGEND_ROOM, _LEGEND_LINE, _LEGEND_CLASSES, _BAR_CLASSES = 800, 18, 20, 12
 _STYLE = """
 & .card {fill: $card; stroke: $line}
 & .tint {fill-opacity: .13; stroke-opacity: .8}
 & .track {fill: $line; fill-opacity: .4}
 & .edge path {fill: none; stroke: $line; stroke-opacity: .75}
+& .survival {fill: none; stroke: $class-0; stroke-width: 1.6}
+& .axes {fill: none; stroke: $line}
 & .edge rect {fill: $paper}
 & .edge text {font-size: 11px}
 & .gap-mark {fill: $paper; stroke: $muted; stroke-width: 1.3}
@@ -58,13 +61,13 @@ def _draw(model: Model, boxes: list[Box], legend_room: float) -> bytes:
     legend_x = min(max(xs[0] - legend_width / 2, _MARGIN), _MARGIN + width - legend_width)
 
     ys, parents = [_MARGIN + legend_height + 12.0] * len(boxes), [""] * len(boxes)
-    edges, nodes = [], []
+    edges, nodes, card = [], [], _card_height(boxes[0])
     for i, box in enumerate(boxes):
         for child in box.children:
-            ys[child], parents[child] = ys[i] + _LEVEL_HEIGHT, f' data-parent="{box.id}"'
-            edges.append(_edge(boxes[child], xs[i], ys[i] + _CARD_HEIGHT, xs[child], ys[child]))
+            ys[child], parents[child] = ys[i] + card + _BETWEEN_LEVELS, f' data-parent="{box.id}"'
+            edges.append(_edge(boxes[child], xs[i], ys[i] + card, xs[child], ys[child]))
         nodes.append(_node(box, xs[i], ys[i], _card_width(box), parents[i], span))
-    height = max(ys) + _CARD_HEIGHT + _MARGIN + 20 * any(box.n_hidden for box in boxes)
+    height = max(ys) + card + _MARGIN + 20 * any(box.n_hidden for box in boxes)
     body = [f'<g class="legend" transform="translate({legend_x:.1f} {_MARGIN})">', *legend, "</g>", *edges, *nodes]
     title = f"Decision tree for {model.target.name}, with {count(model.n_leaves, 'leaf', 'leaves')}"
     return frame("tree", width + 2 * _MARGIN, height, title, _STYLE, body, root=boxes[0].id).encode()
@@ -72,7 +75,15 @@ def _draw(model: Model, boxes: list[Box], legend_room: float) -> bytes:
 
 def _card_width(box: Box) -> float:
     heading = 1.08 * text_width(box.heading)
-    return round(max(_LEAST_WIDTH, heading + 2 * _PADDING, text_width(box.rows, 11) + 2 * _PADDING))
+    return round(
+        max(
+            _CURVE_WIDTH if box.curve else _LEAST_WIDTH, heading + 2 * _PADDING, text_width(box.rows, 11) + 2 * _PADDING
+        )
+    )
+
+
+def _card_height(box: Box) -> int:
+    return _TEXT_HEIGHT + (_CURVE_HEIGHT if box.curve else _BAR_HEIGHT)
 
 
 def _pill_width(box: Box) -> float:
@@ -84,7 +95,8 @@ def _pill_text(box: Box) -> str:
 
 
 def _node(box: Box, x: float, y: float, width: float, parent: str, span: tuple[float, float] | None) -> str:
-    shape = f'x="{-width / 2}" width="{width}" height="{_CARD_HEIGHT}" rx="7"'
+    height = _card_height(box)
+    shape = f'x="{-width / 2}" width="{width}" height="{height}" rx="7"'
     fold = f' data-folded="{box.n_hidden}"' if box.n_hidden else ""
     parts = [
         f'<g class="node{" leaf" * box.is_leaf}" data-node="{box.id}"{parent}{fold} '
@@ -92,13 +104,13 @@ def _node(box: Box, x: float, y: float, width: float, parent: str, span: tuple[f
         f'<rect class="card" {shape}/>',
         f'<rect class="tint {_colour(box.colour)}" {shape}/>' * box.is_leaf,
         label(0, 16, box.heading, "heading strong"),
-        _bar(box, width - 2 * _PADDING, span),
-        label(0, 38, box.rows, "muted"),
+        _curve(box.curve) if box.curve else _bar(box, width - 2 * _PADDING, span),
+        label(0, height - 6, box.rows, "muted"),
     ]
     if box.n_hidden:
         text, room = _pill_text(box), _pill_width(box)
-        pill = f'<rect x="{-room / 2:.1f}" y="{_CARD_HEIGHT + 4}" width="{room:.1f}" height="18" rx="9"/>'
-        parts.append(f'<g class="fold">{pill}{label(0, _CARD_HEIGHT + 17, text, "muted")}</g>')
+        pill = f'<rect x="{-room / 2:.1f}" y="{height + 4}" width="{room:.1f}" height="18" rx="9"/>'
+        parts.append(f'<g class="fold">{pill}{label(0, height + 17, text, "muted")}</g>')
     return "".join(parts) + "</g>"
 
 
@@ -114,6 +126,14 @@ def _bar(box: Box, width: float, span: tuple[float, float] | None) -> str:
             parts.append(f'<rect class="{_colour(code)}" x="{x:.1f}" y="21" width="{share * width:.1f}" height="5"/>')
             x += share * width
     return f'<g class="bar">{"".join(parts)}</g>'
+
+
+def _curve(points: list[tuple[float, float]]) -> str:
+    """Every card's has the same axes."""
+    width = _CURVE_WIDTH - 2 * _PADDING
+    steps = "".join(f"H{(time - 0.5) * width:.1f}V{21 + (1 - share) * _CURVE_HEIGHT:.1f}" for time, share in points)
+    axes = f'<path class="axes" d="M{-width / 2} 21v{_CURVE_HEIGHT}h{width}"/>'
+    return f'{axes}<path class="survival" d="M{-width / 2} 21{steps}"/>'
 
 
 def _edge(box: Box, from_x: float, from_y: float, x: float, y: float) -> str:
@@ -145,6 +165,8 @@ def _legend(
     if span:
         low, high = (within(end, span[1] - span[0]) for end in span)
         entries.append(("c0", f"{OBJECTIVES[model.tree.criterion].value_word}, {low} to {high}"))
+    if lives := model.tree.lives:
+        entries.append(("muted", f"curves: survival from 0 to {brief(lives.horizon)}"))
     threshold, interval, _ = model.tree.adjustment
     if threshold is not None:
         entries.append(("muted", f"{plain(classes[1])} from {percent(threshold)} up"))
