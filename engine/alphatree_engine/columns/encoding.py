@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from alphatree_engine.columns.cells import UNSEEN, Feature, narrow, spell, truth
-from alphatree_engine.columns.data import Column, ColumnType, Data, Label, Spelling
+from alphatree_engine.columns.data import Column, Data, Label, Spelling
 from alphatree_engine.columns.plan import MOST_ORDERED, Plan
 from alphatree_engine.columns.series import Series, to_label
 from alphatree_engine.compute.arrays import Floats, Mask
@@ -17,6 +18,7 @@ from alphatree_engine.errors import InputError, quote, suggest
 FOLD_ROLES: tuple[Any, ...] = ("fold_column", "group_column", "time_column")
 Scan = Callable[[Sequence[str]], Iterable[Series]]
 """Yields the named columns, in any order. Few need be in memory at a time."""
+_amount = lru_cache(maxsize=2**12)(Column)
 
 
 def encode(plan: Plan, scan: Scan, spelling: Spelling, matrix: Floats | None = None) -> Data:
@@ -31,7 +33,7 @@ def encode(plan: Plan, scan: Scan, spelling: Spelling, matrix: Floats | None = N
     labels = roles[plan.target].tidied(tuple(plan.unknown)) if plan.unknown else roles[plan.target]
     kept, weights, warnings = usable_rows(labels, roles.get(plan.weight or ""), companion)
     target, y = _encode(labels.take(kept), plan.task == "classification")
-    target = replace(target, exposure=plan.exposure, event=plan.event)
+    target = replace(target, exposure=plan.exposure, event=plan.event) if companion else target
     if plan.unknown:
         marks = ", ".join(map(quote, plan.unknown))
         warnings.append(
@@ -40,7 +42,7 @@ def encode(plan: Plan, scan: Scan, spelling: Spelling, matrix: Floats | None = N
     elif "NA" in (target.levels or ()):
         warnings.append(f"'NA' is a class of {target.name!r}. If it stands for unknown, as in R, list it in missing.")
 
-    features = {name: Column(name) for name in plan.features}
+    features = dict(zip(plan.features, map(_amount, plan.features), strict=True))
     if matrix is None:
         values = np.empty((len(y), len(features)), order="F")
         place, categorical = {name: j for j, name in enumerate(features)}, set(plan.categorical)
@@ -135,8 +137,9 @@ def _encode(series: Series, categorical: bool) -> tuple[Column, Floats]:
     """Numbers and dates as they are, or else the sorted levels and each row's index among them."""
     assert series.type is not None
     if not categorical:
-        kind: ColumnType = "date" if series.type == "date" else "number"
-        return Column(series.name, kind), series.as_numbers().values
+        return Column(series.name, "date") if series.type == "date" else _amount(
+            series.name
+        ), series.as_numbers().values
     factored = series.factored()
     as_text = series.quoted or (series.type == "number" and np.isinf(series.values).any())  # JSON has no infinity.
     labels = list(map(str, factored.cells) if as_text else factored.cells)

@@ -38,9 +38,8 @@ def as_data(
     """Encode a table with its target, leaving out rows that have no target or no weight.
 
     `y` has a value for each row or names a column; so do `weights` and `weight`, `exposure` and `event`. `spelling`
-    overrides what the cells
-    show, and `request` is the rest of what `plan_training` takes. To encode validation rows, give the fit or model
-    whose columns they must match as `like`.
+    overrides what the cells show, and `request` is the rest of what `plan_training` takes. To encode validation rows,
+    give the fit or model whose columns they must match as `like`.
     """
     binder = like and Binder(like.features, getattr(like, "tree", like).spelling)
     raw = binder.as_table(table) if binder else as_table(table, *([] if names is None else [list(names)]))

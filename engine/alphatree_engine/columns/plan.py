@@ -62,7 +62,8 @@ def plan_training(
     `must_classify` is for ID3 and C4.5. Without `table_decides`, the rest of the request has settled the folds.
     `constrained` has the columns that must be features, each with the setting that names it.
     """
-    columns, roles = {name: signs.as_amounts(column) for name, column in columns.items()}, dict[str, str]()
+    columns, roles = dict(columns), dict[str, str]()
+    columns.update({name: signs.as_amounts(column) for name, column in columns.items() if column.type == "text"})
 
     def assign(name: str, role: str) -> str:
         if (name := find_column(columns, name, role)) in roles:
@@ -106,7 +107,7 @@ def plan_training(
     for name in needed.keys() - chosen:
         raise InputError(f"{needed[name]} names {quote(name)}, which is not a feature. Add it to features.")
     for name in chosen:
-        if name not in as_levels:
+        if columns[name].flaw and name not in as_levels:
             otherwise = "leave it out of features, or name it in categorical to use it as text"
             _refuse_flaw(columns[name], otherwise, "exclude", "categorical")
     for role, amount in {"weight": weight, "exposure": exposure}.items():

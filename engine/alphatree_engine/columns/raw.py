@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
@@ -88,7 +89,12 @@ def as_table(table: Any, *headers: Sequence[str]) -> RawTable:
             "Give a dense matrix, a data frame, or a dict with a list for each column."
         )
     n_rows, width = matrix.shape
-    names = next((each for each in headers or [[f"x{j}" for j in range(width)]] if len(set(each)) == width), None)
+    names = next((each for each in headers or [_numbered(width)] if len(set(each)) == width), None)
     if names is None or len(names) != width:
         raise InputError(f"Expected {len(set(headers[-1]))} features with different names, but the rows have {width}.")
     return RawTable(columns=dict(zip(names, matrix.T, strict=True)), n_rows=n_rows, matrix=matrix)
+
+
+@lru_cache(maxsize=4)
+def _numbered(width: int) -> tuple[str, ...]:
+    return tuple(f"x{j}" for j in range(width))

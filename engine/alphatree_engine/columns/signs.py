@@ -46,7 +46,7 @@ def why_ignored(column: Summary) -> str | None:
 
 def as_amounts(column: Summary) -> Summary:
     """Padded numbers that are too many to be categories count as numbers. Any other column stays as it is."""
-    if not (column.type == "text" and _why_sparse(column) and column.digits):
+    if not (_why_sparse(column) and column.digits):
         return column
     amounts = Summary.of(column.series.as_numbers(), column.unnamed)
     amounts.padded = True

@@ -126,7 +126,11 @@ def _fields(kind: Any, given: Any) -> dict[str, Any]:
 
 
 def _either(checks: list[_Check]) -> _Check:
+    may_be_none = not all(check.words for check in checks)
+
     def convert(given: Any) -> Any:
+        if given is None and may_be_none:
+            return None
         for check in checks[:-1]:
             with suppress(ValueError, TypeError):
                 return check.convert(given)

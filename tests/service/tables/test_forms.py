@@ -185,6 +185,11 @@ def test_control_characters_do_not_keep_utf8_from_being_read(word):
     assert rows(f"x\1y\n{word}\1a\n", delimiter="\1") == [{"x": word, "y": "a"}]
 
 
+def test_one_line_that_ends_in_an_accent_and_half_of_a_surrogate_pair():
+    assert len(bind(binder("x,y\n1,a\n2,b\n"), "x,café").values) == 0
+    assert "not valid utf-7" in refusal(rows, "x,y\n+2AA-,1\n", encoding="utf-7")
+
+
 def test_overrides():
     content = "a b\nx y\n1 é\n-999  n/a\n".encode("mac_roman")
     found = rows(content, encoding="mac_roman", delimiter="space", header_row=2, missing=["-999,n/a"], types=["x:text"])

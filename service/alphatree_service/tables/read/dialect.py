@@ -94,7 +94,7 @@ def _from_spaced_numbers(data: bytes) -> bytes | None:
 
 def _delimiter_of_names(data: bytes, expected: Expected) -> str | None:
     """The one that cuts the first line into all the names that a model looks for."""
-    line = data[: data.find(b"\n")].decode().rstrip().replace('"', "") if expected else ""
+    line = io.BytesIO(data).readline().decode().rstrip().replace('"', "") if expected else ""
     for each in ",;\t":
         if each in line and set(line.split(each)).issuperset(expected):
             return each

@@ -23,7 +23,7 @@ def to_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
         return data
     encoding = encoding or encoding_of(data)
     try:
-        text = data.decode(encoding).removeprefix("\ufeff")
+        content = (text := data.decode(encoding).removeprefix("\ufeff")).encode()
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise TableError(f"Line {line} is not valid {encoding}. Set encoding, or save the file as UTF-8.") from None
@@ -31,7 +31,7 @@ def to_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
         example = re.search(r"[^\x00-\x7f]+\w{0,10}", text[: 2**22])
         gives = f", which gives {quote(example[0])}. If that is garbled, set encoding" if example else ""
         notes.append(f"Read the text as {encoding}{gives}.")
-    return text.encode()
+    return content
 
 
 def encoding_of(data: bytes) -> str:
