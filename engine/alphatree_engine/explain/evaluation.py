@@ -12,13 +12,12 @@ from alphatree_engine.columns.frames import as_data
 from alphatree_engine.compute.arrays import Floats
 from alphatree_engine.errors import InputError, quote, suggest
 from alphatree_engine.explain.class_scores import class_scores, mistake_costs
-from alphatree_engine.explain.concordance import concordance
 from alphatree_engine.explain.groups import Groups, as_rows
 from alphatree_engine.explain.losses import row_losses
+from alphatree_engine.explain.number_scores import number_scores
 from alphatree_engine.model.prediction import Prediction
 from alphatree_engine.model.pruned import Model
 from alphatree_engine.objectives import OBJECTIVES, scored_as
-from alphatree_engine.tree.lives import exits_of
 
 Reader = Callable[[Model], Data]
 """Encodes the same rows for any model."""
@@ -62,14 +61,8 @@ def scores_of(
     leaves, losses = Groups(answer.places, data.weights), _losses(model, metric, answer, data)
     scores: dict[str, Any] = {"n_rows": len(data.y), "warnings": list(data.warnings)}
     scores |= {"metric": metric, "loss": _mean(losses, data)}
-    if data.times is not None:
-        scores["concordance"] = concordance(answer.values.astype(np.float64), exits_of(data))
     if answer.probabilities is None:
-        weights = np.ones(len(data.y)) if data.weights is None else data.weights
-        scores |= _regression_scores(answer.values - data.y, data.y, weights)
-        scores["leaves"] = leaves.compare(answer.values.astype(np.float64), leaves.average(data.y))
-        if bounds := answer.bounds:
-            scores["coverage"] = _mean((bounds["lower"] <= data.y) & (data.y <= bounds["upper"]), data)
+        scores |= number_scores(model, answer, data, leaves)
     else:
         for name in ("brier", "log_loss"):
             scores[name] = _mean(losses if name == metric else _losses(model, name, answer, data), data)
@@ -104,7 +97,9 @@ def _losses(judge: Model, metric: str, answer: Prediction, data: Data) -> Floats
 def _rival_losses(model: Model, metric: str, data: Data, rival: Model, read: Reader) -> Floats:
     for what, own, other in (
         ("target", model.target.name, rival.target.name),
-        ("task", OBJECTIVES[model.criterion].task, OBJECTIVES[rival.criterion].task),
+        ("task", model.target.task, rival.target.task),
+        ("exposure", model.target.exposure, rival.target.exposure),
+        ("event", model.target.event, rival.target.event),
     ):
         if own != other:
             raise InputError(
@@ -119,22 +114,10 @@ def _rival_losses(model: Model, metric: str, data: Data, rival: Model, read: Rea
     return _losses(model, metric, rival.answer(theirs.values), replace(theirs, exposure=data.exposure))
 
 
-def _mean(figures: Any, data: Data) -> float | None:
+def _mean(losses: Floats, data: Data) -> float | None:
     with np.errstate(over="ignore"):
-        return _finite(np.average(figures, weights=data.weights))
+        return _finite(np.average(losses, weights=data.weights))
 
 
 def _finite(figure: Any) -> float | None:
     return float(figure) if math.isfinite(figure) else None
-
-
-def _regression_scores(errors: Floats, y: Floats, weights: Floats) -> dict[str, float | None]:
-    unit = float(np.abs(np.append(errors, y - y[0])).max()) or 1.0
-    squared = float(np.average(np.square(errors / unit), weights=weights))
-    shifted = (y - y[0]) / unit
-    variance = float(np.average(np.square(shifted - np.average(shifted, weights=weights)), weights=weights))
-    return {
-        "rmse": squared**0.5 * unit,
-        "mae": float(np.average(np.abs(errors / unit), weights=weights)) * unit,
-        "r2": 1 - squared / variance if variance > 1e-300 else None,
-    }

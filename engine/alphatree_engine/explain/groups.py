@@ -12,6 +12,8 @@ _STUDENT = np.array([np.nan, 12.706204736, 4.302652730, 3.182446305, 2.776445105
 
 Figures = dict[str, Any]
 """Columns by name, with an entry for each group. NaN is a figure that is not defined."""
+Estimate = tuple[Floats, Floats, Floats]
+"""A figure of each group, and the two ends of its 95% interval."""
 
 
 def factor(keys: Ints) -> tuple[Ints, Ints]:
@@ -68,22 +70,52 @@ class Groups:
         variances = np.bincount(self.index, np.square(gaps / unit * shares))
         return means, unit * np.sqrt(variances * self.worth / np.where(self.worth > 1, self.worth - 1, np.nan))
 
-    def compare(self, expected: Floats, observed: tuple[Floats, Floats, Floats]) -> Figures:
+    def compare(self, expected: Floats, observed: Estimate) -> Figures:
         """The table of `leaves` or `calibration`, from each row's answer and one of the estimates below."""
         estimate = dict(zip(("observed", "low", "high"), observed, strict=True))
         return {"n": self.n, "n_rows": self.n_rows, "expected": self.centre(expected), **estimate}
 
-    def share(self, hits: Any) -> tuple[Floats, Floats, Floats]:
+    def share(self, hits: Any) -> Estimate:
         """The share of hits, with Wilson's 95% interval."""
         shares, pull = self.mean(hits), _Z**2 / self.worth
         middle, half = shares + pull / 2, np.sqrt(pull * shares * (1 - shares) + pull**2 / 4)
         return shares, ((middle - half) / (1 + pull)).clip(0, shares), ((middle + half) / (1 + pull)).clip(shares, 1)
 
-    def average(self, y: Floats) -> tuple[Floats, Floats, Floats]:
+    def average(self, y: Floats) -> Estimate:
         """The mean, with Student's 95% interval."""
         means, errors = self.mean_and_error(y)
         half = errors * _student(np.floor(self.worth + 1e-9) - 1)
         return means, means - half, means + half
+
+    def rate(self, counts: Floats, exposure: Floats) -> Estimate:
+        """Events for each unit of exposure, with Byar's Poisson interval, widened where the counts vary more."""
+        shares = (exposure if self.weights is None else exposure * self.weights) / self.sum(exposure)[self.index]
+        own = counts / exposure
+        rates = np.bincount(self.index, shares * own)
+        # `step` is what one event adds to the rate.
+        step = np.bincount(self.index, np.square(shares) / exposure)
+        variances = np.bincount(self.index, np.square(shares * (own - rates[self.index])))
+        step = np.maximum(step, variances / np.where(rates > 0, rates, 1))
+        low, high = (
+            step * events * np.maximum(1 - 1 / (9 * events) + z / (3 * np.sqrt(events)), 0) ** 3
+            for events, z in ((np.maximum(rates / step, 1e-9), -_Z), (rates / step + 1, _Z))
+        )
+        return np.asarray(rates, np.float64), low, high
+
+    def quantile(self, y: Floats, share: float) -> Estimate:
+        """The quantile, between those of the shares that its rank may as well have (Woodruff 1952)."""
+        order = np.lexsort((y, self.index))
+        reached = (1 / self.n_rows[self.index] if self._shares is None else self._shares)[order].cumsum()
+        last = self.n_rows.cumsum() - 1
+        first, before = last + 1 - self.n_rows, np.append(0.0, reached[last[:-1]])
+
+        def at(shares: Any) -> Floats:
+            return np.asarray(y[order[reached.searchsorted(before + shares).clip(first, last)]])
+
+        half = _Z * np.sqrt(share * (1 - share) / self.worth)
+        reach = np.where(half <= min(share, 1 - share), 0.0, np.nan)
+        middle = at(share - 1e-9) / 2 + at(share + 1e-9) / 2
+        return middle, at(share - half - 0.5 / self.worth) + reach, at(share + half + 0.5 / self.worth) + reach
 
 
 def _student(freedom: Floats) -> Floats:

@@ -12,6 +12,8 @@ from alphatree_engine.columns.data import Data
 from alphatree_engine.compute.arrays import Floats
 from alphatree_engine.errors import InputError
 from alphatree_engine.model.pruned import Model
+from alphatree_engine.objectives import OBJECTIVES
+from alphatree_engine.objectives.quantile import QUANTILE
 from alphatree_engine.pruning.weakest_link import SCORES
 from alphatree_engine.settings.deciding import Adjusting
 from alphatree_engine.settings.declaring import checked
@@ -65,7 +67,12 @@ def _spreads(tree: Tree) -> Floats:
     nodes = tree.nodes
     if not nodes["impurity"][0]:
         return np.ones(len(nodes))
-    variances = (nodes["impurity"] + np.square(tree.observed - tree.arrays.values)[:, 0]) / nodes["impurity"][0]
+    objective, own, shift = OBJECTIVES[tree.criterion], nodes["impurity"], (tree.observed - tree.arrays.values)[:, 0]
+    if objective.code == QUANTILE.code:  # Its impurity is a distance, and a deviance is a variance over a mean.
+        variances = np.square((own + np.abs(shift)) / own[0])
+    else:
+        variances = (own * tree.observed[:, 0] if objective.counts else own) + np.square(shift)
+        variances /= variances[0] or 1.0
     lent = _ROWS_LENT / (_ROWS_LENT + nodes["n_rows"])
     for start, end in pairwise(nodes["depth"].searchsorted(np.arange(1, nodes["depth"][-1] + 2)).tolist()):
         variances[start:end] += lent[start:end] * (variances[nodes["parent"][start:end]] - variances[start:end])

@@ -32,6 +32,11 @@ class Adjusting:
         if (self.interval is None) != target.is_categorical:
             kind, fitting = ("classes", "threshold or loss_matrix") if n_classes else ("a number", "interval")
             raise InputError(f"{given[0]} does not apply to a model of {kind}, such as {target.name!r}. Use {fitting}.")
+        if target.companion:
+            raise InputError(
+                f"interval bounds a row's own {target.name!r}, but this model predicts a rate, which no row shows. "
+                "evaluate gives an interval for each leaf's rate."
+            )
         if self.threshold is not None and n_classes != 2:
             raise InputError(f"threshold needs two classes, and {target.name!r} has {n_classes}. Use loss_matrix.")
         if self.interval is not None and not has_validation:

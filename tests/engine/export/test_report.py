@@ -31,7 +31,8 @@ class Page(HTMLParser):
 @pytest.mark.parametrize("name", MODELS)
 def test_every_model_has_one_that_loads_nothing(name):
     model, rows = case(name)
-    content = report(model, rows[:200], np.roll(model.predict(rows[:200]), 1), against=model)
+    rows = [{"flag": i % 3 > 0, **row} for i, row in enumerate(rows[:200])]  # The event of the survival tree.
+    content = report(model, rows, np.roll(model.predict(rows), 1), against=model)
     page = Page(content)
     assert page.tags <= set(INERT.split())
     assert not [each for each in page.attributes if re.match("on|.*href|src", each)]

@@ -48,6 +48,7 @@ MEASURES = {
     "brier": Measure("Brier score", score, "Squared errors of the probabilities, summed over classes; 0 is perfect."),
     "log_loss": Measure("Log loss", score, "The mean of −ln of the true class's probability; 0 is perfect."),
     "cost": Measure("Mean cost", score, "By the loss matrix. Without one, each mistake costs 1."),
+    "concordance": Measure("Concordance", score, "The chance that the riskier of two rows has its event first."),
     "rmse": Measure("RMSE", number, "The root of the mean squared error, in the target's units."),
     "mae": Measure("MAE", number, "The mean size of an error, in the target's units."),
     "r2": Measure("R²", score, "The share of the variance that is explained; 0 is no better than the mean."),
@@ -55,9 +56,12 @@ MEASURES = {
 }
 
 
-def measured(scores: Scores) -> list[tuple[str, str, str]]:
+def measured(model: Model, scores: Scores) -> list[tuple[str, str, str]]:
     """The title, figure and meaning of each score that there is."""
-    return [(title, word(scores[name]), meaning) for name, (title, word, meaning) in MEASURES.items() if name in scores]
+    lines = [(title, word(scores[name]), text) for name, (title, word, text) in MEASURES.items() if name in scores]
+    if model.quantile or OBJECTIVES[model.criterion].counts:
+        lines.insert(0, (loss_title(model, scores["metric"]), number(scores["loss"]), "What the tree minimises."))
+    return lines
 
 
 def loss_title(model: Model, metric: str) -> str:
@@ -66,7 +70,7 @@ def loss_title(model: Model, metric: str) -> str:
 
 
 def performance(model: Model, scores: Scores) -> Html:
-    parts = [grid(["Measure", "#Value", "Meaning"], measured(scores), "measures")]
+    parts = [grid(["Measure", "#Value", "Meaning"], measured(model, scores), "measures")]
     if "difference" in scores:
         parts += [tag("h3", "Against the other model"), _comparison(model, scores)]
     if "confusion" in scores:

@@ -14,6 +14,8 @@ from alphatree_engine.columns.binding import Rows
 from alphatree_engine.columns.data import Data
 from alphatree_engine.explain.drift import MARKED, drift_of, is_marked
 from alphatree_engine.explain.evaluation import Reader, labelled, scores_of
+from alphatree_engine.explain.groups import Groups
+from alphatree_engine.explain.number_scores import observe
 from alphatree_engine.explain.rules import RuleBook
 from alphatree_engine.explain.wording import count, plain
 from alphatree_engine.export.if_then import clauses_of
@@ -81,7 +83,7 @@ def report_of(
 ) -> str:
     """`report`, for rows that are read in another way."""
     read = cache(read)
-    scores, data = scores_of(model, read, weight, against, metric), read(model)
+    scores, data = scores_of(model, read, weight, against, metric), model.exposed(read(model))
     moved = drift_of(model, model.binder, Rows(data.values, []))
     title = f"A decision tree for {cut_short(model.target.name)}"
     facts = {**facts, "Written": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"}
@@ -111,15 +113,20 @@ def _summary(model: Model, tree: Fit | None, scores: Scores, moved: Scores, data
         said.insert(0, "The test rows appear to be the training rows, so every score here flatters the model.")
     if names := [each["feature"] for each in features if is_marked(each["psi"], each["psi_by_chance"])]:
         said.append(f"The test rows differ markedly from the training rows in {_listed(names)}.")
+    kind = OBJECTIVES[model.criterion].value_word if model.quantile is None else f"{plain(model.quantile)} quantile"
+    beside = f" for each unit of {model.target.exposure}" if model.target.exposure else ""
+    beside += f" of {model.target.event}, where all training rows together have 1" if model.target.event else ""
     story = (
         f"The model has {count(model.n_leaves, 'leaf', 'leaves')} and tests {count(len(model.required), 'feature')}. "
         f"It was grown on {count(round(n_training), 'row')}, and is scored here on {count(scores['n_rows'], 'row')}"
-        f"{', by their weights' * (data.weights is not None)}. {decision_in_words(model.tree)}"
+        f"{', by their weights' * (data.weights is not None)}. "
+        + f"It predicts the {kind}{cut_short(beside)}. " * (not model.target.is_categorical)
+        + decision_in_words(model.tree)
     )
     return section(
         "Summary",
         tag("p", story),
-        pairs(((title, value) for title, value, _ in measured(scores)[:5]), "tiles"),
+        pairs(((title, value) for title, value, _ in measured(model, scores)[:5]), "tiles"),
         *[tag("ul", *(tag("li", each) for each in said), kind="cautions")] * bool(said),
     )
 
@@ -131,8 +138,9 @@ def _data(model: Model, tree: Fit | None, data: Data, moved: Scores) -> Html:
         shares = root[code], float(np.average(data.y == code, weights=data.weights))
         lines.append([cut_short(f"{model.target.name} = {plain(label)}"), *map(share, shares)])
     if not classes:
+        whole = Groups(np.zeros(len(data.y), np.intp), data.weights)
         title = f"{model.target.name}, {OBJECTIVES[model.criterion].value_word}"
-        lines.append([cut_short(title), number(root[0]), number(float(np.average(data.y, weights=data.weights)))])
+        lines.append([cut_short(title), number(root[0]), number(observe(model, data, whole)[0].item())])
     parts = [grid(["", "#Training", "#Test"], lines, "narrow")]
     if tree and (tree.class_factors != 1).any():
         parts.append(note("The training shares, and so all probabilities, are those after the class weights."))
