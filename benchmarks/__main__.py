@@ -9,6 +9,8 @@ for module in (
     "distilled",
     "engine_parts",
     "scale",
+    "sharing",
+    "sampling",
     "serving",
     "upload",
     "exports",

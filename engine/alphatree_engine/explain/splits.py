@@ -43,7 +43,8 @@ def split_table(
         raise InputError(f"The tree has no node {node}. Its nodes are 0 to {len(fit.tree.nodes) - 1}.")
     if feature is not None and feature not in names:
         raise InputError(f"The tree has no feature {feature!r}. {suggest(feature, names)}")
-    place, training, data = int(found[0]), training_rows(fit, data), tree.exposed(data)
+    data, training = training_rows(fit, data)
+    place, data = int(found[0]), tree.exposed(data)
     rows = _rows_at(tree, place, data, training)
     own = None if tree.is_leaf[place] else int(tree.arrays.splits["feature"][tree.nodes["first_split"][place]])
     chosen = None if own is None else Trial.made_at(tree, place, params)

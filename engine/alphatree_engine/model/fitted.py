@@ -17,6 +17,7 @@ from alphatree_engine.model.prediction import Predictor, node_predictions
 from alphatree_engine.model.pruned import Model, Origin
 from alphatree_engine.pruning.weakest_link import SCORES, Sequence
 from alphatree_engine.selection.choice import chosen_steps
+from alphatree_engine.selection.sampling import draw_sample, is_sampled
 from alphatree_engine.settings.choosing import Selector
 from alphatree_engine.settings.declaring import checked
 from alphatree_engine.settings.params import Params
@@ -197,13 +198,14 @@ class Fit:
         return cls(tree, Sequence(total_weight=weight, root_risk=risk, **arrays), Params(**facts), factors, *notes)
 
 
-def training_rows(grown: Fit, data: Data) -> Records:
+def training_rows(grown: Fit, data: Data) -> tuple[Data, Records]:
     """The rows that a tree was grown on, from the same data. Recounting any others could leave a branch empty."""
     data.check_encoded_as(grown.features, grown.target)
+    data = data.take(draw_sample(data, grown.params)) if is_sampled(data, grown.params) else data
     check_trainable(data)
     rows = weighted_rows(data, grown.params)
     if data.target.levels != grown.target.levels or len(rows) != grown.n_rows:
         raise InputError(
             f"This needs the {grown.n_rows:,} rows that the tree was grown on, but got {len(rows):,} others."
         )
-    return rows
+    return data, rows

@@ -1,6 +1,8 @@
 """The held-out loss of every step of a tree's sequence, under each strength of shrinkage, in one pass over the rows."""
 
-from typing import NamedTuple
+import io
+from collections.abc import Iterable
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -15,6 +17,34 @@ from alphatree_engine.tree.structure import Arrays, Tree
 
 LOSS, SQUARED_WEIGHT_LOSS, SQUARED_LOSS, WRONG = range(4)
 """The sums over rows of weight w and loss l: Σw·l, Σw²·l, Σw²·l² and, for classes, the weight labelled wrong."""
+
+
+class Score(NamedTuple):
+    """What some held-out rows say of a tree's steps. It is the same wherever it is worked out."""
+
+    changes: Floats
+    """Steps × strengths × sums: what each step adds to the one before."""
+    steps: Floats
+    """Which those are: their numbers or, if the tree is a fold's own, their `ccp_alpha`."""
+    is_fold: bool
+    unit: float
+    weight: float
+    squared_weight: float
+    ensemble_loss: float | None = None
+
+    def to_bytes(self) -> bytes:
+        """Without the steps that change nothing for these rows."""
+        matter, content = self.changes.any(axis=(1, 2)), io.BytesIO()
+        for part in self.changes[matter], self.steps[matter], np.array(self[2:], np.float64):
+            np.save(content, part)
+        return content.getvalue()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        stream = io.BytesIO(content)
+        changes, steps, facts = (np.load(stream) for _ in range(3))
+        is_fold, unit, weight, squared_weight, loss = facts.tolist()
+        return cls(changes, steps, bool(is_fold), unit, weight, squared_weight, None if np.isnan(loss) else loss)
 
 
 class Scoring(NamedTuple):
@@ -37,14 +67,19 @@ class _Walk(NamedTuple):
     sums: Floats
 
 
-def loss_changes(tree: Tree, steps: Ints, held: HeldOut, scoring: Scoring) -> Floats:
-    """Steps × strengths × sums: what each step adds to the one before. `steps` says when each inner node is cut."""
+def score_steps(tree: Tree, steps: Ints, parts: Iterable[HeldOut], scoring: Scoring) -> Score:
+    """Score a tree on rows that come a part at a time. `steps` says when each inner node is cut."""
     (n_nodes, n_values), n_strengths = tree.arrays.values.shape, len(scoring.strengths)
     changes = np.zeros((scoring.n_steps + 1, n_strengths, WRONG + tree.classifies))
     by_node = Visit.room_for(tree.arrays), np.empty(n_nodes), np.empty(n_nodes, np.int32)
     walk = _Walk(*by_node, np.empty(n_values), np.empty((n_strengths, n_values)), np.empty(n_values), changes[0].copy())
-    _add_changes(tree.arrays, tree.multiway, steps, held, scoring, walk, changes)
-    return changes[:-1]
+    weight = squared_weight = 0.0
+    for held in parts:
+        _add_changes(tree.arrays, tree.multiway, steps, held, scoring, walk, changes)
+        weight += float(held.rows["weight"].sum())
+        squared_weight += float(np.square(held.rows["weight"]).sum())
+        del held  # Before the next is loaded.
+    return Score(changes[:-1], np.arange(float(scoring.n_steps)), False, scoring.unit, weight, squared_weight)
 
 
 @kernel

@@ -17,6 +17,9 @@ from alphatree_engine.settings.weighting import class_factors, cost_matrix, weig
 DOMINANT_SHARE = 0.85
 """With one class this heavy, error rate tends to pick the bare root, so the Brier score stands in for it."""
 
+ENOUGH_OTHERS = 10_000
+"""So many rows outside a sample, or a tenth of its size, score its steps in place of folds."""
+
 _MULTIWAY = {"criterion": "entropy", "missing": "fractional", "categorical_splits": "multiway"}
 _FIXED: dict[str, dict[str, Any]] = {
     "cart": {},
@@ -69,7 +72,11 @@ def resolve(data: Data, scored: bool = False, **given: Any) -> Params:
         settings.setdefault("quantile", 0.5)
     if data.fold_role:
         settings[data.fold_role] = data.fold_name
-    settings["folds"] = min(settings.get("folds", Params.folds), len(data.y)) if len(data.y) > 1 else 0
+    n_rows = min(len(data.y), given.get("max_rows", len(data.y)))
+    if len(data.y) - n_rows >= min(n_rows / 10, ENOUGH_OTHERS) and data.fold_role is None:
+        settings.setdefault("folds", 0)
+    settings["folds"] = min(settings.get("folds", Params.folds), n_rows) if n_rows > 1 else 0
+    scored = scored or others_score(data, settings.get("max_rows"), settings["folds"])
     settings["guards"] = settings.get("guards", False) and algorithm == "c45"
     if "preset" not in given and (settings["folds"] or scored or data.fold_role == "fold_column"):
         settings.setdefault("shrinkage", "auto")
@@ -77,6 +84,11 @@ def resolve(data: Data, scored: bool = False, **given: Any) -> Params:
     if not settled and ("preset" not in given or _has_dominant_class(data, Params(**settings))):
         settings["metric"] = "brier"
     return Params(**settings)
+
+
+def others_score(data: Data, max_rows: int | None, n_folds: int) -> bool:
+    """Whether the rows outside the sample may score the steps. Those of its own groups or times would flatter it."""
+    return max_rows is not None and max_rows < len(data.y) and not n_folds and data.fold_role is None
 
 
 def _usual_criterion(data: Data, given: Mapping[str, Any]) -> str:
@@ -133,6 +145,9 @@ def check_settings(params: Params, data: Data, scored: bool = False) -> None:
     _check_together(params, data)
     _check_objective(params, data)
     check_constraints(params, data.features, data.target)
+    scored = scored or others_score(data, params.max_rows, params.folds)
+    if params.max_rows is not None and params.max_rows < (n_classes := len(data.target.levels or ())):
+        raise InputError(f"max_rows={params.max_rows} cannot hold a row of each of the {n_classes} classes. Raise it.")
     if params.shrinkage == "auto" and not (params.folds or scored or data.fold_role == "fold_column"):
         raise InputError("shrinkage='auto' is chosen on held-out rows. Give folds or a validation set, or a number.")
     cost_matrix(params, data.target)

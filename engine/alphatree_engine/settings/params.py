@@ -69,7 +69,10 @@ class Params:
     independent_rows: bool = setting(
         False, "Independent rows", "True keeps the table from choosing a group or time column."
     )
-    seed: Count = setting(0, "Seed", "Decides each row's fold.")
+    max_rows: PositiveCount | None = setting(
+        None, "Most rows", "Grow on a stratified sample of this size. Without folds, all other rows score the steps."
+    )
+    seed: Count = setting(0, "Seed", "Decides each row's fold, and the sample.")
     metric: Metric = setting("error", "Metric", "The loss on held-out rows; for classes, by default `brier`.")
     select: Choice = setting(
         "best", "Choose the step", "By default `half_se`: the smallest tree within half a standard error of the best."

@@ -1,17 +1,14 @@
 """The whole job: sort, grow, find the sequence, and score its steps."""
 
-import math
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from alphatree_engine.columns.data import UNSEEN, Data
-from alphatree_engine.compute.arrays import Floats, Ints
-from alphatree_engine.compute.threads import run_jobs
-from alphatree_engine.errors import InputError
+from alphatree_engine.columns.data import Data
+from alphatree_engine.compute.threads import run_jobs, usable_threads
 from alphatree_engine.growth.forcing import check_obeyed
 from alphatree_engine.growth.grow import grow
 from alphatree_engine.growth.grower import Progress
@@ -19,22 +16,22 @@ from alphatree_engine.growth.monotone import held_monotone
 from alphatree_engine.growth.order import keep_rows, sort_columns
 from alphatree_engine.growth.recipe import check_trainable, weighted_rows
 from alphatree_engine.model.fitted import Fit
-from alphatree_engine.objectives import MISTAKES, check_target
-from alphatree_engine.objectives.sample import Goal, HeldOut
 from alphatree_engine.pruning.weakest_link import weakest_link_sequence
-from alphatree_engine.selection.choice import Curves, matching_steps
+from alphatree_engine.selection.choice import Curves
 from alphatree_engine.selection.folds import Fold, make_folds, own_folds
-from alphatree_engine.selection.scoring import Scoring, loss_changes
+from alphatree_engine.selection.sampling import draw_sample, is_sampled, sample_of
+from alphatree_engine.selection.scoring import Score, Scoring, score_steps
 from alphatree_engine.selection.shrinkage import shrunk, strengths
 from alphatree_engine.settings.constraints import constrained_features, first_order
-from alphatree_engine.settings.defaults import check_settings
+from alphatree_engine.settings.defaults import check_settings, others_score
 from alphatree_engine.settings.params import Params
 from alphatree_engine.settings.weighting import class_factors, cost_matrix
 from alphatree_engine.training.exits import with_lives
-from alphatree_engine.training.memory import size_of, trees_at_once
+from alphatree_engine.training.holding import hold, score_tree, unit_of, with_weight
+from alphatree_engine.training.memory import size_of, stretches_at_once, trees_at_once
+from alphatree_engine.training.others import Others, count_stretches, score_stretch
 from alphatree_engine.training.planter import Planter
 from alphatree_engine.tree.lives import Baseline, exits_of
-from alphatree_engine.tree.routing import Matrix
 from alphatree_engine.tree.structure import Tree
 
 
@@ -44,6 +41,7 @@ def train(
     *,
     folds: Iterable[Any] | None = None,
     validation: Data | None = None,
+    others: Others | None = None,
     threads: int | None = None,
     memory: int | None = None,
     progress: Progress | None = None,
@@ -51,44 +49,140 @@ def train(
     """Grow a tree and score its steps: on the validation rows, else on these `folds`, else on those of the data.
 
     A fold is a pair of training and held-out rows. They are grown side by side as far as they fit in `memory` bytes.
+    A caller who cannot hold the whole table gives the sample of `max_rows` as `data`, and the rest as `others`.
     """
-    check_trainable(data)
-    check_settings(params, data, scored=folds is not None or validation is not None)
-    rows, kept = weighted_rows(data, params), np.ones(len(data.y), np.bool_) if data.kept is None else data.kept.copy()
-    if len(rows) < len(data.y):
-        kept[kept] = np.isin(np.arange(len(data.y)), rows["source"])
-        data = data.take(rows["source"])
+    scored = folds is not None or validation is not None
+    if is_sampled(data, params):
+        check_settings(params, data, scored)
+        drawn = draw_sample(data, params)
+        if not scored and others_score(data, params.max_rows, params.folds):
+            others = Others(len(data.y), drawn, data.take)
+        data = sample_of(data, drawn)
+    if others is not None:
+        return _train_with_others(data, params, others, threads, memory, progress)
+    job = Training(data, params, folds, validation, threads, progress)
+    grown, score = job.grow()
+    if score is not None:
+        return finished(grown, [score])
+    if not job.folds:
+        return replace(grown, tree=_answering(grown.tree, params, strengths(params)[0]))
+    count, n_threads = len(job.folds), job.planter.threads(threads, len(job.folds))
+    at_once = min(n_threads, count, trees_at_once(memory, size_of(job.data, job.params), job.params))
+
+    def score_fold(number: int) -> Score:
+        # Threads that have no fold left to take help with the last ones.
+        last_round = count % at_once if number >= count // at_once * at_once else at_once
+        return job.score_fold(number, n_threads // last_round)
+
+    curves = _side_by_side(grown, score_fold, count, at_once)
+    times_held = np.bincount(np.concatenate([fold.held for fold in job.folds]))
+    return _chosen(grown, curves, float(times_held[times_held > 0].mean()))
+
+
+class Training:
+    """The trees of one job. None needs another, so they can be grown in any order, and in different processes."""
+
+    def __init__(
+        self,
+        data: Data,
+        params: Params,
+        folds: Iterable[Any] | None = None,
+        validation: Data | None = None,
+        threads: int | None = None,
+        progress: Progress | None = None,
+        is_scored: bool = False,
+    ) -> None:
+        check_trainable(data)
+        check_settings(params, data, is_scored or folds is not None or validation is not None)
         rows = weighted_rows(data, params)
-    if data.times is not None:
-        baseline = Baseline.of(exits_of(data))
-        data, validation = baseline.expose(data), validation and baseline.expose(validation)
-    parts: list[Fold] = []
-    if validation is None:
-        parts = make_folds(data, params.folds, params.seed) if folds is None else own_folds(folds, kept)
-    if params.folds != len(parts):
-        params = replace(params, folds=len(parts))
-    planter = Planter(data, params, threads, progress, 1 + len(parts))
-    factors = class_factors(params, data.target, data.y, data.weights)
-    held = None if validation is None else _held_out(data, params, factors, validation)
-    tree, ensemble_loss = planter.grow(rows, planter.threads(threads), held)
-    tree = replace(tree, profile=planter.profile)
-    del rows
-    check_obeyed(tree, first_order(params, data.features), params.min_samples_leaf)
-    tree = tree if data.times is None else with_lives(tree, data)
-    sequence, steps = weakest_link_sequence(tree)
-    grown = Fit(tree, sequence, params, factors, list(data.ignored), table_warnings(data, validation))
-    scoring = _scoring(grown, strengths(params))
-    curves = Curves(scoring, tree.classifies)
-    if held is not None:
-        curves.add(loss_changes(tree, steps, held, scoring), held.rows["weight"], ensemble_loss)
-    elif parts:
-        _cross_validate(grown, planter, parts, curves, threads, memory)
-    else:
-        return replace(grown, tree=_answering(tree, params, strengths(params)[0]))
-    times_held = np.bincount(np.concatenate([fold.held for fold in parts] or [np.arange(1)]))
-    sequence, strength = curves.best(sequence, float(times_held[times_held > 0].mean()))
-    tree, params = _answering(tree, params, strength), replace(params, shrinkage=strength)
+        kept = np.ones(len(data.y), np.bool_) if data.kept is None else data.kept.copy()
+        if len(rows) < len(data.y):
+            kept[kept] = np.isin(np.arange(len(data.y)), rows["source"])
+            data = data.take(rows["source"])
+        if data.times is not None:
+            baseline = Baseline.of(exits_of(data))
+            data, validation = baseline.expose(data), validation and baseline.expose(validation)
+        self.folds: list[Fold] = []
+        if validation is None:
+            self.folds = make_folds(data, params.folds, params.seed) if folds is None else own_folds(folds, kept)
+        self.data, self._validation, self._threads = data, validation, threads
+        self.params = params if params.folds == len(self.folds) else replace(params, folds=len(self.folds))
+        self.planter = Planter(data, self.params, threads, progress, 1 + len(self.folds))
+        self._factors = class_factors(params, data.target, data.y, data.weights)
+        # A loss is of the order of the target's span or of its square, and neither overflows in a unit between them.
+        self._unit = unit_of(params, cost_matrix(params, data.target), float(np.ptp(data.y)) ** 1.5)
+
+    def grow(self) -> tuple[Fit, Score | None]:
+        """The tree of all rows, neither shrunk nor scored; and what any validation rows say of it."""
+        data, params, validation, planter = self.data, self.params, self._validation, self.planter
+        held = None if validation is None else with_weight(hold(data, params, self._factors, validation))
+        tree, ensemble_loss = planter.grow(weighted_rows(data, params), planter.threads(self._threads), held)
+        tree = replace(tree, profile=planter.profile)
+        check_obeyed(tree, first_order(params, data.features), params.min_samples_leaf)
+        tree = tree if data.times is None else with_lives(tree, data)
+        warnings = table_warnings(data, validation)
+        grown = Fit(tree, weakest_link_sequence(tree)[0], params, self._factors, list(data.ignored), warnings)
+        return grown, held and score_tree(grown, [held], strengths(params))._replace(ensemble_loss=ensemble_loss)
+
+    def score_fold(self, number: int, threads: int | None = None) -> Score:
+        data, params, fold = self.data, self.params, self.folds[number]
+        held = with_weight(hold(data, params, self._factors, data, fold.held))
+        rows = weighted_rows(data, params, fold.training_rows(len(data.y)))
+        tree, ensemble_loss = self.planter.grow(rows, self.planter.threads(threads), held)
+        del rows
+        sequence, steps = weakest_link_sequence(tree)
+        score = score_steps(tree, steps, [held], Scoring(len(sequence), strengths(params), self._unit))
+        return score._replace(steps=sequence.ccp_alpha, is_fold=True, ensemble_loss=ensemble_loss)
+
+
+def finished(grown: Fit, scores: Iterable[Score]) -> Fit:
+    """The tree with its steps scored and its shrinkage chosen, from scores in which no row is held out twice."""
+    curves = Curves(grown.sequence, strengths(grown.params), grown.tree.classifies)
+    for score in scores:
+        curves.add(score)
+    return _chosen(grown, curves)
+
+
+def _chosen(grown: Fit, curves: Curves, repeats: float = 1) -> Fit:
+    sequence, strength = curves.best(repeats)
+    tree, params = _answering(grown.tree, grown.params, strength), replace(grown.params, shrinkage=strength)
     return replace(grown, tree=tree, sequence=sequence, params=params, ensemble_error=curves.ensemble_error)
+
+
+def _train_with_others(
+    data: Data, params: Params, others: Others, threads: int | None, memory: int | None, progress: Progress | None
+) -> Fit:
+    report, growing, done = progress or (lambda _: None), len(data.y) / (len(data.y) + others.n_rows / 3), []
+    told = progress and (lambda share: report(growing * share))
+    grown, _ = Training(data, params, threads=threads, progress=told, is_scored=True).grow()
+    count, size = count_stretches(others.n_rows, len(data.features)), size_of(data, params)
+    at_once = min(count, stretches_at_once(memory, size._replace(n_rows=others.n_all, n_spread=0), params))
+
+    def score(number: int) -> Score:
+        done.append(number)
+        report(growing + (1 - growing) * (len(done) - 1) / count)
+        return score_stretch(grown, others, number)
+
+    return _chosen(grown, _side_by_side(grown, score, count, min(at_once, usable_threads(threads, others.n_rows))))
+
+
+def _side_by_side(grown: Fit, score: Callable[[int], Score], count: int, at_once: int) -> Curves:
+    curves = Curves(grown.sequence, strengths(grown.params), grown.tree.classifies)
+    waiting: dict[int, Score] = {}
+    n_added, lock = 0, threading.Lock()
+
+    def add(number: int) -> None:
+        nonlocal n_added
+        own = score(number)
+        with lock:
+            # Added in the order of their numbers, the sums round alike on any number of threads.
+            waiting[number] = own
+            while n_added in waiting:
+                curves.add(waiting.pop(n_added))
+                n_added += 1
+
+    run_jobs(add, range(count), at_once)
+    return curves
 
 
 def _answering(tree: Tree, params: Params, strength: float) -> Tree:
@@ -98,6 +192,8 @@ def _answering(tree: Tree, params: Params, strength: float) -> Tree:
 def check_request(data: Data, params: Params, scored: bool) -> None:
     """Refuse what `train` would, without its work. Of the features, the data needs only those that settings name."""
     check_settings(params, data, scored)
+    if is_sampled(data, params):
+        check_settings(params, data := data.take(draw_sample(data, params)), True)
     if params.forced:
         used = constrained_features(params, data.features)
         data = replace(data, values=data.values[:, used], features=tuple(data.features[i] for i in used))
@@ -110,69 +206,3 @@ def check_request(data: Data, params: Params, scored: bool) -> None:
 def table_warnings(data: Data, validation: Data | None) -> list[str]:
     others = () if validation is None else validation.warnings
     return [*data.warnings, *(f"In the validation dataset: {warning}" for warning in others)]
-
-
-def held_out(grown: Fit, data: Data, metric: str | None = None) -> HeldOut:
-    """Rows to score a tree on, by default in its own metric."""
-    params = grown.params if metric is None else replace(grown.params, metric=metric)
-    return _held_out(grown, params, grown.class_factors, grown.tree.exposed(data))
-
-
-def validate(grown: Fit, validation: Data) -> Fit:
-    """The same tree, with the same answers, and with its steps scored on other rows."""
-    held, scoring = held_out(grown, validation), _scoring(grown, np.zeros(1))
-    steps = np.searchsorted(grown.sequence.alpha, grown.tree.nodes["collapse_alpha"]).astype(np.int32)
-    curves = Curves(scoring, grown.tree.classifies)
-    curves.add(loss_changes(grown.tree, steps, held, scoring), held.rows["weight"])
-    return replace(grown, sequence=curves.best(grown.sequence)[0])
-
-
-def _held_out(like: Fit | Data, params: Params, factors: Floats, data: Data, sources: Ints | None = None) -> HeldOut:
-    """Some rows, by default all, weighted by class as the training rows were."""
-    data.check_encoded_as(like.features, like.target)
-    check_target(params.objective, data)
-    rows = weighted_rows(data, params, sources, factors)
-    if not len(rows):
-        raise InputError("class_weights leaves no validation row with any weight. Add rows of the other classes.")
-    if params.classifies:
-        rows["y"][rows["y"] >= len(factors)] = UNSEEN
-    goal = Goal.of(params.loss_code(), cost_matrix(params, like.target), data.exposure, params.quantile)
-    return HeldOut(Matrix.of(data.values), rows, goal)
-
-
-def _cross_validate(
-    grown: Fit, planter: Planter, folds: list[Fold], curves: Curves, threads: int | None, memory: int | None
-) -> None:
-    data, params, n_threads = planter.data, grown.params, planter.threads(threads, len(folds))
-    at_once = min(n_threads, len(folds), trees_at_once(memory, size_of(data, params), params))
-    waiting: dict[int, tuple[Floats, Floats, float | None]] = {}
-    n_added, lock = 0, threading.Lock()
-
-    def score(number: int) -> None:
-        nonlocal n_added
-        held = _held_out(data, params, grown.class_factors, data, folds[number].held)
-        # Threads that have no fold left to take help with the last ones.
-        last_round = len(folds) % at_once if number >= len(folds) // at_once * at_once else at_once
-        tree, ensemble_loss = planter.grow(
-            weighted_rows(data, params, folds[number].training_rows(len(data.y))),
-            planter.threads(n_threads // last_round),
-            held,
-        )
-        sequence, steps = weakest_link_sequence(tree)
-        steps = matching_steps(grown.sequence, sequence).take(steps, mode="clip")
-        own = loss_changes(tree, steps, held, curves.scoring), held.rows["weight"], ensemble_loss
-        with lock:
-            # Added in the order of the folds, the sums round alike on any number of threads.
-            waiting[number] = own
-            while n_added in waiting:
-                curves.add(*waiting.pop(n_added))
-                n_added += 1
-
-    run_jobs(score, range(len(folds)), at_once)
-
-
-def _scoring(grown: Fit, choices: Floats) -> Scoring:
-    tree = grown.tree
-    usual = tree.costs.max(initial=0.0) if grown.params.loss_code() == MISTAKES else tree.nodes["impurity"][0]
-    # Dividing by a power of two rounds nothing.
-    return Scoring(grown.n_steps, choices, 2.0 ** math.frexp(usual)[1])

@@ -19,6 +19,10 @@ _STEP_BYTES = 88
 _CURVE_BYTES = 48
 """For each step and each strength of shrinkage: once for all folds, and once for each that is being scored."""
 
+_DRAWING_BYTES = 36
+"""For each row of the whole table, while its target is read and the sample is drawn."""
+_PART_CELLS = 2**22
+
 _SPREAD_ROOM = 2.5
 """Fractional rows enter several children, so their nodes are given more space, and are copied as it grows."""
 
@@ -54,10 +58,42 @@ def count_spread(features: Iterable[tuple[int, int]]) -> int:
 
 
 def estimate_memory(size: Size, params: Params) -> int:
-    """The bytes that training needs at most, one tree at a time, the table included."""
-    table, tree, work = _bytes(size, params)
+    """The bytes that training needs at most, one tree at a time, with the table or its sample."""
+    sample = _sampled(size, params)
+    table, tree, work = _bytes(sample, params)
     # The sorted columns and the finished tree are kept while the folds grow.
-    return table + work + (table + tree if params.folds else 0)
+    growing = table + work + (table + tree if params.folds else 0)
+    if sample is size:
+        return growing
+    return max(_DRAWING_BYTES * size.n_rows, growing + _part_bytes(size), table + tree + _stretch_bytes(size, params))
+
+
+def part_rows(n_features: int) -> int:
+    """How many of the rows outside a sample are loaded at a time."""
+    return max(1, _PART_CELLS // (n_features + 8))
+
+
+def stretches_at_once(memory: int | None, size: Size, params: Params) -> int:
+    """How many stretches of those rows can be scored side by side."""
+    table, tree, _ = _bytes(_sampled(size, params), params)
+    return size.n_rows if memory is None else max(1, (memory - table - tree) // _stretch_bytes(size, params))
+
+
+def _sampled(size: Size, params: Params) -> Size:
+    if params.max_rows is None or params.max_rows >= size.n_rows:
+        return size
+    n_spread = size.n_spread * params.max_rows // size.n_rows
+    return size._replace(n_rows=params.max_rows, n_spread=n_spread, n_levels=min(size.n_levels, params.max_rows))
+
+
+def _part_bytes(size: Size) -> int:
+    """As it is stored, as it is picked out, and as it is encoded."""
+    return 32 * min(_PART_CELLS, size.n_rows * (size.n_features + 8))
+
+
+def _stretch_bytes(size: Size, params: Params) -> int:
+    """A part, and a score that may have to wait for its turn beside the next. A finished tree is larger than one."""
+    return _part_bytes(size) + 2 * _bytes(_sampled(size, params), params)[1]
 
 
 def trees_at_once(memory: int | None, size: Size, params: Params) -> int:
@@ -86,7 +122,9 @@ def _bytes(size: Size, params: Params) -> tuple[int, int, int]:
     tree = n_leaves * (2 * (NODE.itemsize + 8 * max(n_classes, 1)) + n_splits * (SPLIT.itemsize + 16 * n_ordered))
     space = 2 * n_held * (8 * n_features + ROW.itemsize)
     # Once the space is free, the tree is held up to three times while it is put in order.
-    curves = _CURVE_BYTES * len(strengths(params)) * n_leaves * bool(params.folds or params.shrinkage)
+    curves = (
+        _CURVE_BYTES * len(strengths(params)) * n_leaves * bool(params.folds or params.shrinkage or params.max_rows)
+    )
     by_level = 8 * (size.n_levels + 2) * (n_classes + 8) * usable_threads(None, n_rows * n_features)
     scratch = (
         8

@@ -19,7 +19,7 @@ from alphatree_engine.pruning.pessimistic import pessimistic
 from alphatree_engine.pruning.reduced_error import reduced_error
 from alphatree_engine.settings.choosing import SELECTORS, Pruning, check_options
 from alphatree_engine.settings.declaring import checked
-from alphatree_engine.training.job import held_out, validate
+from alphatree_engine.training.holding import held_out, validate
 from alphatree_engine.tree.routing import Matrix
 from alphatree_engine.tree.structure import Tree
 
@@ -65,7 +65,8 @@ def prune(
             raise InputError(
                 "Raising a subtree recounts the training rows. Give them, or set subtree_raising to false."
             )
-        rows, values = training_rows(fit, data), data.values
+        data, rows = training_rows(fit, data)
+        values = data.values
     raising = Raising(rows, Matrix.of(values), goal_of(fit.params, fit.target))
     return model(error_based(tree, asked.confidence, raising))
 

@@ -19,6 +19,8 @@ APPLICATION_VERSION = "2"
 QUEUE = "training"
 WORKFLOW = "grow_tree"
 POLL_SECONDS = 0.1
+# A worker takes one share at a time, so that they spread over all machines. News makes up for the slow poll.
+SHARES, SHARE_WORKFLOW, SHARES_POLL_SECONDS = "shares", "do_share", 1.0
 
 
 class Queue:
@@ -35,7 +37,7 @@ class Queue:
         )
         self._stopping = threading.Event()
         self.listeners: list[Callable[[str], None]] = []
-        """Called, on any thread, with the id of a tree that was queued or has finished."""
+        """Called, on any thread, with the id of a tree that was queued or has finished, or with SHARES."""
         self.awaited: list[str] = []
         """The trees of which `poll` finds the news that was missed."""
         if not database.is_sqlite:
@@ -43,6 +45,7 @@ class Queue:
 
     def register(self, jobs_per_worker: int) -> None:
         self._client.register_queue(QUEUE, worker_concurrency=jobs_per_worker, polling_interval_sec=POLL_SECONDS)
+        self._client.register_queue(SHARES, worker_concurrency=1, polling_interval_sec=SHARES_POLL_SECONDS)
 
     def add(self, session: Session, tree_id: str) -> None:
         """Queue a tree in the transaction that stores it."""

@@ -142,6 +142,18 @@ class TreeRow(Row):
     blob_id: Mapped[int | None] = mapped_column(ForeignKey("blobs.id"))
 
 
+class ShareRow(Row):
+    """A part of an unfinished tree's job, with its result once a worker has done it. `logic/sharing.py` says more."""
+
+    __tablename__ = "shares"
+
+    tree_id: Mapped[str] = mapped_column(primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    attempts: Mapped[int] = mapped_column(default=0)
+    seconds: Mapped[float] = mapped_column(default=0.0)
+    blob_id: Mapped[int | None] = mapped_column(ForeignKey("blobs.id"))
+
+
 class StepRow(Row):
     """One subtree of a pruning sequence: `SELECT * FROM trees JOIN steps USING (blob_id)`.
 

@@ -39,8 +39,9 @@ IDLE_BYTES = 256 * 2**20
 class Children:
     """A fixed number of children. A task is a function whose first argument is the child's own `Store`."""
 
-    def __init__(self, size: int, config: Config) -> None:
-        self._all = [_Child(config) for _ in range(size)]
+    def __init__(self, size: int, config: Config, *, lingers: bool = False) -> None:
+        """Children that linger start with their first task, and keep what they have loaded until `rest`."""
+        self._all, self._lingers, self._used = [_Child(config) for _ in range(size)], lingers, 0.0
         # Last in, first out: the child that worked last has the warmest caches.
         self._idle: queue.LifoQueue[_Child] = queue.LifoQueue()
 
@@ -49,8 +50,16 @@ class Children:
         atexit.register(self.stop)  # Python would otherwise wait for them at exit.
         start_template()
         for child in self._all:
-            child.revive()
+            if not self._lingers:
+                child.revive()
             self._idle.put(child)
+
+    def rest(self, seconds: float = 0) -> None:
+        """End an idle child, if none has had work for so long."""
+        if time.monotonic() >= self._used + seconds:
+            with suppress(queue.Empty):
+                (child := self._idle.get_nowait()).kill()
+                self._idle.put(child)
 
     def stop(self) -> None:
         for child in self._all:
@@ -64,11 +73,13 @@ class Children:
         child = self._idle.get()
         try:
             result: T | Problem | NotCached = child.run(task, args, seconds, watch)
-            child.kill_if_bloated()
+            if not self._lingers:
+                child.kill_if_bloated()
         except BaseException:
             child.kill()
             raise
         finally:
+            self._used = time.monotonic()
             self._idle.put(child)
         if isinstance(result, Problem | NotCached):
             raise result

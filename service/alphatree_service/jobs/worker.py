@@ -3,31 +3,46 @@
 A job can run twice, as when a frozen worker thaws. That is harmless: both runs grow the same tree, only the first to
 finish publishes it, and the other is killed as soon as its watcher sees that the tree is no longer running.
 
+The job of a long tree only queues its shares (`logic/sharing.py`), as child workflows. All this holds for each of them.
+
 A worker drops the job of a tree whose settings it does not know. The tree stays queued, and one that does adopts it.
 """
 
 import threading
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
 
 import msgspec
-from dbos import DBOS, DBOSPortableJSONSerializer
-from sqlalchemy import delete, exc, select
+from dbos import DBOS, DBOSPortableJSONSerializer, EnqueueOptions
+from sqlalchemy import delete, exc, select, update
 
 from alphatree_engine import Params
 from alphatree_engine.columns.plan import Plan
 from alphatree_service.config import Config
 from alphatree_service.database import blobs, sqlite
 from alphatree_service.database.connections import Database
-from alphatree_service.database.queue import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW, Queue
-from alphatree_service.database.rows import UNFINISHED, TreeRow, WorkerRow, database_time, holds_lease, new_id
+from alphatree_service.database.queue import (
+    APPLICATION,
+    APPLICATION_VERSION,
+    QUEUE,
+    SHARE_WORKFLOW,
+    SHARES,
+    SHARES_POLL_SECONDS,
+    WORKFLOW,
+    Queue,
+)
+from alphatree_service.database.rows import UNFINISHED, ShareRow, TreeRow, WorkerRow, database_time, holds_lease, new_id
 from alphatree_service.errors import Problem, as_problem
 from alphatree_service.jobs.children import Children
 from alphatree_service.jobs.memory import Budget
 from alphatree_service.jobs.repeat import repeat
-from alphatree_service.logic import growing
+from alphatree_service.logic import growing, sharing
 from alphatree_service.logs import log, log_fault
 
 MAX_ATTEMPTS = 5
+WORKFLOWS = [WORKFLOW, SHARE_WORKFLOW]
+LINGER_SECONDS = 3
 
 
 class Superseded(Exception):
@@ -44,10 +59,13 @@ class Worker:
         self._id = new_id("worker")
         self._stopping = threading.Event()
         self._running: set[threading.Event] = set()
-        self._children = Children(config.jobs, config)
+        self._growing: dict[str, datetime] = {}
+        """When each tree was asked for, of those that this worker grows alone."""
+        self._children, self._sharer = Children(config.jobs, config), Children(1, config, lingers=True)
 
     def start(self) -> None:
         self._children.start()
+        self._sharer.start()
         self._budget = Budget()
         self._queue.register(self._config.jobs)
         if self._database.is_sqlite:
@@ -72,7 +90,13 @@ class Worker:
 
         @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)  # Attempts are counted where the tree can be failed.
         def grow_tree(tree_id: str) -> None:
-            self._see_through(tree_id)
+            self._see_through(tree_id, lambda: self._attempt_tree(tree_id))
+
+        @DBOS.workflow(name=SHARE_WORKFLOW, max_recovery_attempts=None)
+        def do_share(tree_id: str, number: int) -> None:
+            self._see_through(tree_id, lambda: self._attempt_share(tree_id, number))
+            for seconds in 0.02, 0.1:  # There is room for the next only once DBOS has noted the end of this one.
+                threading.Timer(seconds, self._wake, [SHARES]).start()
 
         DBOS.launch()
         self._queue.listeners.append(self._wake)
@@ -84,24 +108,24 @@ class Worker:
         self._queue.listeners.remove(self._wake)
         self._stopping.set()
         self._children.stop()
+        self._sharer.stop()
         for done in tuple(self._running):
             done.wait(5)
         DBOS.destroy(destroy_registry=True)
         with suppress(exc.SQLAlchemyError), self._database.write() as session:
             session.execute(delete(WorkerRow).filter_by(id=self._id))
 
-    def _wake(self, _tree_id: str) -> None:
-        DBOS.wake_queue(QUEUE)
+    def _wake(self, news: str) -> None:
+        if not self._stopping.is_set():
+            DBOS.wake_queue(SHARES if news == SHARES else QUEUE)
 
-    def _see_through(self, tree_id: str) -> None:
-        """Return only once the tree has ended, waiting for the database if need be."""
+    def _see_through(self, tree_id: str, attempt: Callable[[], None]) -> None:
+        """Return only once the work has ended, waiting for the database if need be."""
         self._running.add(done := threading.Event())
         try:
             while not self._stopping.is_set():
                 try:
-                    self._attempt(tree_id)
-                    self._queue.announce(tree_id)
-                    return
+                    return attempt()
                 except (exc.SQLAlchemyError, Problem):
                     log.warning("The database is not available to %s, which will be tried again", tree_id)
                     self._stopping.wait(1)
@@ -110,36 +134,100 @@ class Worker:
             self._running.remove(done)
             done.set()
 
-    def _attempt(self, tree_id: str) -> None:
+    def _attempt_tree(self, tree_id: str) -> None:
         if (tree := self._known(tree_id)) is None:
             self._update(tree_id, status="queued", progress=0.0)
-            return
-        # A job gets its share of the memory, in which folds grow side by side, or more if it needs more.
-        share = min(self._config.job_memory, self._budget.size // self._config.jobs)
-        memory = max(share, tree.memory or self._config.job_memory)
-        with suppress(Superseded), self._budget.reserve(memory, lambda: self._watch(tree_id)):
-            self._grow(tree_id, memory)
+        elif numbers := sharing.share_out(self._database, tree, self._config):
+            self._hand_out(tree_id, numbers)
+        else:
+            self._growing[tree_id] = tree.created_at
+            try:
+                with suppress(Superseded), self._room_for(tree) as memory:
+                    self._sharer.rest()
+                    self._grow(tree_id, memory)
+            finally:
+                self._growing.pop(tree_id, None)
+        self._queue.announce(tree_id)
 
     def _grow(self, tree_id: str, memory: int) -> None:
         attempts = self._update(tree_id, status="running", attempts=TreeRow.attempts + 1)
+        try:
+            self._run(self._children, attempts, self._config.job_seconds, growing.grow, tree_id, memory)
+        except HandedBack:
+            self._update(tree_id, status="queued", progress=0.0, attempts=TreeRow.attempts - 1)
+            raise
+
+    def _hand_out(self, tree_id: str, numbers: list[int]) -> None:
+        """Queue shares, as children of the workflow that is running."""
+        for number in numbers:
+            options = EnqueueOptions(workflow_name=SHARE_WORKFLOW, queue_name=SHARES, app_version=APPLICATION_VERSION)
+            options["workflow_id"] = f"{tree_id}/{new_id(str(number))}"
+            DBOS.enqueue_workflow_with_options(options, tree_id, number)
+        self._queue.announce(SHARES)
+
+    def _attempt_share(self, tree_id: str, number: int) -> None:
+        tree = self._known(tree_id)
+        if tree is not None and tree.status in UNFINISHED:
+            if any(created_at < tree.created_at for created_at in tuple(self._growing.values())):
+                # An idle worker would be quicker. Only earlier trees count, so that no share is passed on for ever.
+                self._stopping.wait(SHARES_POLL_SECONDS)
+                self._hand_out(tree_id, [number])
+                return
+            with suppress(Superseded), self._room_for(tree):
+                self._do_share(tree, number)
+        self._queue.announce(tree_id)
+        sharing.clear(self._database)
+
+    def _do_share(self, tree: TreeRow, number: int) -> None:
+        seconds = self._config.job_seconds - sharing.seconds_spent(self._database, tree.id)
+        attempts = self._count_attempt(tree.id, number, 1)
+        try:
+            self._run(self._sharer, attempts, seconds, sharing.do, tree.id, number)
+        except HandedBack:
+            self._count_attempt(tree.id, number, -1)
+            raise
+        if number == 0 and sharing.scores_wait(tree):
+            with self._database.read() as session:
+                numbers = sharing.due(session, tree)
+            self._hand_out(tree.id, [each for each in numbers if each])
+
+    def _count_attempt(self, tree_id: str, number: int, change: int) -> int | None:
+        count = update(ShareRow).filter_by(tree_id=tree_id, number=number).values(attempts=ShareRow.attempts + change)
+        with self._database.write() as session:
+            return session.scalar(count.returning(ShareRow.attempts))
+
+    @contextmanager
+    def _room_for(self, tree: TreeRow) -> Iterator[int]:
+        """A job gets its part of the memory, in which folds grow side by side, or more if it needs more."""
+        part = min(self._config.job_memory, self._budget.size // self._config.jobs)
+        memory = max(part, tree.memory or self._config.job_memory)
+        with self._budget.reserve(memory, lambda: self._watch(tree.id)):
+            yield memory
+
+    def _run(
+        self,
+        children: Children,
+        attempts: int | None,
+        seconds: float,
+        task: Callable[..., None],
+        tree_id: str,
+        arg: int,
+    ) -> None:
+        """Run a task on a tree, which fails with it. Without a count of `attempts`, the tree has ended."""
         if attempts is None:
             return
         if attempts > MAX_ATTEMPTS:
             self._fail(tree_id, f"Training was cut off {MAX_ATTEMPTS} times by the loss of its worker or the database.")
             return
-        seconds = self._config.job_seconds
         try:
-            self._children.run(growing.grow, tree_id, memory, seconds=seconds, watch=lambda: self._watch(tree_id))
+            children.run(task, tree_id, arg, seconds=seconds, watch=lambda: self._watch(tree_id))
         except Superseded:
             pass
-        except HandedBack:
-            self._update(tree_id, status="queued", progress=0.0, attempts=TreeRow.attempts - 1)
-            raise
         except TimeoutError:
             remedy = "Use fewer rows or folds, or raise ALPHATREE_JOB_SECONDS."
-            self._fail(tree_id, f"Training passed its time limit of {seconds:g} seconds. {remedy}")
+            self._fail(tree_id, f"Training passed its time limit of {self._config.job_seconds:g} seconds. {remedy}")
         except ChildProcessError:
-            remedy = "Use fewer rows, features or folds, or give the worker more memory."
+            remedy = "Use max_rows or fewer features, or give the worker more memory."
             self._fail(tree_id, f"The training process was killed, most likely for lack of memory. {remedy}")
         except Exception as error:
             problem = as_problem(error) or log_fault(error, tree_id)
@@ -181,23 +269,26 @@ class Worker:
         # Trees are listed before jobs, and jobs before workers, so that no newcomer is taken for lost or dead.
         with self._database.read() as session:
             trees = session.scalars(select(TreeRow.id).where(TreeRow.status.in_(UNFINISHED))).all()
-        jobs = DBOS.list_workflows(status=["ENQUEUED", "PENDING"], name=WORKFLOW, load_input=False, load_output=False)
+        jobs = DBOS.list_workflows(status=["ENQUEUED", "PENDING"], name=WORKFLOWS, load_input=False, load_output=False)
         alive = self._beat()
         if dead := {job.executor_id for job in jobs if job.status == "PENDING" and job.executor_id} - alive:
             log.info("Taking over the jobs of %s", ", ".join(dead))
             DBOS.recover_workflows(list(dead))
-        held = {job.workflow_id for job in jobs if job.app_version == APPLICATION_VERSION or job.executor_id in alive}
+        ours = (job for job in jobs if job.app_version == APPLICATION_VERSION or job.executor_id in alive)
+        held = {job.workflow_id.partition("/")[0] for job in ours}
         for tree_id in filter(self._known, set(trees) - held):
             DBOS.delete_workflow(tree_id)
             with self._database.write() as session:
                 self._queue.add(session, tree_id)
             self._wake(tree_id)
+        self._sharer.rest(LINGER_SECONDS)
 
     def _tidy(self) -> None:
         with self._database.write() as session:
             blobs.discard_abandoned(session)
+        sharing.clear(self._database)
         blobs.sweep(self._database)
         # A tree's row holds all that matters of its job.
-        done = DBOS.list_workflows(status="SUCCESS", name=WORKFLOW, limit=5000, load_input=False, load_output=False)
+        done = DBOS.list_workflows(status="SUCCESS", name=WORKFLOWS, limit=5000, load_input=False, load_output=False)
         if done:
             DBOS.delete_workflows([job.workflow_id for job in done])

@@ -168,8 +168,12 @@ def _changes(old: Model, new: Model) -> Iterator[str]:
 
 
 def _answers(model: Model, most: int | None = None) -> str:
-    classes = model.target.levels
-    return f"the numbers of {model.summary()['task']}" if classes is None else f"the classes {_listed(classes, most)}"
+    target = model.target
+    if target.levels is not None:
+        return f"the classes {_listed(target.levels, most)}"
+    if companion := target.companion:
+        return f"{'hazards of' if target.event else 'rates for each'} {quote(simplify(companion.name))}"
+    return "numbers" if model.quantile is None else f"the {model.quantile:g} quantile"
 
 
 def _listed(names: Sequence[object], most: int | None = 12) -> str:

@@ -10,9 +10,9 @@ from sqlalchemy import Update, exc, update
 from alphatree_engine import Fit, Params, train
 from alphatree_service.database import blobs
 from alphatree_service.database.rows import UNFINISHED, TreeRow
+from alphatree_service.logic import tree_data
 from alphatree_service.logic.catalog import ServedTree
 from alphatree_service.logic.store import Store
-from alphatree_service.logic.tree_data import training_data, validation_data
 
 PROGRESS_SECONDS = 0.25
 SHARE_OF_GROWING = 0.95
@@ -27,17 +27,21 @@ def grow(store: Store, tree_id: str, memory: int) -> None:
     with store.database.read() as session:
         tree = session.get(TreeRow, tree_id)
     if tree is not None:
-        _publish(store, tree, _train(store, tree, memory))
+        publish(store, tree, _train(store, tree, memory))
 
 
 def _train(store: Store, tree: TreeRow, memory: int) -> Fit:
-    data, validation = training_data(store, tree, "growing"), None
+    drawn, validation, others = tree_data.draw(store, tree, "growing"), None, None
+    data = tree_data.encoded(tree, drawn)
+    if tree_data.is_scored_by_others(tree):
+        others = tree_data.other_rows(store, tree, data.features, data.target, drawn)
     if tree.validation_dataset_id is not None:
-        validation = validation_data(store, tree, tree.validation_dataset_id, data.features, data.target)
+        validation = tree_data.validation_data(store, tree, tree.validation_dataset_id, data.features, data.target)
     return train(
         data,
         Params(**tree.params),
         validation=validation,
+        others=others,
         memory=memory,
         progress=_reporter(store, tree.id),
     )
@@ -56,7 +60,7 @@ def _reporter(store: Store, tree_id: str) -> Callable[[float], None]:
     return report
 
 
-def _publish(store: Store, tree: TreeRow, fit: Fit) -> None:
+def publish(store: Store, tree: TreeRow, fit: Fit) -> None:
     result = {
         "status": "ready",
         "progress": 1.0,

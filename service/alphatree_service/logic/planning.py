@@ -1,12 +1,14 @@
 """Check a request for a tree and fill in its defaults, so that what is queued can be expected to succeed."""
 
 from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import asdict, replace
 
 from pydantic import ByteSize
 
 from alphatree_engine import Params, Size, estimate_memory, resolve
 from alphatree_engine.columns.plan import find_column, plan_training
+from alphatree_engine.errors import Remedy
 from alphatree_engine.settings.constraints import constrained
 from alphatree_engine.settings.defaults import for_planning
 from alphatree_engine.settings.params import ROLES
@@ -17,10 +19,11 @@ from alphatree_service.database.rows import TreeRow, new_id
 from alphatree_service.errors import Problem
 from alphatree_service.logic import datasets
 from alphatree_service.logic.store import Store
-from alphatree_service.logic.tree_data import validation_data
+from alphatree_service.logic.tree_data import training_data, validation_data
 from alphatree_service.schemas.trees import TreeRequest, TreeSettings
 
 LIGHT_ROWS = 200_000
+FEWEST_OFFERED = 100
 
 
 def is_light(store: Store, request: TreeRequest) -> bool:
@@ -61,7 +64,7 @@ def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
     size = Size(
         n_rows, len(plan.features), plan.n_classes, n_spread, n_levels, max(map(len, plan.ordered.values()), default=0)
     )
-    memory = _check_memory(config, size, params)
+    memory = _check_memory(config, size, params, lambda: resolve(targets, scored, **given | {"max_rows": 2}))
 
     tree = TreeRow(
         id=new_id("tree"),
@@ -73,33 +76,37 @@ def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
         params=asdict(params),
         spelling=asdict(table.info.spelling),
         classes=None if target.levels is None else list(target.levels),
-        n_rows=n_rows,
+        n_rows=min(n_rows, params.max_rows or n_rows),
         memory=memory,
         n_rows_left_out=table.info.n_rows - n_rows,
         warnings=list(targets.warnings),
     )
     if request.validation_dataset_id is not None:
-        features = table.encode(plan).features
+        features = training_data(store, tree, "planning").features
         validation = validation_data(store, tree, request.validation_dataset_id, features, target)
         tree.warnings = table_warnings(targets, validation)
     return tree
 
 
-def _check_memory(config: Config, size: Size, params: Params) -> int:
-    def need(rows: int = size.n_rows, features: int = size.n_features) -> int:
-        n_spread, n_levels = size.n_spread * rows // size.n_rows, min(size.n_levels, rows)
-        return estimate_memory(Size(rows, features, size.n_classes, n_spread, n_levels, size.n_ordered), params)
+def _check_memory(config: Config, size: Size, params: Params, if_sampled: Callable[[], Params]) -> int:
+    limit, need = int(config.job_memory), estimate_memory(size, params)
+    if need <= limit:
+        return need
+    sampled = replace(if_sampled(), folds=params.folds)
 
-    limit = int(config.job_memory)
-    if need() <= limit:
-        return need()
-    rows = bisect_right(range(1, size.n_rows), limit, key=lambda count: need(rows=count))
-    features = bisect_right(range(1, size.n_features), limit, key=lambda count: need(features=count))
-    fitting = [f"{count:,} {unit}" for count, unit in ((rows, "rows"), (features, "features")) if count]
+    def most(below: int, estimate: Callable[[int], int]) -> int:
+        return bisect_right(range(1, below), limit, key=estimate)
+
+    rows = most(size.n_rows, lambda count: estimate_memory(size, replace(sampled, max_rows=count)))
+    rows -= rows % 10 ** max(0, len(str(rows)) - 2)
+    features = most(size.n_features, lambda count: estimate_memory(size._replace(n_features=count), params))
+    fixes = [{"max_rows": rows}] if rows >= max(size.n_classes, FEWEST_OFFERED) else []
+    ways = [f"set max_rows to {rows}, which grows it on a sample"] * len(fixes)
+    ways += [f"use at most {features:,} features"] * bool(features) + ["use fewer rows"] * (not fixes)
+    words = f"{', '.join(ways)}, or raise ALPHATREE_JOB_MEMORY."
     raise Problem(
         413,
-        f"This tree needs about {ByteSize(need()).human_readable(separator=' ')} of memory, "
-        f"and a job may use {ByteSize(limit).human_readable(separator=' ')}. "
-        + (f"Use at most {' or '.join(fitting)}, or raise" if fitting else "Raise")
-        + " ALPHATREE_JOB_MEMORY.",
+        f"This tree needs about {ByteSize(need).human_readable(separator=' ')} of memory, "
+        f"and a job may use {ByteSize(limit).human_readable(separator=' ')}.",
+        Remedy("needs_memory", words[0].upper() + words[1:], fixes),
     )

@@ -1,18 +1,39 @@
 """Load a tree's datasets as the engine takes them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
-from alphatree_engine import Column, Data, InputError
+import numpy as np
+
+from alphatree_engine import Column, Data, InputError, Params
 from alphatree_engine.columns.binding import Binder
+from alphatree_engine.columns.encoding import FOLD_ROLES
 from alphatree_engine.columns.plan import Plan
+from alphatree_engine.compute.arrays import Ints
+from alphatree_engine.selection.sampling import draw_sample, rows_between
+from alphatree_engine.training.others import Others
 from alphatree_service.database.rows import TreeRow
 from alphatree_service.errors import Problem
 from alphatree_service.logic import datasets
 from alphatree_service.logic.store import Store
-from alphatree_service.tables import ReadOptions, TableError, read_labelled, stored_spelling
+from alphatree_service.tables import ReadOptions, StoredTable, TableError, read_labelled, stored_spelling, subset
+
+
+class Drawn(NamedTuple):
+    """A tree's dataset. Under `max_rows`, `sample` numbers the rows to grow on, and `left_out` those of no use."""
+
+    table: StoredTable
+    sample: Ints | None = None
+    left_out: Ints | None = None
 
 
 def training_data(store: Store, tree: TreeRow, purpose: str) -> Data:
+    """The rows that the tree is grown on."""
+    return encoded(tree, draw(store, tree, purpose))
+
+
+def draw(store: Store, tree: TreeRow, purpose: str) -> Drawn:
     try:
         table = datasets.open_table(store, tree.dataset_id)
     except Problem:
@@ -21,7 +42,40 @@ def training_data(store: Store, tree: TreeRow, purpose: str) -> Data:
             f"The dataset {tree.dataset_id!r} was deleted, and {purpose} needs its rows. "
             "Upload the table again and grow a new tree.",
         ) from None
-    return table.encode(Plan(**tree.plan))
+    if tree.n_rows + tree.n_rows_left_out == table.info.n_rows:
+        return Drawn(table)
+    targets = table.encode(replace(Plan(**tree.plan), features=[]))
+    sample = draw_sample(targets, Params(**tree.params))
+    left_out = np.empty(0, np.intp) if targets.kept is None else np.flatnonzero(~targets.kept)
+    return Drawn(table, rows_between(left_out, sample), left_out)
+
+
+def encoded(tree: TreeRow, drawn: Drawn) -> Data:
+    return (drawn.table if drawn.sample is None else subset(drawn.table, drawn.sample)).encode(Plan(**tree.plan))
+
+
+def is_scored_by_others(tree: TreeRow) -> bool:
+    is_keyed = any(tree.plan.get(role) for role in FOLD_ROLES)
+    return tree.params.get("max_rows") is not None and not (
+        tree.params["folds"] or is_keyed or tree.validation_dataset_id
+    )
+
+
+def other_rows(
+    store: Store, tree: TreeRow, features: Sequence[Column], target: Column, drawn: Drawn | None = None
+) -> Others | None:
+    """Those outside the tree's sample, if there are any."""
+    table, sample, left_out = drawn or draw(store, tree, "scoring")
+    if sample is None or left_out is None:
+        return None
+    binder = Binder(features, stored_spelling(tree.spelling))
+
+    def load(rows: Ints) -> Data:
+        return read_labelled(
+            binder, subset(table, rows), ReadOptions(), store.config.limits, target, tree.plan["weight"]
+        )
+
+    return Others(table.info.n_rows, np.sort(np.concatenate([sample, left_out])), load)
 
 
 def validation_data(store: Store, tree: TreeRow, dataset_id: str, features: Sequence[Column], target: Column) -> Data:

@@ -46,7 +46,7 @@ class DryRun(BaseModel):
     features: list[str]
     ignored: list[Ignored]
     classes: list[Label] | None
-    n_rows: int
+    n_rows: int = Field(description="The rows that it is grown on.")
     n_rows_left_out: int = Field(description="Rows with no target or no weight.")
     warnings: list[str]
 

@@ -14,6 +14,7 @@ from alphatree_service.tables.options import Limits, ReadOptions, Source, TableE
 from alphatree_service.tables.pieces import StoredTable, to_pieces
 from alphatree_service.tables.read.formats import needs_isolation
 from alphatree_service.tables.results import write_arrow, write_csv
+from alphatree_service.tables.subset import subset
 from alphatree_service.tables.table import ColumnSummary, Table, TableInfo, read_table
 
 __all__ = [
@@ -33,6 +34,7 @@ __all__ = [
     "read_rows",
     "read_table",
     "stored_spelling",
+    "subset",
     "to_pieces",
     "write_arrow",
     "write_csv",

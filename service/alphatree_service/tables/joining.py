@@ -41,11 +41,12 @@ class JoinedTable(StoredTable):
                 columns = {own.name: column for own, column in loaded if own.n_distinct}
                 for name, stack in found.items():
                     stack.append(columns.get(names.get(name, ""), pl.Series([None]).new_from_index(0, last - first)))
-            yield from ((info, _stacked(found.pop(info.name), _DTYPES[info.type])) for info in some)
+            yield from ((info, stacked(found.pop(info.name), info)) for info in some)
 
 
-def _stacked(columns: list[pl.Series], widest: Any) -> pl.Series:
+def stacked(columns: list[pl.Series], info: ColumnInfo) -> pl.Series:
     """Each part has stored the column in the narrowest type for its own rows."""
+    widest = _DTYPES[info.type]
     if any(column.dtype == pl.Enum for column in columns):
         levels = [getattr(each.dtype, "categories", each).cast(pl.String).unique() for each in columns]
         widest = pl.Enum(pl.concat(levels).unique().drop_nulls().sort())

@@ -14,7 +14,7 @@ from alphatree_engine import InputError, as_data, fit
 from alphatree_engine.explain.training_errors import training_errors
 from alphatree_engine.export import export, plot
 from alphatree_engine.export.pictures.tidy import tidy
-from alphatree_engine.training.job import validate
+from alphatree_engine.training.holding import validate
 from tests.engine.export.cases import MODELS, case, chain, grown, labelled
 
 

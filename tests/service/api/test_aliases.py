@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from tests.servers import Api, eventually, ok, refusal
-from tests.service.samples import FRUIT, KEEP
+from tests.service.samples import FRUIT, KEEP, STAIRS
 
 
 @pytest.fixture
@@ -134,6 +134,17 @@ def test_a_move_must_keep_the_target_and_the_reading_of_cells(sqlite_server, nam
     if said:
         assert said in refusal(point(api, name, models[1]), 409)
     assert ok(point(api, name, models[1], force=bool(said)))["model_id"] == models[1]
+
+
+def test_a_mean_is_not_swapped_for_a_quantile_or_a_rate(sqlite_server, name):
+    api, table = sqlite_server.api, STAIRS | {"years": [1, 2, 1, 2, 1, 2]}
+    mean, high, rate = (
+        api.grow(table, folds=0, features=["x"], **settings)["model"]["id"]
+        for settings in ({}, {"quantile": 0.9}, {"exposure": "years"})
+    )
+    ok(point(api, name, mean))
+    assert "the 0.9 quantile, not numbers" in refusal(point(api, name, high), 409)
+    assert "rates for each 'years'" in refusal(point(api, name, rate), 409)
 
 
 def test_trees_are_found_by_name(api, name):

@@ -1,0 +1,153 @@
+"""A long job as shares that any worker can do: share 0 grows the tree, and each other one scores a part of it.
+
+Such a part is a fold, which needs nothing from the tree, or else a stretch of the rows outside its sample, which has
+to wait for it. Every result is stored as a blob, and whoever stores the last one publishes the tree.
+"""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from sqlalchemy import delete, func, select, update
+from sqlalchemy.orm import Session
+
+from alphatree_engine import Fit, Params
+from alphatree_engine.selection.scoring import Score
+from alphatree_engine.training.job import Training, finished
+from alphatree_engine.training.others import count_stretches, score_stretch
+from alphatree_service.config import Config
+from alphatree_service.database import blobs
+from alphatree_service.database.connections import Database
+from alphatree_service.database.rows import UNFINISHED, DatasetRow, ShareRow, TreeRow, WorkerRow, fetch
+from alphatree_service.logic import growing, tree_data
+from alphatree_service.logic.store import Store
+
+DISTILLING_COST, SCORING_COST = 20, 0.1
+"""For a cell, beside that of growing an ordinary tree."""
+
+_loaded: dict[tuple[str, str], Any] = {}
+"""In a child process: what one share of a tree has loaded, for the next."""
+
+
+def share_out(database: Database, tree: TreeRow, config: Config) -> list[int]:
+    """The shares to queue, or none if one worker is to do it all. A job that was shared before stays so."""
+    if (count := _count_parts(database, tree, config)) < 2:
+        return []
+    with database.write() as session:
+        if session.scalar(growing.update_unfinished(tree.id).values(status="running").returning(TreeRow.id)) is None:
+            return []
+        if not session.get(ShareRow, (tree.id, 0)):
+            is_alone = session.execute(select(func.count()).select_from(WorkerRow)).scalar_one() < 2
+            # While trees wait, no worker is idle, and each would only have one more table to load.
+            if is_alone or session.scalar(select(TreeRow.id).filter_by(status="queued").limit(1)):
+                session.rollback()
+                return []
+            session.add_all(ShareRow(tree_id=tree.id, number=number) for number in range(1 + count))
+        return due(session, tree) or [0]
+
+
+def due(session: Session, tree: TreeRow) -> list[int]:
+    """The shares that are not done, and can be started."""
+    numbers = select(ShareRow.number).filter_by(tree_id=tree.id, blob_id=None).order_by(ShareRow.number)
+    undone = list(session.scalars(numbers))
+    return [0] if 0 in undone and scores_wait(tree) else undone
+
+
+def scores_wait(tree: TreeRow) -> bool:
+    return not tree.params["folds"]
+
+
+def _count_parts(database: Database, tree: TreeRow, config: Config) -> int:
+    """At most so many, since a table may not fill all its folds. None for a job that is too small to gain."""
+    n_features, params = len(tree.plan["features"]), Params(**tree.params)
+    if params.folds:
+        cost = tree.n_rows * n_features * (DISTILLING_COST if params.algorithm == "distilled" else 1)
+        return params.folds if cost >= config.shared_cells else 0
+    if not tree_data.is_scored_by_others(tree):
+        return 0
+    with database.read() as session:
+        dataset = session.get(DatasetRow, tree.dataset_id)
+    n_others = dataset.info["n_rows"] - tree.n_rows_left_out - tree.n_rows if dataset else 0
+    return count_stretches(n_others, n_features) if SCORING_COST * n_others * n_features >= config.shared_cells else 0
+
+
+def seconds_spent(database: Database, tree_id: str) -> float:
+    with database.read() as session:
+        return session.scalar(select(func.sum(ShareRow.seconds)).filter_by(tree_id=tree_id)) or 0.0
+
+
+def do(store: Store, tree_id: str, number: int) -> None:
+    """This runs in a child process, and may be killed at any line."""
+    with store.database.read() as session:
+        tree, results = fetch(session, TreeRow, tree_id), _results(session, tree_id)
+    if results and results[number] is None:
+        start = time.monotonic()
+        results = _store(store, tree_id, number, _result(store, tree, number, results[0]), start)
+    if results and None not in results:
+        _loaded.clear()
+        grown, *scores = (blob_id for blob_id in results if blob_id is not None)
+        stored = filter(None, (blobs.read(store.database, blob_id) for blob_id in scores))
+        growing.publish(store, tree, finished(_fit(store, grown), map(Score.from_bytes, stored)))
+
+
+def clear(database: Database) -> None:
+    """Remove the shares of trees that have ended, in whatever way."""
+    has_ended = ShareRow.tree_id.not_in(select(TreeRow.id).where(TreeRow.status.in_(UNFINISHED)))
+    with database.write() as session:
+        blobs.discard(
+            session, ids := session.scalars(delete(ShareRow).where(has_ended).returning(ShareRow.blob_id)).all()
+        )
+    if ids:
+        blobs.sweep(database)
+
+
+def _result(store: Store, tree: TreeRow, number: int, grown_id: int | None) -> bytes:
+    """Empty for a fold that the table does not fill."""
+
+    def loaded(name: str, load: Callable[[], Any]) -> Any:
+        if any(tree_id != tree.id for tree_id, _ in _loaded):
+            _loaded.clear()
+        if (tree.id, name) not in _loaded:
+            _loaded[tree.id, name] = load()
+        return _loaded[tree.id, name]
+
+    def training() -> Training:
+        return Training(tree_data.training_data(store, tree, "growing"), Params(**tree.params), is_scored=True)
+
+    if not scores_wait(tree):
+        job: Training = loaded("training", training)
+        if number == 0:
+            return job.grow()[0].to_bytes()
+        return job.score_fold(number - 1).to_bytes() if number <= len(job.folds) else b""
+    if number == 0:
+        _loaded.clear()
+        return training().grow()[0].to_bytes()
+    assert grown_id is not None
+    grown: Fit = loaded("grown", lambda: _fit(store, grown_id))
+    others = loaded("others", lambda: tree_data.other_rows(store, tree, grown.features, grown.target))
+    return score_stretch(grown, others, number - 1).to_bytes()
+
+
+def _fit(store: Store, blob_id: int) -> Fit:
+    return Fit.from_bytes(blobs.read(store.database, blob_id))
+
+
+def _results(session: Session, tree_id: str) -> list[int | None]:
+    return list(session.scalars(select(ShareRow.blob_id).filter_by(tree_id=tree_id).order_by(ShareRow.number)))
+
+
+def _store(store: Store, tree_id: str, number: int, content: bytes, start: float) -> list[int | None]:
+    """Store a result, unless another run has, and return all that there are by then."""
+    with blobs.draft(store.database) as blob:
+        blob.write(content)
+        with store.database.write() as session:
+            fetch(session, TreeRow, tree_id, lock=True)  # Of two that end together, the second must see the first.
+            change = update(ShareRow).filter_by(tree_id=tree_id, number=number, blob_id=None)
+            change = change.values(blob_id=blob.publish(session), seconds=time.monotonic() - start)
+            if session.scalar(change.returning(ShareRow.number)) is None:
+                session.rollback()
+                return []
+            results = _results(session, tree_id)
+            progress = growing.SHARE_OF_GROWING * (1 - results.count(None) / len(results))
+            session.execute(growing.update_unfinished(tree_id).values(progress=progress))
+    return results
