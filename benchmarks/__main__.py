@@ -6,6 +6,7 @@ import sys
 for module in (
     "growth",
     "whole_job",
+    "targets",
     "distilled",
     "engine_parts",
     "scale",

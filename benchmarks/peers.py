@@ -42,7 +42,7 @@ for (job in commandArgs(TRUE)) {
   train <- load("train.csv")
   test <- load("test.csv")
   set.seed(0)
-  seconds <- system.time(fit <- rpart(y ~ ., train, control = rpart.control(%(control)s)))[["elapsed"]]
+  seconds <- system.time(fit <- rpart(%(target)s ~ ., train, control = rpart.control(%(control)s)))[["elapsed"]]
   if (%(prune)s) fit <- prune(fit, fit$cptable[which.min(fit$cptable[, "xerror"]), "CP"])
   answers <- if (nrow(test)) t(predict(fit, test))
   writeLines(sprintf("%%.17g", c(seconds, sum(fit$frame$var == "<leaf>"), answers)), file.path(job, "result"))
@@ -89,9 +89,9 @@ public class Run {
 """
 
 
-def rpart(jobs: Sequence[Job], control: str = "", prune: bool = False) -> list[Result]:
+def rpart(jobs: Sequence[Job], control: str = "", prune: bool = False, target: str = "y") -> list[Result]:
     """Fit with `rpart.control(control)`, such as "cp=0, xval=10". With `prune`, keep the tree of least xerror."""
-    script = _RPART % {"control": control, "prune": str(prune).upper()}
+    script = _RPART % {"control": control, "target": target, "prune": str(prune).upper()}
     return _run(jobs, _write_csv, "run.R", script, lambda path: ["Rscript", path])
 
 
