@@ -21,7 +21,10 @@ FEATURES = [f"x{i}" for i in range(20)]
 BESIDE_SCIKIT_LEARN = {
     "Poisson": ({"target": "count", "criterion": "poisson"}, {"criterion": "poisson"}),
     "Absolute error": ({"target": "y", "criterion": "absolute_error"}, {"criterion": "absolute_error"}),
-    "The same, log-normal weights": ({"target": "y", "criterion": "absolute_error", "weight": "w"}, {"criterion": "absolute_error"}),
+    "The same, log-normal weights": (
+        {"target": "y", "criterion": "absolute_error", "weight": "w"},
+        {"criterion": "absolute_error"},
+    ),
     "Quantile 0.9, beside absolute error": ({"target": "y", "quantile": 0.9}, {"criterion": "absolute_error"}),
     "Monotone in one feature": ({"target": "y", "monotone": {"x0": 1}}, {"monotonic_cst": [1] + [0] * 19}),
 }
@@ -33,7 +36,11 @@ BESIDE_RPART = {
 
 def table_of(n_rows: int) -> pd.DataFrame:
     shape, random = synthetic(n_rows, n_classes=0), np.random.default_rng(1)
-    rate, years, weights = np.exp(shape.y.clip(-5, 5) / 3), random.uniform(0.2, 3, n_rows), random.lognormal(size=n_rows)
+    rate, years, weights = (
+        np.exp(shape.y.clip(-5, 5) / 3),
+        random.uniform(0.2, 3, n_rows),
+        random.lognormal(size=n_rows),
+    )
     life, seen = random.exponential(1 / rate), {"years": years, "count": random.poisson(rate * years)}
     return shape.frame().assign(y=shape.y, w=weights, time=np.minimum(life, years), seen=(life < years) * 1, **seen)
 
@@ -50,7 +57,9 @@ def race(table: pd.DataFrame, server: Server, with_rpart: bool) -> None:
 
     for name, (ours, theirs) in BESIDE_SCIKIT_LEARN.items():
         rows = table[FEATURES].to_numpy(), table[ours["target"]], table.get(ours.get("weight"))
-        report(name, "scikit-learn", median_seconds(partial(DecisionTreeRegressor(**theirs).fit, *rows)), folds=0, **ours)
+        report(
+            name, "scikit-learn", median_seconds(partial(DecisionTreeRegressor(**theirs).fit, *rows)), folds=0, **ours
+        )
     for name, (ours, columns, target) in BESIDE_RPART.items() if with_rpart else ():
         jobs, control = [peers.Job(table[FEATURES + columns])], "cp=0, maxcompete=0, maxsurrogate=0, xval=10"
         report(name, "rpart", peers.rpart(jobs, control, target=target)[0].seconds, **ours, **MINIMUMS)

@@ -102,10 +102,11 @@ def grow_nodes(context: Context, agenda: Agenda, scratch: Scratch, piece: Piece,
         n_done += size * n_features
         entries = space.entries[depth & 1][n_features * start : n_features * (start + size)]
         sample = prepare(context.goal.code, context.goal, rows, node, value, scratch.ledger)
-        feature, best = best_split(recipe, context.features, sample, entries, focus, bounds, scratch.search)
-        if feature == NO_FEATURE and focus.seed:  # The lot fell on nothing that can split.
-            focus = Focus(focus.feature, 0, size, 0)
+        while True:
             feature, best = best_split(recipe, context.features, sample, entries, focus, bounds, scratch.search)
+            if feature != NO_FEATURE or not focus.seed:
+                break
+            focus = Focus(focus.feature, 0, size, 0)  # The lot fell on nothing that can split.
         if feature == NO_FEATURE:
             continue
         site = Site(node, rows, entries, n_levels)

@@ -6,7 +6,7 @@ import numpy as np
 
 from alphatree_engine.compute.arrays import Ints, Mask, Records
 from alphatree_engine.compute.entries import Entries, column_of, differ, end_of_run, is_constant
-from alphatree_engine.compute.kernel import subkernel
+from alphatree_engine.compute.kernel import inline, subkernel
 from alphatree_engine.growth.categories import Levels, best_grouping
 from alphatree_engine.growth.recipe import GUARDED_TIE, Recipe
 from alphatree_engine.growth.thresholds import UNDECIDED, Candidate, Tallies, Window, best_threshold, no_split
@@ -49,7 +49,7 @@ class Search(NamedTuple):
     found: Records
 
 
-@subkernel
+@inline
 def best_split(
     recipe: Recipe, features: Features, sample: Sample, entries: Entries, focus: Focus, bounds: Range, search: Search
 ) -> tuple[int, Candidate]:

@@ -119,7 +119,7 @@ def _assign(entries: Entries, branch: int, branches: Ints) -> None:
         branches[row_of(entry)] = branch
 
 
-@subkernel
+@inline
 def _record(context: Context, site: Site, cut: int, branches: Ints, split: Records, levels: Records) -> None:
     """Write down the test of a split, which was found by rank, in the table's own values."""
     rows, feature = site.rows, int(split["feature"])

@@ -89,7 +89,7 @@ def purity(sample: Sample, tally: Floats) -> float:
     return float(tally[SUMS] * math.log(events / exposure)) if events > _NO_EVENTS and exposure > 0 else -math.inf
 
 
-@subkernel
+@inline
 def scan(sample: Sample, cuts: Cuts, bar: float) -> tuple[float, int]:
     """With shares p of the events and q of the exposure on the left, gain = S·(p·log(p/q) + (1−p)·log((1−p)/(1−q))).
 

@@ -4,7 +4,7 @@ No tally sums it up. But a node's rows come in the order of their targets, so a 
 takes rows out of a list in that order, one at a time, and moves the quantile along as they go.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,19 +17,22 @@ from alphatree_engine.objectives.sample import (
     SUMS,
     TIE,
     WEIGHT,
+    Bounds,
     Cuts,
     Goal,
     Ledger,
     Objective,
     Sample,
+    clear,
     count_of,
     obeys,
 )
 
+_ONE, _TWO = np.uint64(1), np.uint64(2)
 _EVEN = 1e-12
 """Where the weight up to a row is this close to the quantile's share of all, the value lies midway to the next."""
-_UNEVEN = 16
-"""If no weight is under the mean by this factor, the quantile moves past as many rows at most for each that goes."""
+_STEPS_PER_ROW = 16
+"""Only very uneven weights make the quantile move further than this. It is then searched for, in log n steps."""
 _EXACT_LEVELS = 32
 """With more levels than this, a grouping is sought among fewer pairs of values, in proportion."""
 
@@ -72,102 +75,129 @@ def purity(sample: Sample, tally: Floats) -> float:
     return 0.0
 
 
-@subkernel
-def scan(sample: Sample, cuts: Cuts, bar: float) -> tuple[float, int]:
-    """Each side's risks and values are by the number of rows that have left it."""
-    column, first, last, _, _, n_ahead, bounds = cuts
-    size, amounts = len(sample.rows) + 1, sample.ledger.amounts
-    points, left, right = amounts[: 2 * size], amounts[2 * size : 4 * size], amounts[4 * size : 6 * size]
-    for row in range(size - 1):
-        points[2 * row] = sample.rows[row]["y"] - sample.origin
-        points[2 * row + 1] = sample.rows[row]["weight"] * (len(column) == size - 1)
-    points[-2] = points[-1] = 0.0
-    for entry in column[: len(column) * (len(column) < size - 1)]:  # Rows outside of the column keep no weight.
-        points[2 * row_of(entry) + 1] = sample.rows[row_of(entry)]["weight"]
-    n_rest = len(column) - n_ahead
-    _sweep(sample, points, column, (n_rest - 1, first - 1, -1), bounds.direction != 0, left)
-    _sweep(sample, points, column, (-n_ahead, last, 1), bounds.direction != 0, right)
+class _Room(NamedTuple):
+    """Scratch space. Each array has two entries side by side for every row, and two more for the list's end."""
 
-    gain, best, limit = bar, NO_CUT, bar
-    for cut in range(first, last + 1):
-        i, j = 2 * (n_rest - cut), 2 * (n_ahead + cut)
-        saved = right[0] - left[i] - right[j]
-        if saved > limit and differ(column[cut - 1], column[cut]):
-            values = sample.origin + left[i + 1], sample.origin + right[j + 1]
-            if not bounds.direction or is_missing(column[cut]) or obeys(bounds, *values):
-                gain, best, limit = saved, cut, saved + sample.tolerance
-    return gain, best
-
-
-@subkernel
-def _sweep(
-    sample: Sample, points: Floats, column: Entries, span: tuple[int, int, int], exact: bool, out: Floats
-) -> None:
-    """Write the risk and the value of all rows with weight, and of those that stay as each entry in the span goes.
-
-    `points` has each row's target and weight side by side. Only an `exact` value lies midway where it should.
-    The quantile is at `pivot`; `w_below` and `s_below` are the weight and the weighted targets of the rows before it.
-    """
-    end, share, links = len(sample.rows), sample.quantile, sample.ledger.slots
-    w_all, s_all, lightest = _link(points, links)
-    sums, walks = sample.ledger.amounts[3 * len(points) : 4 * len(points)], w_all < _UNEVEN * lightest * len(column)
-    if not walks:
-        _build_sums(points, sums)
-    (at, stop, step), pivot, w_below, s_below, place = span, np.int64(links[2 * end + 1]), 0.0, 0.0, 0
-    while True:
-        wanted = (share - _EVEN) * w_all
-        if walks:
-            while (w_below >= wanted or pivot == end) and links[2 * pivot] != end:
-                pivot = np.int64(links[2 * pivot])
-                w_below -= points[2 * pivot + 1]
-                s_below -= points[2 * pivot + 1] * points[2 * pivot]
-            while w_below + points[2 * pivot + 1] < wanted and links[2 * pivot + 1] != end:
-                w_below += points[2 * pivot + 1]
-                s_below += points[2 * pivot + 1] * points[2 * pivot]
-                pivot = np.int64(links[2 * pivot + 1])
-        else:
-            pivot, w_below, s_below = _search_sums(sums, wanted)
-        y = points[2 * pivot]
-        out[place], out[place + 1] = share * (s_all - y * w_all) + y * w_below - s_below, y
-        if exact and w_below + points[2 * pivot + 1] <= (share + _EVEN) * w_all and links[2 * pivot + 1] != end:
-            out[place + 1] = y + (points[2 * links[2 * pivot + 1]] - y) / 2
-        if at == stop:
-            return
-
-        row = np.int64(row_of(column[at]))
-        at, place = at + step, place + 2
-        weight, amount = points[2 * row + 1], points[2 * row + 1] * points[2 * row]
-        before, after = links[2 * row], links[2 * row + 1]
-        links[2 * before + 1], links[2 * after] = after, before
-        w_all, w_below = w_all - weight, w_below - weight * (row < pivot)
-        s_all, s_below = s_all - amount, s_below - amount * (row < pivot)
-        pivot = np.int64(after) if row == pivot else pivot
-        if not walks:
-            _take_from_sums(sums, row, weight, amount)
+    points: Floats
+    """A row's target and its weight."""
+    links: Ints
+    """The places of the rows before and after it. A row's place is twice its number."""
+    sums: Floats
+    quantile: float
+    exact: bool
+    """Whether values are wanted, and so must lie midway where they should."""
 
 
 @inline
-def _link(points: Floats, links: Ints) -> tuple[float, float, float]:
-    """Give each row with weight the one before and the one after it, in a ring that the last place closes."""
-    end = len(points) // 2 - 1
-    last, w_all, s_all, lightest = end, 0.0, 0.0, np.inf
-    for row in range(end):
-        weight = points[2 * row + 1]
-        links[2 * row], links[2 * row + 1] = last, end
-        if weight > 0:
-            links[2 * last + 1], last = row, row
-            w_all += weight
-            s_all += weight * points[2 * row]
-            lightest = min(lightest, weight)
-    links[2 * last + 1], links[2 * end] = end, last
-    return w_all, s_all, lightest
+def scan(sample: Sample, cuts: Cuts, bar: float) -> tuple[float, int]:
+    size, amounts = 2 * len(sample.rows) + 2, sample.ledger.amounts
+    room = _Room(
+        amounts[:size], sample.ledger.slots, amounts[size : 2 * size], sample.quantile, cuts.bounds.direction != 0
+    )
+    sides, span = amounts[2 * size : 4 * size], (cuts.first, cuts.last, cuts.n_ahead)
+    return _scan(room, sample.rows, cuts.column, span, cuts.bounds, (bar, sample.tolerance, sample.origin), sides)
 
 
 @subkernel
-def _build_sums(points: Floats, sums: Floats) -> None:
-    """A binary indexed tree (Fenwick 1994) of weights and weighted targets, which finds any quantile in log n steps."""
-    for i in range(2, len(sums), 2):
-        sums[i], sums[i + 1] = points[i - 1], points[i - 1] * points[i - 2]
+def _scan(
+    room: _Room,
+    rows: Records,
+    column: Entries,
+    span: tuple[int, int, int],
+    bounds: Bounds,
+    scales: tuple[float, float, float],
+    sides: Floats,
+) -> tuple[float, int]:
+    """Each side's risks and values stand side by side, in the order in which rows have left it."""
+    (first, last, n_ahead), (bar, tolerance, origin), points = span, scales, room.points
+    for row in range(len(rows)):
+        points[2 * row], points[2 * row + 1] = rows[row]["y"] - origin, rows[row]["weight"] * (len(column) == len(rows))
+    points[-2] = points[-1] = 0.0
+    for entry in column[: len(column) * (len(column) < len(rows))]:  # Rows outside of the column keep no weight.
+        points[2 * row_of(entry) + 1] = rows[row_of(entry)]["weight"]
+    left, right, n_rest = sides[: len(points)], sides[len(points) :], len(column) - n_ahead
+    for side in range(2):
+        _sweep(room, column, (-n_ahead, last, 1) if side else (n_rest - 1, first - 1, -1), right if side else left)
+
+    gain, best, limit = bar, NO_CUT, bar
+    for cut in range(first, last + 1):
+        i, j = np.uint64(2 * (n_rest - cut)), np.uint64(2 * (n_ahead + cut))
+        saved = right[0] - left[i] - right[j]
+        if saved > limit and differ(column[cut - 1], column[cut]):
+            values = origin + left[i + _ONE], origin + right[j + _ONE]
+            if not bounds.direction or is_missing(column[cut]) or obeys(bounds, *values):
+                gain, best, limit = saved, cut, saved + tolerance
+    return gain, best
+
+
+@inline
+def _sweep(room: _Room, column: Entries, span: tuple[int, int, int], out: Floats) -> None:
+    """Write the risk and the value of all rows with weight, and of those that stay as each entry in the span goes.
+
+    The quantile is at `pivot`; `w_below` and `s_below` are the weight and the weighted targets of the rows before it.
+    """
+    (points, links, sums, share, exact), (at, stop, step) = room, span
+    end, steps_left, place = np.uint64(len(points) - 2), _STEPS_PER_ROW * len(column), np.uint64(0)
+    w_all, s_all = _link(points, links)
+    pivot, w_below, s_below = np.uint64(links[end + _ONE]), 0.0, 0.0
+    while True:
+        wanted = (share - _EVEN) * w_all
+        if steps_left > 0:
+            while (w_below >= wanted or pivot == end) and links[pivot] != end:
+                pivot, steps_left = np.uint64(links[pivot]), steps_left - 1
+                w_below -= points[pivot + _ONE]
+                s_below -= points[pivot + _ONE] * points[pivot]
+            while w_below + points[pivot + _ONE] < wanted and links[pivot + _ONE] != end:
+                w_below += points[pivot + _ONE]
+                s_below += points[pivot + _ONE] * points[pivot]
+                pivot, steps_left = np.uint64(links[pivot + _ONE]), steps_left - 1
+            if steps_left <= 0:
+                _build_sums(points, links, sums)
+        else:
+            pivot, w_below, s_below = _search_sums(sums, wanted)
+        y = points[pivot]
+        out[place], out[place + _ONE] = share * (s_all - y * w_all) + y * w_below - s_below, y
+        if exact and w_below + points[pivot + _ONE] <= (share + _EVEN) * w_all and links[pivot + _ONE] != end:
+            out[place + _ONE] = y + (points[links[pivot + _ONE]] - y) / 2
+        if at == stop:
+            return
+
+        gone = _TWO * row_of(column[at])
+        at, place = at + step, place + _TWO
+        weight, amount = points[gone + _ONE], points[gone + _ONE] * points[gone]
+        before, after = np.uint64(links[gone]), np.uint64(links[gone + _ONE])
+        links[before + _ONE], links[after] = after, before
+        w_all, w_below = w_all - weight, w_below - weight * (gone < pivot)
+        s_all, s_below = s_all - amount, s_below - amount * (gone < pivot)
+        pivot = after if gone == pivot else pivot
+        if steps_left <= 0:
+            _take_from_sums(sums, int(np.int64(gone)), weight, amount)
+
+
+@inline
+def _link(points: Floats, links: Ints) -> tuple[float, float]:
+    """Join the rows with weight in a ring that the last place closes, and add them up."""
+    end = np.uint64(len(points) - 2)
+    last, w_all, s_all = end, 0.0, 0.0
+    for row in range(end // _TWO):
+        place = _TWO * row
+        links[place], links[place + _ONE] = last, end
+        if points[place + _ONE] > 0:
+            links[last + _ONE], last = place, place
+            w_all += points[place + _ONE]
+            s_all += points[place + _ONE] * points[place]
+    links[last + _ONE], links[end] = end, last
+    return w_all, s_all
+
+
+@subkernel
+def _build_sums(points: Floats, links: Ints, sums: Floats) -> None:
+    """A binary indexed tree (Fenwick 1994) of the weights and the weighted targets that are still in the ring."""
+    clear(sums)
+    place = np.int64(links[len(points) - 1])
+    while place < len(points) - 2:
+        sums[place + 2], sums[place + 3] = points[place + 1], points[place + 1] * points[place]
+        place = np.int64(links[place + 1])
     for i in range(2, len(sums), 2):
         above = i + (i & -i)
         if above < len(sums):
@@ -176,8 +206,8 @@ def _build_sums(points: Floats, sums: Floats) -> None:
 
 
 @inline
-def _take_from_sums(sums: Floats, row: Any, weight: float, amount: float) -> None:
-    i = 2 * row + 2
+def _take_from_sums(sums: Floats, place: int, weight: float, amount: float) -> None:
+    i = place + 2
     while i < len(sums):
         sums[i] -= weight
         sums[i + 1] -= amount
@@ -194,7 +224,7 @@ def _search_sums(sums: Floats, wanted: float) -> tuple[Any, float, float]:
         passes = (j < len(sums) - 2) & (w_below + sums[j] < wanted)
         i, w_below, s_below = i + stride * passes, w_below + sums[j] * passes, s_below + sums[j + 1] * passes
         stride >>= 1
-    return i // 2, w_below, s_below
+    return np.uint64(i), w_below, s_below
 
 
 @subkernel
