@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from anyio import CancelScope, to_thread
 from fastapi import Request
 from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Scope
 
@@ -190,7 +191,11 @@ async def while_connected(request: Request, work: Awaitable[T], reads_body: bool
 
 
 async def _receive_form(request: Request, spool: Spool) -> str | None:
-    async with request.form(max_files=2, max_fields=20) as form:
+    try:
+        form = await request.form(max_files=2, max_fields=20)
+    except MultiPartException as error:  # Only on a route that bypasses the framework, which would answer alike.
+        raise Problem(400, error.message) from None
+    async with request.form():  # The same form, whose files this closes.
         names = [name for name, _ in form.multi_items()]
         if names != ["file"]:
             found = ", ".join(repr(name[:100]) for name in names) or "no complete field"

@@ -90,3 +90,9 @@ def test_an_upload_with_no_room_is_a_507_and_leaves_nothing(start_server, tmp_pa
     assert ok(api.get("/v1/datasets"))["total"] == 0
     eventually(lambda: not list(tmp_path.glob("alphatree-upload-*")))
     assert api.upload(FRUIT)["n_rows"] == 60
+
+
+def test_a_broken_form_for_prediction_is_a_400(sqlite_server):
+    tree, headers = sqlite_server.api.grow(noise(30)), {"Content-Type": "multipart/form-data; boundary=x"}
+    response = sqlite_server.api.post(f"/v1/trees/{tree['id']}/predict", content=b"--x\r\n[]--x--\r\n", headers=headers)
+    assert "multipart" in refusal(response, 400)
