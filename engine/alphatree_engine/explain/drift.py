@@ -9,8 +9,10 @@ from alphatree_engine.columns.binding import Binder, Rows
 from alphatree_engine.columns.cells import simplify
 from alphatree_engine.compute.arrays import Floats, Records
 from alphatree_engine.errors import InputError, quote
+from alphatree_engine.model.prediction import Predictor
 from alphatree_engine.model.pruned import Model
 from alphatree_engine.tree.routing import Matrix, Visit, add_arrivals
+from alphatree_engine.tree.structure import GROWN
 
 MARKED = 0.25
 """The index from which a shift is commonly called large."""
@@ -60,8 +62,10 @@ def drift_of(model: Model, binder: Binder, rows: Rows) -> dict[str, Any]:
 
 def _arrivals(model: Model, values: Floats) -> Floats:
     """The rows that end at each node. One that is spread counts in parts, as it did in training."""
-    tree, counts = model.tree, np.zeros(len(model.tree.nodes))
-    add_arrivals(tree.arrays, tree.multiway, Matrix.of(values), len(values), Visit.room_for(tree.arrays), counts)
+    tree, places = model.tree, Predictor(model.tree).answer(GROWN, values).places
+    counts: Floats = np.bincount(places, minlength=len(tree.nodes)) * (1.0 * tree.is_leaf)
+    rest = values[~tree.is_leaf[places]]
+    add_arrivals(tree.arrays, tree.multiway, Matrix.of(rest), len(rest), Visit.room_for(tree.arrays), counts)
     return counts
 
 

@@ -19,6 +19,8 @@ from alphatree_engine.model.prediction import Prediction
 from alphatree_engine.model.pruned import Model
 from alphatree_engine.objectives import OBJECTIVES, scored_as
 
+_HEAVIEST = 1e100
+
 Reader = Callable[[Model], Data]
 """Encodes the same rows for any model."""
 
@@ -50,13 +52,16 @@ def labelled(model: Model, table: Any, y: Any = None, weight: str | None = None)
     return as_data(table, y, weight=weight, like=model)
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def scores_of(
     model: Model, read: Reader, weight: str | None, against: Model | None, metric: str | None
 ) -> dict[str, Any]:
-    """`evaluate`, for rows that are read in another way."""
+    """`evaluate`, for rows that are read in another way. A figure that overflows is None."""
     metric, data = _metric(model, metric), model.exposed(read(model))
     if weight is not None and data.weights is None:
         raise InputError(f"The rows lack the weight column {quote(weight)}. Add it, or leave weight out.")
+    if data.weights is not None and data.weights.max() > _HEAVIEST:
+        raise InputError(f"A weight above {_HEAVIEST:g} is too large to add up. Divide them all by one number.")
     answer = model.answer(data.values)
     leaves, losses = Groups(answer.places, data.weights), _losses(model, metric, answer, data)
     scores: dict[str, Any] = {"n_rows": len(data.y), "warnings": list(data.warnings)}
@@ -70,8 +75,7 @@ def scores_of(
     scores["leaves"] = as_rows({"leaf": answer.tree.nodes["id"][leaves.keys], **scores["leaves"]})
     if against is not None:
         gaps = losses - _rival_losses(model, metric, data, against, read)
-        with np.errstate(invalid="ignore"):
-            gap, error = Groups(np.zeros(len(gaps), np.intp), data.weights).mean_and_error(gaps)
+        gap, error = Groups(np.zeros(len(gaps), np.intp), data.weights).mean_and_error(gaps)
         scores |= {"difference": _finite(gap[0]), "difference_se": _finite(error[0])}
     return scores
 
@@ -115,8 +119,7 @@ def _rival_losses(model: Model, metric: str, data: Data, rival: Model, read: Rea
 
 
 def _mean(losses: Floats, data: Data) -> float | None:
-    with np.errstate(over="ignore"):
-        return _finite(np.average(losses, weights=data.weights))
+    return _finite(np.average(losses, weights=data.weights))
 
 
 def _finite(figure: Any) -> float | None:

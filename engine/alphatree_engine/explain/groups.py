@@ -72,7 +72,9 @@ class Groups:
 
     def compare(self, expected: Floats, observed: Estimate) -> Figures:
         """The table of `leaves` or `calibration`, from each row's answer and one of the estimates below."""
-        estimate = dict(zip(("observed", "low", "high"), observed, strict=True))
+        figure, low, high = observed
+        unless_endless = np.where(np.isfinite(low) & np.isfinite(high), 0.0, np.nan)
+        estimate = {"observed": figure, "low": low + unless_endless, "high": high + unless_endless}
         return {"n": self.n, "n_rows": self.n_rows, "expected": self.centre(expected), **estimate}
 
     def share(self, hits: Any) -> Estimate:

@@ -51,6 +51,8 @@ def _margins(model: Model, coverage: float, data: Data) -> Floats:
             f"An interval of {coverage} needs at least {fewest:,} validation rows, and there are {len(data.y):,}. "
             "Add rows, or ask for less."
         )
+    if _is_training(model.tree, data):
+        raise InputError("The tree was grown on these rows, so intervals from them would be too narrow. Use others.")
     answer, spreads, values = model.answer(data.values), _spreads(model.tree), model.tree.arrays.values[:, 0]
     with np.errstate(over="ignore", invalid="ignore"):
         misses = np.abs(data.y - answer.values) / spreads[answer.places]
@@ -60,6 +62,16 @@ def _margins(model: Model, coverage: float, data: Data) -> Floats:
     if not np.isfinite(margins).all():
         raise InputError(f"The validation rows lie too far from the predictions. Check {model.target.name!r} in them.")
     return margins
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _is_training(tree: Tree, data: Data) -> bool:
+    """Whether the rows have the very count, mean and variance of the root's."""
+    root, mean = tree.nodes[0], np.average(data.y, weights=data.weights)
+    own = len(data.y), mean, np.average(np.square(data.y - mean), weights=data.weights)
+    return bool(root["impurity"]) and np.allclose(
+        own, (root["n_rows"], tree.observed[0, 0], root["impurity"]), 1e-10, 0
+    )
 
 
 def _spreads(tree: Tree) -> Floats:

@@ -47,7 +47,7 @@ class Model:
         self.features: tuple[Column, ...] = predictor.tree.features
         self.target: Column = predictor.tree.target
         self.criterion, self.costs = predictor.tree.criterion, predictor.tree.costs
-        self.quantile = predictor.tree.quantile
+        self.quantile, self.interval = predictor.tree.quantile, predictor.tree.adjustment.interval
         self.method, self.step = origin.method, origin.step
 
     @classmethod
@@ -148,7 +148,7 @@ class Model:
             "importance": self.importance,
             "threshold": outline.tree.adjustment.threshold,
             "loss_matrix": self.loss_matrix,
-            "interval": outline.tree.adjustment.interval,
+            "interval": self.interval,
         }
 
     def n_nodes(self, max_depth: int | None = None) -> int:

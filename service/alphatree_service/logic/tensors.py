@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from alphatree_engine import Column
+from alphatree_engine import Column, Model
 from alphatree_engine.columns.raw import RawTable
 from alphatree_engine.errors import quote, suggest
 from alphatree_service.errors import Problem, describe_faults
@@ -35,7 +35,7 @@ def metadata(name: str, served: Served) -> ModelMetadata:
         | {"parameters": {"optional": index not in required}}
         for index, each in enumerate(served.model.features)
     ]
-    outputs = list(_outputs(served.model.target, -1).values())
+    outputs = list(_outputs(served.model, -1).values())
     return ModelMetadata(name=name, versions=[served.id], platform="alphatree", inputs=inputs, outputs=outputs)
 
 
@@ -55,10 +55,12 @@ def infer(store: Store, served: Served, source: Input, room: Room, name: str, js
     limits_within(room, store).check_shape(table.n_rows, len(model.features))
     values, warnings = model.binder.bind(table)
     result = predictions.answer(store, served, values, room)
-    outputs = _outputs(model.target, len(values))
+    outputs = _outputs(model, len(values))
     outputs["prediction"]["data"] = predictions.labels(served, result)
     if result.probabilities is not None:
         outputs["probabilities"]["data"], outputs["classes"]["data"] = result.probabilities.ravel(), model.target.levels
+    for bound, data in result.bounds.items():
+        outputs[bound]["data"] = data
 
     wanted = dict.fromkeys(output["name"] for output in request.outputs) if request.outputs else outputs
     if unknown := [output for output in wanted if output not in outputs]:
@@ -74,13 +76,15 @@ def infer(store: Store, served: Served, source: Input, room: Room, name: str, js
     )
 
 
-def _outputs(target: Column, n_rows: int) -> dict[str, dict[str, Any]]:
-    classes = target.levels or ()
+def _outputs(model: Model, n_rows: int) -> dict[str, dict[str, Any]]:
+    classes = model.target.levels or ()
     types = set(map(type, classes))
     datatype = CLASS_DATATYPES[types.pop()] if types and float not in types else "FP64"
     outputs = [("prediction", datatype, [n_rows])]
     if classes:
         outputs += ("probabilities", "FP64", [n_rows, len(classes)]), ("classes", datatype, [len(classes)])
+    if model.interval:
+        outputs += ("lower", "FP64", [n_rows]), ("upper", "FP64", [n_rows])
     return {name: {"name": name, "datatype": datatype, "shape": shape} for name, datatype, shape in outputs}
 
 

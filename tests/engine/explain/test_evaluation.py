@@ -112,6 +112,8 @@ def test_the_scale_of_the_weights_changes_no_interval():
     assert sum(leaf["n"] for leaf in heavy) == 200_000
     with pytest.raises(InputError, match="weight column 'size'"):
         evaluate(model, rows, weight="size")
+    with pytest.raises(InputError, match="too large"):
+        evaluate(model, rows.assign(w=1e307), weight="w")
 
 
 def test_claim_rates_are_scored_by_their_holders():

@@ -65,7 +65,7 @@ def at_a_leafs_probability():
 
 
 def with_interval(model):
-    return adjust(model, interval=0.8, validation=as_data(*labelled(None), like=model))
+    return adjust(model, interval=0.8, validation=as_data(*labelled(None), like=model).take(np.arange(400)))
 
 
 def chain(depth):

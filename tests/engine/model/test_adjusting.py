@@ -83,6 +83,7 @@ def test_rows_that_miss_by_exactly_the_margin_are_covered():
         (X[:, 0], {"threshold": 0.5}, 0, "does not apply"),
         (X[:, 0], {"interval": 0.9}, 0, "needs validation"),
         (X[:, 0], {"interval": 0.9}, 8, "at least 9"),
+        (X[:, 0], {"interval": 0.9}, 900, "grown on these rows"),
     ],
 )
 def test_refusals(y, settings, n_rows, message):

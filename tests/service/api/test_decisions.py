@@ -67,6 +67,12 @@ def test_an_interval_needs_new_rows_and_is_in_every_answer(client):
     assert ok(post(client, ranged, "evaluate", rows))["coverage"] == approx(covered) == approx(0.9, abs=0.03)
     table = client.post(f"/v1/models/{ranged['id']}/predict", content=csv(rows), headers={"Accept": "text/csv"})
     assert pl.read_csv(table.content)["upper"].to_list() == answer["upper"]
+    inputs = [
+        {"name": name, "datatype": "BYTES" if name == "branch" else "FP64", "shape": [1], "data": [rows[0, name]]}
+        for name in ranged["required_features"]
+    ]
+    outputs = ok(client.post(f"/v2/models/{ranged['id']}/infer", json={"inputs": inputs}))["outputs"]
+    assert [each["data"] for each in outputs] == [answer[name][:1] for name in ("predictions", "lower", "upper")]
 
 
 def test_contributions_add_up_in_json_and_in_a_table(client, model):

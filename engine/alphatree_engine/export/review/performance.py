@@ -47,7 +47,7 @@ MEASURES = {
     "accuracy": Measure("Accuracy", share, "The share of rows that get the right class."),
     "brier": Measure("Brier score", score, "Squared errors of the probabilities, summed over classes; 0 is perfect."),
     "log_loss": Measure("Log loss", score, "The mean of −ln of the true class's probability; 0 is perfect."),
-    "cost": Measure("Mean cost", score, "By the loss matrix. Without one, each mistake costs 1."),
+    "cost": Measure("Mean cost", score, "By the model's loss matrix."),
     "concordance": Measure("Concordance", score, "The chance that the riskier of two rows has its event first."),
     "rmse": Measure("RMSE", number, "The root of the mean squared error, in the target's units."),
     "mae": Measure("MAE", number, "The mean size of an error, in the target's units."),
@@ -59,8 +59,12 @@ MEASURES = {
 def measured(model: Model, scores: Scores) -> list[tuple[str, str, str]]:
     """The title, figure and meaning of each score that there is."""
     lines = [(title, word(scores[name]), text) for name, (title, word, text) in MEASURES.items() if name in scores]
+    if model.target.is_categorical and not len(model.costs):
+        lines = [line for line in lines if line[0] != MEASURES["cost"].title]  # It would repeat the accuracy.
     if model.quantile or OBJECTIVES[model.criterion].counts:
-        lines.insert(0, (loss_title(model, scores["metric"]), number(scores["loss"]), "What the tree minimises."))
+        lines.insert(
+            0, (loss_title(model, scores["metric"]), number(scores["loss"]), "The tree's own loss; lower is better.")
+        )
     return lines
 
 
@@ -81,6 +85,7 @@ def performance(model: Model, scores: Scores) -> Html:
         what = "rate" if model.target.is_categorical else OBJECTIVES[model.criterion].value_word
         caption = "Each dot is a leaf, with its 95% interval. On the dotted line, the model was right on average."
         leaves = sorted(scores["leaves"], key=lambda leaf: -leaf["n"])[:_MOST_LEAVES]
+        parts.append(tag("h3", "Calibration"))
         parts.append(tag("div", figure(agreement(leaves, what, model.target.is_categorical), caption), kind="charts"))
     return section("Performance on the test rows", *parts)
 

@@ -131,6 +131,7 @@ def _summary(model: Model, tree: Fit | None, scores: Scores, moved: Scores, data
     )
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _data(model: Model, tree: Fit | None, data: Data, moved: Scores) -> Html:
     root, classes = model.tree.observed[0].tolist(), (model.target.levels or ())[:_MOST_LISTED]
     lines = [["Rows", number(round(model.tree.nodes["n_rows"].item(0))), number(len(data.y))]]
