@@ -19,8 +19,8 @@ _STEP_BYTES = 88
 _CURVE_BYTES = 48
 """For each step and each strength of shrinkage: once for all folds, and once for each that is being scored."""
 
-_DRAWING_BYTES = 36
-"""For each row of the whole table, while its target is read and the sample is drawn."""
+_DRAWING_BYTES, _ROLE_BYTES = 36, 12
+"""For each row of the whole table while the sample is drawn: of its target, and of each column that goes with that."""
 _PART_CELLS = 2**22
 
 _SPREAD_ROOM = 2.5
@@ -42,6 +42,8 @@ class Size(NamedTuple):
     """Of the category that has most."""
     n_ordered: int = 0
     """The same, among those that are ordered."""
+    n_roles: int = 0
+    """The columns that are read with the target, such as weights. It matters only under `max_rows`."""
 
 
 def size_of(data: Data, params: Params) -> Size:
@@ -65,7 +67,8 @@ def estimate_memory(size: Size, params: Params) -> int:
     growing = table + work + (table + tree if params.folds else 0)
     if sample is size:
         return growing
-    return max(_DRAWING_BYTES * size.n_rows, growing + _part_bytes(size), table + tree + _stretch_bytes(size, params))
+    drawing = (_DRAWING_BYTES + _ROLE_BYTES * size.n_roles) * size.n_rows
+    return max(drawing, growing + _part_bytes(size), table + tree + _stretch_bytes(size, params))
 
 
 def part_rows(n_features: int) -> int:
@@ -105,7 +108,7 @@ def trees_at_once(memory: int | None, size: Size, params: Params) -> int:
 
 def _bytes(size: Size, params: Params) -> tuple[int, int, int]:
     """The bytes of the table, of a finished tree with its sequence, and of growing one."""
-    n_rows, n_features, n_classes, n_spread, _, n_ordered = size
+    n_rows, n_features, n_classes, n_spread, _, n_ordered, _ = size
     if params.algorithm == "distilled":
         return 8 * n_rows * (n_features + 2), 2**20, _distilling_bytes(size)
     n_leaves = n_rows * (1 - 1 / max(n_classes, 2) if n_classes else 1)

@@ -61,9 +61,9 @@ def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
         (info[name].n_distinct * (name in categorical), info[name].n_missing) for name in plan.features
     )
     n_levels = max((info[name].n_distinct for name in categorical), default=0)
-    size = Size(
-        n_rows, len(plan.features), plan.n_classes, n_spread, n_levels, max(map(len, plan.ordered.values()), default=0)
-    )
+    n_ordered = max(map(len, plan.ordered.values()), default=0)
+    n_roles = sum(each is not None for each in (targets.weights, targets.fold_keys, target.companion))
+    size = Size(n_rows, len(plan.features), plan.n_classes, n_spread, n_levels, n_ordered, n_roles)
     memory = _check_memory(config, size, params, lambda: resolve(targets, scored, **given | {"max_rows": 2}))
 
     tree = TreeRow(
