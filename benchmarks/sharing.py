@@ -35,7 +35,7 @@ def timed(server: Server, request: dict[str, object]) -> tuple[float, dict[int, 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=500_000)
+    parser.add_argument("--rows", type=int, default=2_000_000)
     parser.add_argument("--classes", type=int, default=2, help="0 for regression")
     options = parser.parse_args()
     with ExitStack() as stack:

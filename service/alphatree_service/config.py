@@ -42,7 +42,7 @@ class Config(BaseSettings):
     jobs: PositiveInt = Field(2, description="Trees that one worker grows at once. Give all workers the same value.")
     job_memory: ByteSize = Field(default_factory=lambda: ByteSize(memory_limit() // 2))
     job_seconds: PositiveFloat = 6 * 3600
-    shared_cells: PositiveInt = Field(2_000_000, description="The rows × features from which workers share a tree.")
+    shared_cells: PositiveInt = Field(5_000_000, description="Rows × features a core, from which workers share a tree.")
     max_queued_jobs: PositiveInt = 1000
     lease_seconds: float = Field(
         30, ge=2, description="How long a worker may be silent before its jobs are taken over."

@@ -1,7 +1,7 @@
 """The held-out loss of every step of a tree's sequence, under each strength of shrinkage, in one pass over the rows."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -40,11 +40,13 @@ class Score(NamedTuple):
         return content.getvalue()
 
     @classmethod
-    def from_bytes(cls, content: bytes) -> Self:
+    def all_in(cls, content: bytes) -> Iterator[Self]:
+        """Those whose bytes stand one after another."""
         stream = io.BytesIO(content)
-        changes, steps, facts = (np.load(stream) for _ in range(3))
-        is_fold, unit, weight, squared_weight, loss = facts.tolist()
-        return cls(changes, steps, bool(is_fold), unit, weight, squared_weight, None if np.isnan(loss) else loss)
+        while stream.tell() < len(content):
+            changes, steps, facts = (np.load(stream) for _ in range(3))
+            is_fold, unit, weight, squared_weight, taught = facts.tolist()
+            yield cls(changes, steps, bool(is_fold), unit, weight, squared_weight, None if np.isnan(taught) else taught)
 
 
 class Scoring(NamedTuple):

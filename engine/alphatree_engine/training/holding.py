@@ -1,13 +1,15 @@
 """Rows that a tree was not grown on, as its scoring takes them."""
 
 import math
-from collections.abc import Iterable
+import threading
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from alphatree_engine.columns.data import UNSEEN, Data
 from alphatree_engine.compute.arrays import Floats, Ints
+from alphatree_engine.compute.threads import run_jobs
 from alphatree_engine.errors import InputError
 from alphatree_engine.growth.recipe import weighted_rows
 from alphatree_engine.model.fitted import Fit
@@ -48,6 +50,23 @@ def score_tree(grown: Fit, parts: Iterable[HeldOut], strengths: Floats) -> Score
     steps = np.searchsorted(grown.sequence.alpha, tree.nodes["collapse_alpha"]).astype(np.int32)
     unit = unit_of(grown.params, tree.costs, tree.nodes["impurity"][0])
     return score_steps(tree, steps, parts, Scoring(grown.n_steps, strengths, unit))
+
+
+def in_order(score: Callable[[int], Score], numbers: range, at_once: int, take: Callable[[Score], object]) -> None:
+    """Work out scores on threads. Taken in the order of their numbers, they add up alike on any number of those."""
+    waiting: dict[int, Score] = {}
+    due, lock = numbers.start, threading.Lock()
+
+    def work(number: int) -> None:
+        nonlocal due
+        own = score(number)
+        with lock:
+            waiting[number] = own
+            while due in waiting:
+                take(waiting.pop(due))
+                due += 1
+
+    run_jobs(work, numbers, at_once)
 
 
 def unit_of(params: Params, costs: Floats, usual_loss: float) -> float:

@@ -1,6 +1,6 @@
 """The whole job: sort, grow, find the sequence, and score its steps."""
 
-import threading
+import itertools
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from alphatree_engine.columns.data import Data
-from alphatree_engine.compute.threads import run_jobs, usable_threads
 from alphatree_engine.growth.forcing import check_obeyed
 from alphatree_engine.growth.grow import grow
 from alphatree_engine.growth.grower import Progress
@@ -27,9 +26,9 @@ from alphatree_engine.settings.defaults import check_settings, others_score
 from alphatree_engine.settings.params import Params
 from alphatree_engine.settings.weighting import class_factors, cost_matrix
 from alphatree_engine.training.exits import with_lives
-from alphatree_engine.training.holding import hold, score_tree, unit_of, with_weight
-from alphatree_engine.training.memory import size_of, stretches_at_once, trees_at_once
-from alphatree_engine.training.others import Others, count_stretches, score_stretch
+from alphatree_engine.training.holding import hold, in_order, score_tree, unit_of, with_weight
+from alphatree_engine.training.memory import size_of, trees_at_once
+from alphatree_engine.training.others import Others, count_stretches, score_stretches
 from alphatree_engine.training.planter import Planter
 from alphatree_engine.tree.lives import Baseline, exits_of
 from alphatree_engine.tree.structure import Tree
@@ -66,15 +65,8 @@ def train(
         return finished(grown, [score])
     if not job.folds:
         return replace(grown, tree=_answering(grown.tree, params, strengths(params)[0]))
-    count, n_threads = len(job.folds), job.planter.threads(threads, len(job.folds))
-    at_once = min(n_threads, count, trees_at_once(memory, size_of(job.data, job.params), job.params))
-
-    def score_fold(number: int) -> Score:
-        # Threads that have no fold left to take help with the last ones.
-        last_round = count % at_once if number >= count // at_once * at_once else at_once
-        return job.score_fold(number, n_threads // last_round)
-
-    curves = _side_by_side(grown, score_fold, count, at_once)
+    curves = _curves(grown)
+    job.score_folds(range(len(job.folds)), memory, curves.add)
     times_held = np.bincount(np.concatenate([fold.held for fold in job.folds]))
     return _chosen(grown, curves, float(times_held[times_held > 0].mean()))
 
@@ -124,7 +116,19 @@ class Training:
         grown = Fit(tree, weakest_link_sequence(tree)[0], params, self._factors, list(data.ignored), warnings)
         return grown, held and score_tree(grown, [held], strengths(params))._replace(ensemble_loss=ensemble_loss)
 
-    def score_fold(self, number: int, threads: int | None = None) -> Score:
+    def score_folds(self, numbers: range, memory: int | None, take: Callable[[Score], object]) -> None:
+        """Grow some folds side by side, as far as they fit in `memory` bytes, and hand their scores on in order."""
+        count, n_threads = len(numbers), self.planter.threads(self._threads, len(numbers))
+        at_once = min(n_threads, count, trees_at_once(memory, size_of(self.data, self.params), self.params))
+
+        def score(number: int) -> Score:
+            # Threads that have no fold left to take help with the last ones.
+            last_round = count % at_once if numbers.index(number) >= count // at_once * at_once else at_once
+            return self._score_fold(number, n_threads // last_round)
+
+        in_order(score, numbers, at_once, take)
+
+    def _score_fold(self, number: int, threads: int) -> Score:
         data, params, fold = self.data, self.params, self.folds[number]
         held = with_weight(hold(data, params, self._factors, data, fold.held))
         rows = weighted_rows(data, params, fold.training_rows(len(data.y)))
@@ -137,7 +141,7 @@ class Training:
 
 def finished(grown: Fit, scores: Iterable[Score]) -> Fit:
     """The tree with its steps scored and its shrinkage chosen, from scores in which no row is held out twice."""
-    curves = Curves(grown.sequence, strengths(grown.params), grown.tree.classifies)
+    curves = _curves(grown)
     for score in scores:
         curves.add(score)
     return _chosen(grown, curves)
@@ -152,37 +156,21 @@ def _chosen(grown: Fit, curves: Curves, repeats: float = 1) -> Fit:
 def _train_with_others(
     data: Data, params: Params, others: Others, threads: int | None, memory: int | None, progress: Progress | None
 ) -> Fit:
-    report, growing, done = progress or (lambda _: None), len(data.y) / (len(data.y) + others.n_rows / 3), []
+    report, growing = progress or (lambda _: None), len(data.y) / (len(data.y) + others.n_rows / 3)
     told = progress and (lambda share: report(growing * share))
     grown, _ = Training(data, params, threads=threads, progress=told, is_scored=True).grow()
-    count, size = count_stretches(others.n_rows, len(data.features)), size_of(data, params)
-    at_once = min(count, stretches_at_once(memory, size._replace(n_rows=others.n_all, n_spread=0), params))
+    curves, count, done = _curves(grown), count_stretches(others.n_rows, len(data.features)), itertools.count(1)
 
-    def score(number: int) -> Score:
-        done.append(number)
-        report(growing + (1 - growing) * (len(done) - 1) / count)
-        return score_stretch(grown, others, number)
+    def add(score: Score) -> None:
+        curves.add(score)
+        report(growing + (1 - growing) * next(done) / count)
 
-    return _chosen(grown, _side_by_side(grown, score, count, min(at_once, usable_threads(threads, others.n_rows))))
+    score_stretches(grown, others, range(count), threads, memory, add)
+    return _chosen(grown, curves)
 
 
-def _side_by_side(grown: Fit, score: Callable[[int], Score], count: int, at_once: int) -> Curves:
-    curves = Curves(grown.sequence, strengths(grown.params), grown.tree.classifies)
-    waiting: dict[int, Score] = {}
-    n_added, lock = 0, threading.Lock()
-
-    def add(number: int) -> None:
-        nonlocal n_added
-        own = score(number)
-        with lock:
-            # Added in the order of their numbers, the sums round alike on any number of threads.
-            waiting[number] = own
-            while n_added in waiting:
-                curves.add(waiting.pop(n_added))
-                n_added += 1
-
-    run_jobs(add, range(count), at_once)
-    return curves
+def _curves(grown: Fit) -> Curves:
+    return Curves(grown.sequence, strengths(grown.params), grown.tree.classifies)
 
 
 def _answering(tree: Tree, params: Params, strength: float) -> Tree:

@@ -1,19 +1,21 @@
 """Scoring a tree on the rows outside its sample, of which only a part is in memory at a time."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from alphatree_engine.columns.data import Data
 from alphatree_engine.compute.arrays import Ints
+from alphatree_engine.compute.threads import usable_threads
 from alphatree_engine.model.fitted import Fit
 from alphatree_engine.objectives.sample import HeldOut
 from alphatree_engine.selection.sampling import rows_between
 from alphatree_engine.selection.scoring import Score
 from alphatree_engine.selection.shrinkage import strengths
-from alphatree_engine.training.holding import hold, score_tree
-from alphatree_engine.training.memory import part_rows
+from alphatree_engine.training.holding import hold, in_order, score_tree
+from alphatree_engine.training.memory import Size, part_rows, stretches_at_once
 
 MOST_STRETCHES = 20
 
@@ -35,7 +37,16 @@ def count_stretches(n_rows: int, n_features: int) -> int:
     return min(MOST_STRETCHES, -(-n_rows // part_rows(n_features)))
 
 
-def score_stretch(grown: Fit, others: Others, number: int) -> Score:
+def score_stretches(
+    grown: Fit, others: Others, numbers: range, threads: int | None, memory: int | None, take: Callable[[Score], object]
+) -> None:
+    """Score some side by side, as far as they fit in `memory` bytes, and hand their scores on in order."""
+    size = Size(others.n_all, len(grown.features), len(grown.target.levels or ()))
+    at_once = min(len(numbers), usable_threads(threads, others.n_rows), stretches_at_once(memory, size, grown.params))
+    in_order(partial(_score_stretch, grown, others), numbers, at_once, take)
+
+
+def _score_stretch(grown: Fit, others: Others, number: int) -> Score:
     count, height = count_stretches(others.n_rows, len(grown.features)), part_rows(len(grown.features))
     start, stop = number * others.n_rows // count, (number + 1) * others.n_rows // count
 

@@ -149,6 +149,9 @@ class ShareRow(Row):
 
     tree_id: Mapped[str] = mapped_column(primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
+    start: Mapped[int]
+    stop: Mapped[int]
+    """The range of folds, or of stretches, that it scores."""
     attempts: Mapped[int] = mapped_column(default=0)
     seconds: Mapped[float] = mapped_column(default=0.0)
     blob_id: Mapped[int | None] = mapped_column(ForeignKey("blobs.id"))

@@ -137,7 +137,7 @@ class Worker:
     def _attempt_tree(self, tree_id: str) -> None:
         if (tree := self._known(tree_id)) is None:
             self._update(tree_id, status="queued", progress=0.0)
-        elif numbers := sharing.share_out(self._database, tree, self._config):
+        elif numbers := sharing.share_out(self._database, tree, self._config, self._memory_for(tree)):
             self._hand_out(tree_id, numbers)
         else:
             self._growing[tree_id] = tree.created_at
@@ -173,16 +173,16 @@ class Worker:
                 self._stopping.wait(SHARES_POLL_SECONDS)
                 self._hand_out(tree_id, [number])
                 return
-            with suppress(Superseded), self._room_for(tree):
-                self._do_share(tree, number)
+            with suppress(Superseded), self._room_for(tree) as memory:
+                self._do_share(tree, number, memory)
         self._queue.announce(tree_id)
         sharing.clear(self._database)
 
-    def _do_share(self, tree: TreeRow, number: int) -> None:
+    def _do_share(self, tree: TreeRow, number: int, memory: int) -> None:
         seconds = self._config.job_seconds - sharing.seconds_spent(self._database, tree.id)
         attempts = self._count_attempt(tree.id, number, 1)
         try:
-            self._run(self._sharer, attempts, seconds, sharing.do, tree.id, number)
+            self._run(self._sharer, attempts, seconds, sharing.do, tree.id, number, memory)
         except HandedBack:
             self._count_attempt(tree.id, number, -1)
             raise
@@ -196,12 +196,14 @@ class Worker:
         with self._database.write() as session:
             return session.scalar(count.returning(ShareRow.attempts))
 
-    @contextmanager
-    def _room_for(self, tree: TreeRow) -> Iterator[int]:
+    def _memory_for(self, tree: TreeRow) -> int:
         """A job gets its part of the memory, in which folds grow side by side, or more if it needs more."""
         part = min(self._config.job_memory, self._budget.size // self._config.jobs)
-        memory = max(part, tree.memory or self._config.job_memory)
-        with self._budget.reserve(memory, lambda: self._watch(tree.id)):
+        return max(part, tree.memory or self._config.job_memory)
+
+    @contextmanager
+    def _room_for(self, tree: TreeRow) -> Iterator[int]:
+        with self._budget.reserve(memory := self._memory_for(tree), lambda: self._watch(tree.id)):
             yield memory
 
     def _run(
@@ -211,7 +213,7 @@ class Worker:
         seconds: float,
         task: Callable[..., None],
         tree_id: str,
-        arg: int,
+        *args: int,
     ) -> None:
         """Run a task on a tree, which fails with it. Without a count of `attempts`, the tree has ended."""
         if attempts is None:
@@ -220,7 +222,7 @@ class Worker:
             self._fail(tree_id, f"Training was cut off {MAX_ATTEMPTS} times by the loss of its worker or the database.")
             return
         try:
-            children.run(task, tree_id, arg, seconds=seconds, watch=lambda: self._watch(tree_id))
+            children.run(task, tree_id, *args, seconds=seconds, watch=lambda: self._watch(tree_id))
         except Superseded:
             pass
         except TimeoutError:

@@ -43,8 +43,10 @@ def job_of(kind, n_rows, **more):
 @pytest.mark.parametrize("kind", KINDS)
 def test_folds_that_are_grown_apart_give_the_same_bits(kind):
     data, params, *_ = job_of(kind, 300, folds=3)
-    scores = {number: Training(data, params).score_fold(number).to_bytes() for number in (2, 0, 1)}
-    apart = finished(Training(data, params).grow()[0], (Score.from_bytes(scores[number]) for number in range(3)))
+    scores = []
+    for numbers in range(1), range(1, 3):
+        Training(data, params).score_folds(numbers, None, scores.append)
+    apart = finished(Training(data, params).grow()[0], Score.all_in(b"".join(map(Score.to_bytes, scores))))
     whole = train(data, params)
     assert (apart.steps(), apart.params, apart.ensemble_error) == (whole.steps(), whole.params, whole.ensemble_error)
     assert apart.model().nodes() == whole.model().nodes()

@@ -1,20 +1,32 @@
 """One job on several workers, and tables that are larger than a job's memory."""
 
 import io
+import math
 import signal
 
 import numpy as np
 import polars as pl
 import pytest
-from sqlalchemy import func, select
+from sqlalchemy import func, select, text
 
 from alphatree_engine import fit
+from alphatree_engine.compute.threads import usable_threads
 from alphatree_service.database.connections import Database
 from alphatree_service.database.rows import BlobRow, DatasetRow, ShareRow, TreeRow
 from tests.servers import Server, eventually, ok, refusal
 from tests.service.samples import noise
 
-SETTINGS = {"jobs": 1, "lease_seconds": 3, "shared_cells": 1000}
+CORES = usable_threads(None, 10**9)
+SETTINGS = {"jobs": 1, "lease_seconds": 3, "shared_cells": 4000 // CORES}
+KEEP_WORKFLOWS = """
+    CREATE FUNCTION keep() RETURNS trigger AS 'BEGIN RETURN NULL; END' LANGUAGE plpgsql;
+    CREATE TRIGGER keep BEFORE DELETE ON dbos.workflow_status FOR EACH ROW EXECUTE FUNCTION keep()
+"""
+"""The tests read their records, which workers would tidy away."""
+
+
+def count_shares(n_parts):
+    return n_parts and 1 + math.ceil(n_parts / min(CORES, math.ceil(n_parts / 2)))
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +36,9 @@ def cluster(tmp_path_factory, postgres):
     worker = Server(folder, url, command=["worker"], **SETTINGS).start(wait=False)
     try:
         with Server(folder, url, **SETTINGS) as server:
-            yield server.api, worker.wait_until_ready(), (database := Database(url))
+            with (database := Database(url)).write() as session:
+                session.execute(text(KEEP_WORKFLOWS))
+            yield server.api, worker.wait_until_ready(), database
         database.engine.dispose()
     finally:
         worker.__exit__()
@@ -75,10 +89,10 @@ def parquet(frame):
 def test_shared_folds_give_the_same_bits_and_a_small_job_is_not_shared(cluster, sqlite_server):
     api, _, database = cluster
     table = parquet(mixed(2000, 0))
-    for settings, n_shares in ({}, 11), ({"group_column": "shop", "folds": 5}, 6), ({"max_rows": 200, "folds": 5}, 0):
+    for settings, n_folds in ({}, 10), ({"group_column": "shop", "folds": 5}, 5), ({"max_rows": 200, "folds": 5}, 0):
         tree = api.grow(table, **settings)
         assert result(api, tree) == result(sqlite_server.api, sqlite_server.api.grow(table, **settings))
-        assert len(workers_of(database, tree)) == n_shares
+        assert len(workers_of(database, tree)) == count_shares(n_folds)
     eventually(lambda: nothing_is_left(database))
 
 
@@ -88,7 +102,7 @@ def test_a_sample_of_joined_datasets_is_scored_by_all_workers_as_in_python(clust
         ids = [api.upload(parquet(frame))["id"] for frame in frames]
         tree = api.grow(ok(api.post("/v1/datasets/concat", json={"dataset_ids": ids}))["id"], max_rows=500)
         assert (tree["n_rows"], tree["n_rows_left_out"], tree["params"]["folds"]) == (500, 4, 0)
-        assert len(workers_of(cluster[2], tree)) == (3 if api is cluster[0] else 0)
+        assert len(workers_of(cluster[2], tree)) == (count_shares(2) if api is cluster[0] else 0)
         assert ok(api.get(f"/v1/trees/{tree['id']}/nodes/0/splits"))["items"][0]["chosen"]
         results.append(result(api, tree))
     assert results[0] == results[1]
@@ -117,11 +131,13 @@ def test_a_dead_workers_fold_is_redone_alone(cluster, sqlite_server):
 
     eventually(lambda: len(set(workers_of(database, tree)) - {None}) == 2, pause=0.01)
     eventually(is_caught_in_a_fold, seconds=60)
-    done = {share.number: (share.attempts, share.blob_id) for share in shares(database) if share.blob_id}
+    assert sum(share.blob_id is not None for share in shares(database)) == count_shares(8) - 1
     worker.signal(signal.SIGKILL)
-    assert len(done) == 8
     assert result(api, tree) == result(sqlite_server.api, sqlite_server.api.grow(table, folds=8))
-    assert len(workers_of(database, tree)) == 9
+    query = "SELECT recovery_attempts FROM dbos.workflow_status WHERE workflow_uuid LIKE %s ORDER BY 1"
+    with database.read() as session:
+        runs = session.connection().exec_driver_sql(query, (f"{tree['id']}/%",)).scalars().all()
+    assert runs == [1] * (count_shares(8) - 1) + [2]
 
 
 def test_the_refusal_for_memory_offers_a_sample_that_fits(start_server):
