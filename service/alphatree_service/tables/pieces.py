@@ -120,7 +120,9 @@ class StoredTable:
         old = self.info.columns
         columns = [series.take(rows) for series in self.scan(column.name for column in old)]
         new = [describe(series, info.unnamed, info.flaw) for series, info in zip(columns, old, strict=True)]
-        return Table(columns, TableInfo(n_rows=int(rows.sum()), columns=new, notes=[note], spelling=self.info.spelling))
+        info = TableInfo(n_rows=int(rows.sum()), columns=new, notes=[note], spelling=self.info.spelling)
+        info.sheet = self.info.sheet
+        return Table(columns, info)
 
     def retyped(self, types: Mapping[str, ColumnType], options: ReadOptions) -> Table:
         """The table with other types, and with more cells missing. Text that held such cells is typed afresh."""

@@ -58,8 +58,8 @@ def drop(page, text, name="dropped.csv"):
     page.evaluate(DROP, [name, list(text.encode())])
 
 
-def open_table(page, server, dataset):
-    page.goto(f"{server.url}/#/datasets/{dataset['id']}")
+def open_table(page, server, dataset, query=""):
+    page.goto(f"{server.url}/#/datasets/{dataset['id']}?{query}")
     expect(page.get_by_role("button", name="Grow the tree")).to_be_visible()
 
 

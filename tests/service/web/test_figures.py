@@ -48,7 +48,9 @@ def test_every_printed_alpha_gives_its_step(page, site, scale):
     steps = ok(site.api.get(f"/v1/trees/{tree['id']}/sequence?limit=1000"))["items"]
     open_tree(page, site, tree)
     starts, alphas = page.evaluate(PRINTED_STARTS, steps), [step["alpha"] for step in steps]
-    assert (np.searchsorted(alphas, np.array(starts, float), "right") - 1).tolist() == list(range(len(steps)))
+    assert (np.searchsorted(alphas, [float(start.replace(",", "")) for start in starts], "right") - 1).tolist() == list(
+        range(len(steps))
+    )
     type_alpha(page, starts[-3])
     expect(page.locator(".range")).to_have_text(f"{starts[-3]} ≤ α < {starts[-2]}")
     expect(page.locator(".next-cut")).to_contain_text(starts[-2])

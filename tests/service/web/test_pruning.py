@@ -55,7 +55,7 @@ def test_a_node_shows_its_figures_and_gives_way_to_its_ancestor_when_pruned(page
     panel = page.get_by_role("tabpanel")
     for text in (f"Rows{figures['n_rows']}", f"{figures['probabilities'][0]:.1%}", f"= {figures['g']:.4g}"):
         expect(panel).to_contain_text(text)
-    expect(panel.locator("tbody tr")).to_contain_text([split["feature"] for split in splits])
+    expect(panel.locator("tbody tr:not(.reason)")).to_contain_text([split["feature"] for split in splits])
     alpha_box(page).fill(str(model_of(site, penguins, max_leaves=2)["alpha"]))
     page.keyboard.press("Enter")
     expect(panel.get_by_role("heading", name="Leaf 1")).to_be_visible()

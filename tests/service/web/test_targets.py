@@ -91,6 +91,20 @@ def test_nodes_are_made_leaves_one_after_another(page, site, penguins):
     expect(page.locator(".node")).to_have_count(3)
 
 
+def test_after_raising_a_nodes_splits_are_scored_on_its_own_rows(page, site):
+    random = np.random.default_rng(8)
+    x = random.random((300, 3)).round(2)
+    columns = dict(zip("abc", x.T.tolist(), strict=True))
+    columns["y"] = (x.sum(axis=1) + random.normal(0, 0.4, 300) > 1.5).tolist()
+    tree = site.api.grow(columns, algorithm="c45", folds=0)
+    model = ok(site.api.post(f"/v1/trees/{tree['id']}/prune", json={"method": "error_based"}))
+    grown = {each["id"]: each["n"] for each in ok(site.api.get(f"/v1/models/{tree['id']}.grown"))["nodes"]}
+    raised = next(each for each in model["nodes"] if each["n"] != grown[each["id"]])
+    with page.expect_response(f"**/nodes/{raised['id']}/splits*") as answer:
+        open_tree(page, site, tree, f"model={model['id']}&node={raised['id']}")
+    assert sum(branch["n"] for branch in answer.value.json()["items"][0]["branches"]) == raised["n"]
+
+
 def test_c45_shows_no_better_ratio_than_the_chosen_without_saying_why(page, site, penguins):
     tree = site.api.grow(penguins["dataset_id"], "species", algorithm="c45", folds=0)
     inner = [each["id"] for each in ok(site.api.get(f"/v1/models/{tree['id']}.0"))["nodes"] if not each["is_leaf"]]

@@ -2,13 +2,14 @@
 
 import io
 import re
+from urllib.parse import urljoin
 
 import pandas as pd
 import pytest
 from selenium.webdriver.common.keys import Keys
 
 from alphatree_service.api.routes.page import WEB
-from tests.servers import Server, eventually
+from tests.servers import Api, Server
 from tests.service.web.deployed import User, chromium, firefox, proxy
 
 
@@ -51,6 +52,10 @@ def test_a_workbook_becomes_predictions_and_a_report(deployed, sheets, tmp_path,
         user.read("Confusion")
         assert "<svg" in user.download("Download the report", "*.html").read_text()
 
+        user.drop("birds.xlsx", workbook.getvalue())
+        user.choose("Sheet of the workbook", "Sexed")
+        user.read("grown on rows of this table")
+
         user.press("Use")
         model_id = re.search(f"{url}v1/models/(.+)/predict", user.read("curl '"))[1]
         assert "THEN sex = " in user.download("Download", "*.txt").read_text()
@@ -62,10 +67,13 @@ def test_a_workbook_becomes_predictions_and_a_report(deployed, sheets, tmp_path,
         user.drop("birds.xlsx", workbook.getvalue())
         answers = pd.read_csv(user.download("Download predictions", "birds predictions.csv"), dtype=str)
 
-        driver.get(f"{url}docs#/operations/check_live")
-        user.press("Try it out ")
-        user.press("Execute")
-        eventually(lambda: f"{url}health/live" in driver.page_source)
-
     assert list(answers["ring_id"]) == list(sheets["New"]["ring_id"])
     assert list(answers["prediction"]) == server.api.predict(model_id, sheets["New"].to_dict("records"))["predictions"]
+
+
+def test_the_reference_stays_under_the_prefix(deployed):
+    with Api(url := deployed[1]) as client:
+        links = re.findall(r"""(?:src=|href=|url: )["']([^"']+)""", client.get("docs").text)
+        assert {client.get(urljoin(f"{url}docs", link)).status_code for link in links} == {200}
+        server = client.get(description := urljoin(url, links[-1])).json()["servers"][0]
+    assert urljoin(description, server["url"]) == url

@@ -3,7 +3,7 @@
 import { askForKey, storedKey } from "./key.js";
 
 /** A refusal. Its message leaves out the server's advice on fields and routes, for which the page has controls. */
-export class Problem extends Error {
+class Problem extends Error {
   constructor(status, { cause, code, fixes = [] }) {
     super(cause ?? `The server answered with status ${status}.`);
     Object.assign(this, { status, code, fixes });

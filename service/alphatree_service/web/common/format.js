@@ -29,6 +29,10 @@ export function number(value, spread = Infinity) {
   return rounded.toLocaleString("en", { maximumSignificantDigits: digits });
 }
 
+/** A figure for a narrow column. */
+export const short = (value) =>
+  Math.abs(value) < 1e6 ? number(value) : value.toExponential(DIGITS - 1).replace("+", "");
+
 /** A rise or a fall, to the decimal places that give the `largest` beside it three digits. */
 export function change(value, largest) {
   const places = largest ? Math.min(Math.max(2 - Math.floor(Math.log10(Math.abs(largest))), 0), 20) : 0;
@@ -41,6 +45,10 @@ export function change(value, largest) {
 
 /** A number that can be typed back. Fifteen digits drop the noise of a midpoint and keep all that a user typed. */
 export const exact = (value) => (typeof value === "number" ? String(+value.toPrecision(15)) : String(value));
+
+/** An α with all its digits, which `readNumber` takes back. One comma alone would be ambiguous. */
+export const inFull = (alpha) =>
+  alpha >= 1e6 && alpha < 1e21 ? alpha.toLocaleString("en", { maximumFractionDigits: 20 }) : String(alpha);
 
 /** The shortest number from `low` up, with four digits or more, that passes `fits`. */
 export function roundedUp(low, fits) {

@@ -38,7 +38,8 @@ export function fileIntake(read, { without = [] } = {}) {
     h("div.fields", fields.map(optionField)),
     h("button", "Read the file again"),
   );
-  const details = h("details", h("summary", "Reading options"), options);
+  const summary = h("summary");
+  const details = h("details", summary, options);
   sheetField.hidden = details.hidden = true;
   let file = null;
   let lastOptions = null;
@@ -53,8 +54,7 @@ export function fileIntake(read, { without = [] } = {}) {
       if (contents) show(contents);
     },
     (error) => {
-      details.hidden = false;
-      details.open = true;
+      showOptions(true);
       return fixButtons(error, change);
     },
   );
@@ -65,8 +65,13 @@ export function fileIntake(read, { without = [] } = {}) {
       contents.sheets.map((name) => option([name, name])),
     ).value = contents.sheet;
     sheetField.hidden = contents.sheets.length < 2;
-    details.hidden = false;
-    details.open = Object.keys(filledFields(options)).some((name) => name !== "sheet");
+    showOptions(false);
+  }
+
+  function showOptions(open) {
+    const nSet = Object.keys(filledFields(options)).filter((name) => name !== "sheet").length;
+    summary.textContent = nSet ? `Reading options (${nSet} set)` : "Reading options";
+    Object.assign(details, { hidden: false, open });
   }
 
   function setOptions(values) {

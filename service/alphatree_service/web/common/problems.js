@@ -1,6 +1,7 @@
 // The one way to show an error or a warning: in the page's own words, with the controls that settle it.
 
 import { button, fill, h } from "./dom.js";
+import { count } from "./format.js";
 
 /** The labels of the page's controls, by their names in the API. Each form adds its own. */
 export const LABELS = new Map();
@@ -14,6 +15,8 @@ const FIXES = {
   missing: () => "Send such rows down the heaviest branch",
   format: () => "Download as Python instead",
   max_depth: (depth) => `Draw only the top ${depth + 1} level${depth ? "s" : ""}`,
+  encoding: (name) => `Read it as ${name}`,
+  max_rows: (n) => `Grow it on a sample of ${count(n, "row")}`,
   features: () => "Its clients send all of this tree's features",
   force: () => "Do it all the same",
 };
@@ -25,15 +28,29 @@ const QUOTED_OR_NAME = /(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|\b([a-z][
 export const namesIn = (text) =>
   [...text.matchAll(QUOTED_OR_NAME)].map(([, name]) => name).filter((name) => LABELS.has(name));
 
+/** What the server advises, and how that is done here. */
+const PHRASES = [
+  [/ Name it in features to use it.*/, ""],
+  [/(list (?:it|them) in) missing/, "$1 “Missing markers”"],
+  [/^Split from dataset_\w+\./, "A part of a larger table."],
+  [/put it in exclude/, "untick it"],
+  [/name the target in categorical/, "give the target the type “category”"],
+  [/pick one by alpha or max_leaves/, "pick one along the curve"],
+  [/, or accept JSON/, ", or untick it"],
+  [/format=(\w+)/g, "the $1 export"],
+  [/: POST \S+ sets/, ": “Hold out” on the table sets"],
+  [/ Use cost_complexity or reduced_error\./, ""],
+];
+
 /** A message of the server, with the label of a control in place of each name that only the API has. */
-export const inWords = (text) =>
-  text
-    .replace(/ Name it in features to use it.*/, "")
-    .replace(QUOTED_OR_NAME, (whole, name, mark = "") => {
+export const inWords = (message) =>
+  PHRASES.reduce((text, phrase) => text.replace(...phrase), message).replace(
+    QUOTED_OR_NAME,
+    (whole, name, mark = "") => {
       if (!LABELS.has(name) || !(mark || name.includes("_"))) return whole;
       return `“${LABELS.get(name)}”${mark === "=" ? " = " : mark}`;
-    })
-    .replace(/(list (?:it|them) in) missing/, "$1 “Missing markers”");
+    },
+  );
 
 export const notes = (warnings) => warnings.map((warning) => h("p.note", inWords(warning)));
 

@@ -29,9 +29,10 @@ export async function retype(dataset, changes) {
   return copy;
 }
 
-/** Delete a table that a better reading of the same sheet has replaced, if this tab made it and no tree has it. */
+/** Delete a table that a better reading of the same file and sheet has replaced, if this tab made it and no tree has it. */
 export async function discardReplaced(dataset, better) {
-  if (!origins.has(dataset.id) || dataset.sheet !== better.sheet || dataset.name !== better.name) return false;
+  const file = origins.get(dataset.id)?.file;
+  if (!file || file !== origins.get(better.id)?.file || dataset.sheet !== better.sheet) return false;
   const { total } = await get(path`trees`, { dataset_id: dataset.id, limit: 1 });
   if (!total) await request("DELETE", path`datasets/${dataset.id}`).catch(nullIfGone);
   return !total;

@@ -3,11 +3,13 @@
 import { coalesced, h } from "../common/dom.js";
 import { ALGORITHMS, leaves, methodName, moment, tableName, tableSize } from "../common/format.js";
 import { problemBox } from "../common/problems.js";
+import { isUnfinished } from "../tree/progress.js";
 import { describeModel, lookUp, treeTitle } from "./describe.js";
 import { listing } from "./listing.js";
 import { uploader } from "./upload.js";
 
-const REFRESH_MS = 3000;
+const TICK_MS = 1000;
+const TICKS_WHEN_IDLE = 10;
 
 const LISTS = [
   [
@@ -51,8 +53,12 @@ export async function homeView({ signal, show }) {
   const lists = LISTS.map(([title, kind, describe]) => listing({ title, kind, describe, refresh }));
   await load();
   const refreshIfSeen = () => document.hidden || failure?.status === 401 || refresh();
-  const timer = setInterval(() => (signal.aborted ? clearInterval(timer) : refreshIfSeen()), REFRESH_MS);
-  document.addEventListener("visibilitychange", refreshIfSeen, { signal });
+  let nTicks = 0;
+  const timer = setInterval(() => {
+    if (signal.aborted) clearInterval(timer);
+    else if (++nTicks % TICKS_WHEN_IDLE === 0 || lists[0].items.some(isUnfinished)) refreshIfSeen();
+  }, TICK_MS);
+  addEventListener("focus", refreshIfSeen, { signal });
 
   const pitch = h(
     "div.pitch",

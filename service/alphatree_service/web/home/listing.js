@@ -51,9 +51,11 @@ export function listing({ title, kind, describe, refresh }) {
     if (rows.length !== list.children.length || rows.some((row, i) => row !== list.children[i])) fill(list, rows);
     more.hidden = items.length === total;
     element.hidden = !total;
+    made.items = items;
   }
 
-  return { element, load };
+  const made = { element, load, items: [] };
+  return made;
 }
 
 /** Links to the aliases that name a model, or any model of a tree. */

@@ -18,7 +18,7 @@ export function uploader(signal) {
 
   const sendExample = problem.guard(async () => {
     const content = await (await request("GET", "static/penguins.csv", { signal })).blob();
-    await intake.take(new File([content], "penguins.csv"));
+    await intake.take(new File([content], "penguins.csv"), { missing: "NA" });
   });
 
   const zone = h(

@@ -55,8 +55,7 @@ function columnRow(view, column, retype) {
   const problem = problemBox();
   const use = h("input", { type: "checkbox", "aria-label": `Use ${name}`, onchange: tick });
   const [tag, why] = [h("span.tag"), h("div.why")];
-  const isOrdered = type === "number" || type === "date";
-  const types = Object.entries(TYPES).filter(([value]) => isOrdered || value !== "category");
+  const types = Object.entries(TYPES).filter(([value]) => type !== "boolean" || value !== "category");
   const kind = select({ "aria-label": `Type of ${name}`, onchange: onType }, types);
   const rule = constraint(view, column, problem);
 
@@ -102,11 +101,13 @@ function columnRow(view, column, retype) {
     const reason = planned?.reasons.get(name);
     const [isTicked, isUnticked] = [choices.include?.includes(name), choices.exclude?.includes(name)];
     use.checked = !isUnticked && (isTicked || !(reason || setsFolds));
+    // Until the server has accepted the choices, it is not known what it would pass over.
+    use.indeterminate = !(planned || isTicked || isUnticked);
     use.hidden = Boolean(role);
     tag.hidden = !role;
     tag.textContent = TAGS[role] ?? role;
     why.textContent = role ? "" : explanation(use.checked, setsFolds, reason);
-    kind.value = isOrdered && choices.categorical?.includes(name) ? "category" : type;
+    kind.value = type !== "boolean" && choices.categorical?.includes(name) ? "category" : type;
     element.className = role ? "has-role" : use.checked ? "" : "unused";
     rule.update(!role && use.checked);
   }

@@ -2,6 +2,7 @@
 
 import { go } from "../common/address.js";
 import { field, form, h } from "../common/dom.js";
+import { onDrop } from "../common/files.js";
 import { fileIntake } from "../common/intake.js";
 import { inWords, problemBox } from "../common/problems.js";
 import { discardReplaced, origins, retype, upload } from "../common/uploads.js";
@@ -21,6 +22,7 @@ export function rereading(view) {
   const change = async (changes, choices) => goOnTo(await retype(dataset, changes), choices);
   // The file holds the rows that were held out too.
   const intake = fileIntake(async (file, options) => goOnTo(await upload(file, options), { test: null }));
+  onDrop(intake.take, signal);
   intake.resume(dataset, origins.get(dataset.id));
   const mark = problem.guard(({ missing }) => missing && change({ missing: [missing] }));
 

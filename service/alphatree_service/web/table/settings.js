@@ -1,8 +1,10 @@
 // The fields of the form that grows a tree. The further ones are made from the API's own description of the request.
 
+import { get } from "../common/api.js";
 import { button, field, fill, h, linkButton, numberInput, select } from "../common/dom.js";
 import { readNumber, tableName } from "../common/format.js";
 import { LABELS } from "../common/problems.js";
+import { names } from "../common/widgets.js";
 import { FOLD_ROLES, SOLE_ROLES } from "./choices.js";
 
 const KINDS = {
@@ -24,10 +26,15 @@ const GOALS = {
 const BY_GOAL = ["quantile", "exposure", "event"];
 const SET_ELSEWHERE = ["dataset_id", "task", "algorithm", "features", "exclude", "categorical", "monotone", "ordered"];
 
-export function settingFields(view, api) {
-  const schemas = Object.entries(api.components.schemas.TreeRequest.properties);
+/** Each field of the request with its schema. From then on, messages name the settings by their labels. */
+export async function describeSettings() {
+  const schemas = Object.entries((await get("openapi.json")).components.schemas.TreeRequest.properties);
   for (const [name, { title }] of schemas) LABELS.set(name, title);
   LABELS.set("validation_dataset_id", "Validation table");
+  return schemas;
+}
+
+export function settingFields(view, schemas) {
   const own = schemas.filter(([name]) => !SET_ELSEWHERE.includes(name));
   const controls = new Map(own.map(([name, schema]) => [name, control(view, name, schema)]).filter(([, made]) => made));
   const fields = new Map([...controls].map(([name, made]) => [name, field(LABELS.get(name), made)]));
@@ -84,8 +91,8 @@ export function settingFields(view, api) {
   }
 
   /** A button to each of these fields that the user has filled in. */
-  const pointTo = (names) =>
-    [...new Set(names)]
+  const pointTo = (named) =>
+    [...new Set(named)]
       .filter((name) => controls.has(name) && name in view.choices && name !== "target")
       .map((name) => {
         controls.get(name).ariaInvalid = "true";
@@ -113,6 +120,8 @@ export function settingFields(view, api) {
   return { element, update, pointTo };
 }
 
+const forcedFeatures = (split) => (split ? [split.feature, ...(split.children ?? []).flatMap(forcedFeatures)] : []);
+
 const carriedSetting = (view, name) =>
   h(
     "div.formula",
@@ -121,7 +130,9 @@ const carriedSetting = (view, name) =>
       LABELS.get(name),
       linkButton("Remove", () => view.choose({ [name]: null })),
     ),
-    h("code", JSON.stringify(view.choices[name], null, 1)),
+    name === "forced"
+      ? h("p.muted.small", names([...new Set(forcedFeatures(view.choices.forced))]))
+      : h("code", JSON.stringify(view.choices[name], null, 1)),
   );
 
 /** A field with `display(chosen, default)`; or none, for a setting that takes only a list or a table. */
@@ -138,7 +149,7 @@ function control(view, name, schema) {
       made.selectedIndex = offered.findIndex(([value]) => value === chosen);
       if (name === "target") return;
       const label = options.find(([value]) => value === usual)?.[1];
-      made.options[0].text = chosen === undefined ? (label ? `default: ${label}` : "none") : "default";
+      made.options[0].text = chosen === undefined && view.planned ? (label ? `default: ${label}` : "none") : "default";
     };
     return made;
   }
@@ -147,7 +158,7 @@ function control(view, name, schema) {
     made.onchange = () => set(made.value.trim() && read(made.value.trim()));
     made.display = (chosen, usual) => {
       if (made !== document.activeElement) made.value = chosen ?? "";
-      made.placeholder = chosen === undefined ? (usual ?? "none") : "default";
+      made.placeholder = chosen === undefined && view.planned ? (usual ?? "none") : "default";
     };
     return made;
   }

@@ -3,21 +3,22 @@
 import { go, link, rememberAddress } from "../common/address.js";
 import { get, path, send } from "../common/api.js";
 import { button, coalesced, fill, form, h } from "../common/dom.js";
-import { count, tableName, tableSize } from "../common/format.js";
+import { tableName, tableSize } from "../common/format.js";
 import { fixButtons, namesIn, notes, problemBox } from "../common/problems.js";
 import { planTree, readChoices, tableLink, withoutEmpty } from "./choices.js";
 import { columnsCard } from "./columns.js";
 import { holdOut } from "./holdout.js";
 import { previewCard } from "./preview.js";
 import { rereading } from "./reread.js";
-import { settingFields } from "./settings.js";
+import { describeSettings, settingFields } from "./settings.js";
+import { describePlan } from "./summary.js";
 
 const MOST_CLASSES_GUESSED = 20;
 
 export async function tableView({ id, query, signal, show }) {
-  const [dataset, api, tables] = await Promise.all([
+  const [dataset, schemas, tables] = await Promise.all([
     get(path`datasets/${id}`),
-    get("openapi.json"),
+    describeSettings(),
     get(path`datasets`),
   ]);
   const names = dataset.columns.map((column) => column.name);
@@ -33,7 +34,7 @@ export async function tableView({ id, query, signal, show }) {
     choose,
   };
   const reread = rereading(view);
-  const parts = [settingFields(view, api), columnsCard(view, reread.retype), holdOut(view)];
+  const parts = [settingFields(view, schemas), columnsCard(view, reread.retype), holdOut(view)];
   const [settings, columns, holding] = parts;
 
   function choose(changes) {
@@ -56,7 +57,7 @@ export async function tableView({ id, query, signal, show }) {
     try {
       view.planned = await planTree(dataset, view.choices);
       problem.clear();
-      fill(summary, h("p.muted.small", describe(view.planned.plan)), notes(view.planned.plan.warnings));
+      fill(summary, h("p.muted.small", describePlan(dataset, view.planned.plan)), notes(view.planned.plan.warnings));
       for (const part of parts) part.update();
     } catch (error) {
       problem.show(error, { retry: replan, offers: offers(error) });
@@ -97,23 +98,4 @@ function likelyTarget({ columns, n_rows: nRows }) {
   const holdsClasses = ({ type, n_distinct: n }) =>
     ["text", "boolean"].includes(type) && n > 1 && n <= MOST_CLASSES_GUESSED;
   return ends.find(holdsClasses) ?? ends[0];
-}
-
-function describe({ params, classes, features, n_rows: nRows, n_rows_left_out: nLeftOut }) {
-  const what = classes
-    ? `one of ${count(classes.length, "class", "classes")}`
-    : params.task === "survival"
-      ? "a hazard"
-      : "an amount";
-  const rows = `${count(nRows, "row")}${nLeftOut ? ` (${count(nLeftOut, "more lacks", "more lack")} a target or a weight)` : ""}`;
-  return `It will predict ${what} from ${count(features.length, "feature")}, and learn from ${rows}. ${scoring(params)}`;
-}
-
-function scoring(params) {
-  const folds = `Its sizes are scored by ${count(params.folds, "fold")}`;
-  if (params.validation_dataset_id) return "Its sizes are scored on the validation table.";
-  if (params.fold_column) return `${folds}, as ${params.fold_column} gives them.`;
-  if (!params.folds) return "Its sizes are not scored.";
-  if (params.time_column) return `${folds}, each later in ${params.time_column} than the rows it is grown on.`;
-  return params.group_column ? `${folds}, which keep the rows of each ${params.group_column} together.` : `${folds}.`;
 }

@@ -84,7 +84,7 @@ export function intervalPart(state, model, dataset) {
     if (!(interval > 0 && interval < 1)) throw new Error("The share must lie between 0 and 100 per cent.");
     return adjust(state, model, { interval: +interval.toPrecision(12), validation_dataset_id: dataset.id });
   });
-  const share = field("Rows that are to lie within them, in %", numberInput({ name: "share", value: 90 }));
+  const share = field("Coverage, in %", numberInput({ name: "share", value: 90 }));
   return [
     h("h3", "Prediction intervals"),
     form("form.joined", add, share, h("button", "Add intervals")),

@@ -6,6 +6,7 @@ import { count, tableName } from "../common/format.js";
 import { fileIntake } from "../common/intake.js";
 import { problemBox } from "../common/problems.js";
 import { discardReplaced, upload } from "../common/uploads.js";
+import { sharesRows } from "./measures.js";
 
 export function tableChooser(state, { tab, name, label }, takeDrops) {
   const { tree, params } = state;
@@ -28,8 +29,8 @@ export function tableChooser(state, { tab, name, label }, takeDrops) {
     state.set({ [name]: choice.value || null });
   }
 
-  const suits = ({ id, columns }) =>
-    id !== tree?.dataset_id && (!tree || columns.some((column) => column.name === params.target));
+  const suits = (other) =>
+    !sharesRows(state, other) && (!tree || other.columns.some(({ name }) => name === params.target));
 
   async function offerTables() {
     if (state.tab !== tab) return;

@@ -2,11 +2,11 @@
 
 import { get, path, send } from "../common/api.js";
 import { button, h, linkButton } from "../common/dom.js";
-import { count, methodName, number } from "../common/format.js";
+import { count, inFull, methodName, number } from "../common/format.js";
 import { inWords, notes } from "../common/problems.js";
 import { numberCells, table } from "../common/widgets.js";
 import { tableChooser } from "./chooser.js";
-import { evaluate, headline } from "./measures.js";
+import { evaluate, headline, leaks } from "./measures.js";
 
 export function compareTab(state, takeDrops) {
   const again = button("Compare at this α", () => results.refresh());
@@ -66,18 +66,19 @@ async function compare(state, alpha, validationId) {
 
   const lines = await Promise.all(Object.entries(finders(state, alpha, validationId)).map(line));
   const about = first
-    ? `The validation ${loss} is from ${count(first.n_rows, "row")}. Reduced-error is tuned on them, so its score there flatters it. `
+    ? `The validation ${loss} is from ${count(first.n_rows, "row")}. ` +
+      "Reduced-error is tuned on them, so its score there flatters it. "
     : `Training ${loss} favours the largest tree. To judge the methods, give a validation table. `;
   const content = [
     table(
       ["Method", ">Leaves", ...tables.map(([name]) => `>${name} ${loss}`)],
       lines.map(({ element }) => element),
     ),
-    notes(first?.warnings ?? []),
+    notes(first ? [...leaks(state, validation), ...first.warnings] : []),
     h(
       "p.muted.small",
       about,
-      `Cost-complexity and bottom-up use α\u00a0=\u00a0${alpha}.`,
+      `Cost-complexity and bottom-up use α\u00a0=\u00a0${inFull(alpha)}.`,
       state.params.shrinkage > 0 && " Only the first two answer with shrinkage.",
     ),
   ];

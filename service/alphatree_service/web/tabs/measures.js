@@ -21,3 +21,22 @@ export function headline({ task, params }) {
   const name = lossName({ criterion: task === "regression" && "squared_error", ...params });
   return name === "MSE" ? ["RMSE", (scores) => number(scores.rmse)] : [name, (scores) => number(scores.loss)];
 }
+
+/** Whether a table is the tree's own, another upload of it, a part of it, or the whole that it is a part of. */
+export function sharesRows({ tree, dataset: own }, other) {
+  const isPartOf = (part, id) => part?.notes.some((note) => note.includes(id));
+  const isSameFile =
+    own?.name === other.name
+      ? own.n_rows === other.n_rows
+      : own?.name === `${other.name} (train)` && own.n_rows < other.n_rows;
+  const isAlike = other.name && isSameFile && own.sheet === other.sheet;
+  return (
+    Boolean(tree) &&
+    (other.id === tree.dataset_id || isAlike || isPartOf(own, other.id) || isPartOf(other, tree.dataset_id))
+  );
+}
+
+export const leaks = (state, dataset) =>
+  sharesRows(state, dataset)
+    ? ["The tree seems to have been grown on rows of this table. If so, the scores flatter it."]
+    : [];

@@ -4,7 +4,7 @@ import { clauseInWords, merged } from "../common/conditions.js";
 import { button, h, linkButton } from "../common/dom.js";
 import { leaves, number, percent } from "../common/format.js";
 import { problemBox } from "../common/problems.js";
-import { figures } from "../common/widgets.js";
+import { figures, names } from "../common/widgets.js";
 import { survival } from "./charts.js";
 import { canMakeLeaf, makeLeaf } from "./edit.js";
 import { classShares } from "./shares.js";
@@ -44,12 +44,13 @@ function describe(state, model, nodes) {
     tests.length > 0 && h("ol.rule", { "aria-label": "Conditions on the way" }, tests),
     figures([
       [state.task === "survival" ? "Relative hazard" : "Predicts", state.answer(node.prediction)],
-      ["Its own rows", isShrunk ? state.answer(node.observed) : null],
+      ["Before shrinkage", isShrunk ? state.answer(node.observed) : null],
       ["Rows", number(node.n_rows)],
       ["Weight", isWeighted ? number(node.n) : null],
       [IMPURITIES[state.params.criterion] ?? "Impurity", number(node.impurity)],
     ]),
     classShares(state, node.probabilities),
+    state.classes && ownShares(state, node),
     node.curve && survival(nodes),
     !node.is_leaf && link(state, model, nodes),
     !node.is_leaf &&
@@ -61,6 +62,13 @@ function describe(state, model, nodes) {
         problem,
       ],
   ];
+}
+
+function ownShares({ classes }, { observed, probabilities }) {
+  if (observed.every((share, i) => percent(share) === percent(probabilities[i]))) return null;
+  const present = observed.map((share, i) => [classes[i], share]).filter(([, share]) => share > 0);
+  const largestFirst = present.sort((a, b) => b[1] - a[1]).map(([name, share]) => `${name} ${percent(share)}`);
+  return h("p.muted.small", "Its own rows, before shrinkage: ", names(largestFirst));
 }
 
 function link(state, model, nodes) {

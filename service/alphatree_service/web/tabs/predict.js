@@ -11,6 +11,7 @@ import { numberCells, table } from "../common/widgets.js";
 const MOST_KEPT = 40;
 const MOST_OFFERED = 200;
 const MOST_DRIFTS = 8;
+const OWN_COLUMN = /^(prediction$|probability_)/;
 const EXTRAS = { explain: "The leaf and its rule", contributions: "What each feature adds" };
 /** By which a spreadsheet knows that the file is UTF-8. */
 const BYTE_ORDER_MARK = "\ufeff";
@@ -35,6 +36,7 @@ export function predictTab(state, takeDrops) {
         save(new Blob([BYTE_ORDER_MARK, await response.blob()], { type: "text/csv" }), name);
         const warnings = JSON.parse(response.headers.get("Alphatree-Warnings"));
         fill(outcome, h("p", `Saved “${name}”, from the model with ${leaves(model.n_leaves)}.`), notes(warnings));
+        outcome.scrollIntoView({ block: "nearest" });
       },
       (error) => fixButtons(error, download),
     );
@@ -67,7 +69,9 @@ export function predictTab(state, takeDrops) {
 function choiceFields({ tree, task }, { columns }) {
   const features = new Set(columns.length > MOST_KEPT ? tree?.features : []);
   const offered = columns.filter(({ name }) => !features.has(name)).slice(0, MOST_OFFERED);
-  const keep = offered.map(({ name }, i) => h("input", { type: "checkbox", value: name, checked: i < MOST_KEPT }));
+  const keep = offered.map(({ name }, i) =>
+    h("input", { type: "checkbox", value: name, checked: i < MOST_KEPT && !OWN_COLUMN.test(name) }),
+  );
   const extras = Object.keys(EXTRAS).map((value) => h("input", { type: "checkbox", value }));
   const times = h("input", { placeholder: "such as 1 5 10", autocomplete: "off" });
   const group = (legend, boxes, label) =>

@@ -56,7 +56,9 @@ export function rowTab(state) {
     ]);
     const trail = nodes.map((node) => node.id);
     if (model.id === state.model.id) state.set({ trail, root: state.rootFor(trail) });
-    const actual = isTyped ? null : state.row.get(state.params.target);
+    // A time or a count cannot be set beside a hazard or a rate.
+    const isComparable = !(isTyped || state.params.event || state.params.exposure);
+    const actual = !isComparable ? null : state.row.get(state.params.target);
     return [
       notes(reply.warnings),
       figures([

@@ -9,7 +9,7 @@ import { figures, numberCells, table } from "../common/widgets.js";
 import { intervalPart, thresholdPart } from "./adjust.js";
 import { calibration } from "./charts.js";
 import { tableChooser } from "./chooser.js";
-import { evaluate, headline, judge } from "./measures.js";
+import { evaluate, headline, judge, leaks } from "./measures.js";
 
 const MOST_CLASSES_CROSSED = 6;
 const MOST_MISTAKES = 12;
@@ -43,23 +43,21 @@ export function scoreTab(state, takeDrops) {
         button("Download the report", report),
       ),
       problem,
-      notes([...misuse(state, test), ...scores.warnings]),
+      notes([...leaks(state, dataset), ...tuned(state, test), ...scores.warnings]),
       summary(state, scores),
       scores.confusion && confusion(scores),
       scores.thresholds?.length > 0 && thresholdPart(state, model, scores),
       scores.calibration?.length > 0 && [h("h3", "Calibration"), calibration(state, scores.calibration)],
-      state.task === "regression" && intervalPart(state, model, dataset),
+      state.task === "regression" && !state.params.exposure && intervalPart(state, model, dataset),
     ];
   });
   return [tableChooser(state, { tab: "score", name: "test", label: "Test table" }, takeDrops), results];
 }
 
-function misuse({ tree, params }, test) {
-  if (test === tree?.dataset_id) return ["The tree was grown on these rows, so the scores flatter it."];
-  return test === params.validation_dataset_id
+const tuned = ({ params }, test) =>
+  test === params.validation_dataset_id
     ? ["The tree's size was chosen on these rows, so the scores flatter it a little."]
     : [];
-}
 
 function summary(state, scores) {
   const [name, show] = headline(state);

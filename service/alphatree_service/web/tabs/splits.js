@@ -2,8 +2,8 @@
 
 import { get, path } from "../common/api.js";
 import { conditionInWords } from "../common/conditions.js";
-import { h, linkButton } from "../common/dom.js";
-import { count, number } from "../common/format.js";
+import { button, h, linkButton } from "../common/dom.js";
+import { count, number, short } from "../common/format.js";
 import { inWords, problemBox } from "../common/problems.js";
 import { numberCells, table } from "../common/widgets.js";
 import { canRegrow, regrow, thresholdForm } from "./edit.js";
@@ -39,6 +39,7 @@ export function splitsPart(state) {
 
 function describe(state, nodes, { items, total }, showMore) {
   const { algorithm, guards } = state.params;
+  const [node, isOfSequence] = [nodes.at(-1), state.sequence.has(state.model)];
   const problem = problemBox();
   const take = problem.guard((makeSplit) => regrow(state, nodes, makeSplit()));
   const scores =
@@ -47,27 +48,28 @@ function describe(state, nodes, { items, total }, showMore) {
       : { After: (split) => split.impurity_after, Gain: (split) => split.gain };
 
   function line(split) {
-    const tag = split.chosen && h("span.tag", nodes.at(-1).is_leaf ? "pruned" : "chosen");
+    const tag =
+      split.chosen &&
+      h("span.tag", node.is_leaf ? "pruned" : node.collapse_alpha == null && isOfSequence ? "forced" : "chosen");
     const offer =
       !split.chosen &&
       split.forced &&
       canRegrow(state) &&
-      linkButton("take", () => take(() => split.forced), {
+      button("take", () => take(() => split.forced), {
+        class: "pill",
         "aria-label": `Split by ${split.feature} and regrow`,
         title: "Split here in this way, and grow the tree again",
       });
-    return h(
-      split.chosen ? "tr.chosen" : split.ruled_out ? "tr.muted" : "tr",
+    const texts = Object.values(scores).map((score) => (split.condition ? short(score(split)) : "–"));
+    const why = split.ruled_out && [split.condition && "Ruled out. ", inWords(split.ruled_out)];
+    return [
       h(
-        "td",
-        name(state, split),
-        " ",
-        tag,
-        offer,
-        split.ruled_out && h("div.why", split.condition && "Ruled out. ", inWords(split.ruled_out)),
+        split.chosen ? "tr.chosen" : why ? "tr.muted" : "tr",
+        h("td", name(state, split), " ", tag, offer),
+        numberCells(...texts),
       ),
-      numberCells(...Object.values(scores).map((score) => (split.condition ? number(score(split)) : "–"))),
-    );
+      why && h("tr.muted.reason", h("td.why", { colspan: 3 }, why)),
+    ];
   }
 
   return [

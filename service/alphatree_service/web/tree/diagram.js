@@ -10,6 +10,8 @@ import { withMotion } from "./motion.js";
 import { LONGEST_WAY } from "./state.js";
 
 const LEAST_SCALE = 0.72;
+/** On a phone, a little scrolling is worth another level. */
+const LEAST_WIDTH = 640;
 const EXPANDED_WIDTH = 4000;
 const MOST_CRUMBS = 4;
 
@@ -42,7 +44,7 @@ export function diagram(state) {
     const above = state.root ? [...(await state.lineage(model, state.root))] : [];
     if (above.at(-1)?.is_leaf) above.pop();
     const root = above.at(-1)?.id ?? 0;
-    const width = expanded ? EXPANDED_WIDTH : Math.max(Math.floor(canvas.clientWidth / LEAST_SCALE), 320);
+    const width = expanded ? EXPANDED_WIDTH : Math.max(Math.floor(canvas.clientWidth / LEAST_SCALE), LEAST_WIDTH);
     const through = await wanted(model, root);
     const svg = await getDrawing(path`models/${model.id}/export`, { format: "svg", root, width, through });
     const nodes = new Map([...svg.querySelectorAll(".node")].map((node) => [+node.dataset.node, node]));

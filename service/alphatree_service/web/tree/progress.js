@@ -6,7 +6,7 @@ import { problemBox } from "../common/problems.js";
 
 const POLL_SECONDS = 0.25;
 
-const isUnfinished = (tree) => tree.status === "queued" || tree.status === "running";
+export const isUnfinished = (tree) => tree.status === "queued" || tree.status === "running";
 
 /** The tree once it is ready, has failed or was cancelled. One that grows at once never shows the bar. */
 export async function finishedTree(id, { signal, show }) {

@@ -1,7 +1,7 @@
 // The box in which α is read and typed, and the shown model's figures.
 
 import { button, fill, h, numberInput } from "../common/dom.js";
-import { lossName, methodName, number, percent, readNumber } from "../common/format.js";
+import { inFull, lossName, methodName, number, percent, readNumber } from "../common/format.js";
 import { figures } from "../common/widgets.js";
 
 const NUDGES = [
@@ -27,7 +27,13 @@ export function alphaBox(state, problem) {
 
   function show() {
     const { model } = state;
-    input.value = model.step != null ? state.alpha : model.method === "bottom_up" ? model.alpha : "";
+    // An adjusted step is no step, but has the nodes of one.
+    const isAtAlpha = model.method === "cost_complexity" && model.alpha === state.sequence.at(state.alpha).alpha;
+    input.value = isAtAlpha
+      ? inFull(state.alpha)
+      : model.alpha != null && model.method !== "grown"
+        ? inFull(model.alpha)
+        : "";
     fit();
     problem.clear();
     NUDGES.forEach(([, , by], i) => (nudges[i].ariaDisabled = String(state.sequence.moved(model, by) === model)));

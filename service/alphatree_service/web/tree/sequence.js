@@ -1,6 +1,6 @@
 // A tree's pruning sequence: which step holds at an α, and the α to print for a step.
 
-import { roundedUp } from "../common/format.js";
+import { inFull, roundedUp } from "../common/format.js";
 
 export class Sequence {
   constructor(steps, grown) {
@@ -37,7 +37,7 @@ export class Sequence {
   /** Where a step starts, in few digits. Typed in, it gives that step. It never passes the α that is `shown`. */
   start(step, shown) {
     const end = this.after(step)?.alpha ?? Infinity;
-    return roundedUp(step.alpha, (alpha) => alpha < end && !(step.alpha <= shown && shown < alpha));
+    return inFull(roundedUp(step.alpha, (alpha) => alpha < end && !(step.alpha <= shown && shown < alpha)));
   }
 
   /** A short number near the middle of a step's range. */

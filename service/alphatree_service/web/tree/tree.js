@@ -7,6 +7,7 @@ import { ALGORITHMS, count, leaves, tableName } from "../common/format.js";
 import { inWords, notes, problemBox } from "../common/problems.js";
 import { names } from "../common/widgets.js";
 import { SOLE_ROLES, requestOf, tableLink } from "../table/choices.js";
+import { describeSettings } from "../table/settings.js";
 import { tabs } from "../tabs/tabs.js";
 import { curve } from "./curve.js";
 import { diagram } from "./diagram.js";
@@ -15,6 +16,7 @@ import { TreeState } from "./state.js";
 
 export async function treeView({ id, query, signal, show }) {
   const tree = await finishedTree(id, { signal, show });
+  if (tree.detail || tree.warnings.length) await describeSettings();
   const { target, algorithm, task } = tree.params;
   const table = tableLink(tree.dataset_id, { ...requestOf(tree), test: query.get("test") });
   if (tree.status !== "ready") {
