@@ -11,11 +11,11 @@ from warnings import warn
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.metrics import r2_score
 from sklearn.model_selection import check_cv
 from sklearn.utils.validation import check_array, check_is_fitted, check_random_state, column_or_1d, validate_data
 
 from alphatree_engine.columns.frames import as_data
-from alphatree_engine.columns.raw import as_table
 from alphatree_engine.compute.arrays import Floats, Ints
 from alphatree_engine.compute.threads import usable_threads
 from alphatree_engine.errors import InputError
@@ -171,8 +171,17 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
             table = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
             if table.dtype.kind in "US" and not isinstance(X, np.ndarray):
                 table = np.asarray(X, object)  # Otherwise the numbers in a list of mixed rows would become text.
-        validate_data(self, table, skip_check_array=True, reset=reset)
+        if reset or not self._lacks_only_roles(table):
+            validate_data(self, table, skip_check_array=True, reset=reset)
         return table
+
+    def _lacks_only_roles(self, table: Any) -> bool:
+        """New rows need none of the columns that only training reads."""
+        if not (hasattr(table, "columns") and hasattr(self, "feature_names_in_")):
+            return False
+        named = [getattr(self, role, None) for role in ("event", "exposure", "weight", "fold_column")]
+        absent = {name for name in named if isinstance(name, str)}.difference(table.columns)
+        return list(table.columns) == [name for name in self.feature_names_in_ if name not in absent]
 
     def _answer(self, X: Any) -> Prediction:
         check_is_fitted(self)
@@ -271,6 +280,15 @@ class TreeRegressor(RegressorMixin, _with_parameters("regression")):  # type: ig
         """Each row's predicted number."""
         return np.asarray(self._answer(X).values)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:
+        """R². A tree of rates is judged by the counts that it expects, so it needs each row's exposure."""
+        check_is_fitted(self)
+        if self.model_.target.exposure is None and exposure is None:
+            return float(super().score(X, y, sample_weight))
+        data = as_data(self._bound(X), y, weights=sample_weight, exposure=exposure, like=self.model_)
+        expected = self.model_.answer(data.values, self._threads()).values * data.exposure
+        return float(r2_score(data.y, expected, sample_weight=data.weights))
+
 
 class TreeSurvival(_with_parameters("survival")):  # type: ignore[misc]
     """A relative-risk tree. `y` holds times, and the parameter `event` names a column of X.
@@ -281,8 +299,9 @@ class TreeSurvival(_with_parameters("survival")):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, validation: Any = None) -> Self:
         events, times = _events_and_times(y)
         if isinstance(validation, tuple | list) and len(validation) > 1:
-            table, (own_events, own_times) = as_table(validation[0]).columns, _events_and_times(validation[1])
-            validation = (table if own_events is None else {**table, "event": own_events}, own_times, *validation[2:])
+            own_events, own_times = _events_and_times(validation[1])
+            if own_events is not None:
+                validation = validation[0], own_times, [*validation, None][2], own_events
         self._fit(X, times, sample_weight, groups, validation, event=events)
         return self
 

@@ -20,6 +20,13 @@ EPOCH = datetime(1970, 1, 1)
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
 
+USABLE = "between 1e-100 and 1e100"
+
+
+def is_unusable(amounts: Floats) -> Mask:
+    """Of counts, exposures and times, whose ratios and products must stay within a float64."""
+    return np.asarray((amounts != 0) & ~((amounts > 1e-100) & (amounts < 1e100)))
+
 
 @dataclass(frozen=True)
 class Spelling:
@@ -137,10 +144,14 @@ class Data:
         if not as_named or any(each is not None and each.shape != self.y.shape for each in (self.exposure, self.times)):
             raise InputError("Give each row the exposure or the time that the target names. Encode rows with as_data.")
         if self.exposure is not None and exposure:
-            fits = (self.exposure > 1e-100) & (self.exposure < 1e100)
-            self.refuse_any(~fits, self.exposure, exposure, "An exposure must be above zero, and of a usable size")
+            unfit = (self.exposure <= 0) | is_unusable(self.exposure)
+            self.refuse_any(unfit, self.exposure, exposure, f"An exposure must be above zero, {USABLE}")
+            # Beyond this, one row's held-out loss leaves no digits for those of the others.
+            dwarfed = self.exposure < 1e-15 * self.exposure.max()
+            self.refuse_any(dwarfed, self.exposure, exposure, "An exposure must be at least 1e-15 of the largest")
         if self.times is not None and event:
-            self.refuse_any(~np.isfinite(self.times) | (self.times < 0), self.times, name, "A time runs from 0 up")
+            self.refuse_any(self.times < 0, self.times, name, "A time runs from 0 up")
+            self.refuse_any(is_unusable(self.times), self.times, name, f"A time must be 0, or {USABLE}")
             self.refuse_any((self.y != 0) & (self.y != 1), self.y, event, "An event is 1, or 0 if it was not seen")
 
     def refuse_any(self, wrong: Mask, cells: Floats, name: str, rule: str) -> None:

@@ -110,10 +110,11 @@ def _in_order(column: Column, cells: Floats, order: Sequence[Label]) -> tuple[Co
     if len(order) > MOST_ORDERED:
         raise InputError(f"ordered lists {len(order):,} levels of {quote(column.name)}; the limit is {MOST_ORDERED}.")
     codes = dict[Label, float]()
-    for label in order:
-        if (level := level_named(column, label, "ordered", True)) in codes:
+    for label, level in zip(order, levels_named(column, order, "ordered", True), strict=True):
+        if level in codes:
             raise InputError(f"ordered lists {quote(label)} twice for {quote(column.name)}. List each level once.")
-        codes[level] = len(codes)
+        if level is not None:
+            codes[level] = len(codes)
     for level in column.levels or ():
         if level not in codes:
             raise InputError(f"{quote(column.name)} has the level {quote(level)}, which ordered does not list. Add it.")
@@ -121,16 +122,23 @@ def _in_order(column: Column, cells: Floats, order: Sequence[Label]) -> tuple[Co
     return replace(column, levels=tuple(codes), ordered=True), recoded[np.nan_to_num(cells, nan=-1).astype(np.intp)]
 
 
-def level_named(column: Column, label: Label, setting: str, may_be_new: bool = False) -> Label:
-    """The level that a setting means, read as a cell would be."""
-    with suppress(ValueError):
-        level: Label = Feature(column.type, column.levels).read(label)
-        if level is not UNSEEN and level is not None:
-            return level
-        if level is UNSEEN and may_be_new:
-            return spell(label) if column.type == "text" else to_label(Feature(column.type).read(label), column.type)
-    hint = suggest(label, column.levels or ())
-    raise InputError(f"{setting} names {quote(label)}, which is not a level of {quote(column.name)}. {hint}")
+def levels_named(column: Column, labels: Iterable[Label], setting: str, may_be_new: bool = False) -> list[Label | None]:
+    """The levels that a setting means, read as cells would be. Among new ones, a missing cell gives None."""
+    known, free = Feature(column.type, column.levels), Feature(column.type)
+
+    def named(label: Label) -> Label | None:
+        with suppress(ValueError):
+            level: Label | None = known.read(label)
+            if level is not UNSEEN and (level is not None or may_be_new):
+                return level
+            if may_be_new and column.type == "text":
+                return spell(label)
+            if may_be_new and np.isfinite(value := free.read(label)):
+                return to_label(value, column.type)
+        hint = suggest(label, column.levels or ())
+        raise InputError(f"{setting} names {quote(label)}, which is not a level of {quote(column.name)}. {hint}")
+
+    return list(map(named, labels))
 
 
 def _encode(series: Series, categorical: bool) -> tuple[Column, Floats]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import get_args
+from typing import Any, get_args
 
 from alphatree_engine.columns import signs
 from alphatree_engine.columns.cells import simplify
@@ -85,7 +85,7 @@ def plan_training(
     for name in exclude or ():
         assign(name, "exclude")
     as_levels = {find_column(columns, name, "categorical") for name in categorical or ()}
-    orders = {find_column(columns, name, "ordered"): levels for name, levels in (ordered or {}).items()}
+    orders = by_column(columns, ordered, "ordered")
     needed = {find_column(columns, name, setting): setting for name, setting in (constrained or {}).items()}
     needed |= dict.fromkeys(orders, "ordered")
     as_levels.update(name for name, levels in orders.items() if levels)
@@ -105,7 +105,8 @@ def plan_training(
             keys[role], ignored[name] = name, f"{role}: {why}. {_UNDO}"
             chosen = [other for other in chosen if other != name]
     for name in needed.keys() - chosen:
-        raise InputError(f"{needed[name]} names {quote(name)}, which is not a feature. Add it to features.")
+        way = f"It is named in {roles[name]}." if name in roles else "Add it to features."
+        raise InputError(f"{needed[name]} names {quote(name)}, which is not a feature. {way}")
     for name in chosen:
         if columns[name].flaw and name not in as_levels:
             otherwise = "leave it out of features, or name it in categorical to use it as text"
@@ -157,6 +158,16 @@ def find_column(columns: Collection[str], name: str, setting: str) -> str:
     if len(alike) != 1:
         raise InputError(f"The table has no column {quote(name)}, given in {setting}. {suggest(name, columns)}")
     return alike[0]
+
+
+def by_column(columns: Collection[str], given: Mapping[str, Any] | None, setting: str) -> dict[str, Any]:
+    """A setting's values, under the names that the table has for its keys."""
+    found = dict[str, Any]()
+    for key, value in (given or {}).items():
+        if (name := find_column(columns, key, setting)) in found:
+            raise InputError(f"The column {quote(name)} is named twice in {setting}. Name it once.")
+        found[name] = value
+    return found
 
 
 def _refuse_flaw(column: Summary, otherwise: str, *settings: str) -> None:

@@ -4,15 +4,18 @@ import numpy as np
 
 from alphatree_engine.explain.rules import ALWAYS, RuleBook
 from alphatree_engine.explain.wording import count, percent, plain, term
-from alphatree_engine.export.shares import decision_in_words, shares_in_words
+from alphatree_engine.export.shares import decision_in_words, shares_in_words, value_in_words
 from alphatree_engine.model.prediction import node_bounds, node_predictions
 from alphatree_engine.model.pruned import Model
+from alphatree_engine.objectives.squared_error import SQUARED_ERROR
 from alphatree_engine.tree.structure import SPREAD, Tree
 
 
 def write(model: Model) -> bytes:
     tree, rules = model.tree, RuleBook(model.tree)
     target, nodes = term(tree.target.name), tree.nodes[["id", "first_child", "n_children", "n_rows", "weight"]].tolist()
+    if not tree.classifies and (word := value_in_words(tree)) != SQUARED_ERROR.value_word:
+        target = f"{word} of {target}"
     answers, total = node_predictions(tree).tolist(), nodes[0][-1]
     bounds = [each.tolist() for each in node_bounds(tree).values()]
     leaves = np.flatnonzero(tree.is_leaf & tree.classifies).tolist()

@@ -7,6 +7,7 @@ import numpy as np
 from alphatree_engine.columns.data import Label
 from alphatree_engine.compute.arrays import Floats
 from alphatree_engine.explain.wording import percent, plain, term
+from alphatree_engine.objectives import OBJECTIVES
 from alphatree_engine.tree.structure import Tree
 
 _NOTABLE, _VISIBLE = 0.01, 0.0005
@@ -32,6 +33,12 @@ def shares_in_words(
         return ", ".join(f"{name} {percent(share)}" for name, share in pairs)
 
     return list(map(words, named))
+
+
+def value_in_words(tree: Tree) -> str:
+    """What a node's number is of the target, such as its "median"."""
+    word = OBJECTIVES[tree.criterion].value_word
+    return word if tree.quantile is None else f"{plain(tree.quantile)} {word}"
 
 
 def decision_in_words(tree: Tree) -> str:

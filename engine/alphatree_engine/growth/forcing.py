@@ -31,7 +31,7 @@ def obey(
     recipe = recipe._replace(
         insists=True, needs_gain=False, by_ratio=False, guards=False, min_gain=0.0, least_saving=0.0
     )
-    focus, features, sides = Focus(order.feature), context.features, None
+    focus, features, sides, minimums = Focus(order.feature), context.features, None, [recipe.min_leaf]
     if order.codes is not None:
         sides = np.isin(np.arange(n_levels), order.codes, invert=True)
         features = features._replace(
@@ -42,13 +42,19 @@ def obey(
         cut = np.count_nonzero(own <= order.threshold if order.codes is None else np.isin(own, order.codes))
         if order.threshold is not None and order.threshold < np.inf and not (own > order.threshold).any():
             return None
-        focus, recipe = Focus(order.feature, int(cut), int(cut)), recipe._replace(min_leaf=1.0)
+        focus = Focus(order.feature, int(cut), int(cut))
+        minimums.append(
+            1.0
+        )  # A fold has fewer rows. But the missing ones go where they fill a small side, if they can.
     if sides is not None:
         _rank(chore, order.feature, cells, sides)
-    piece, rest = spell(chore, focus, context._replace(recipe=recipe, features=features))
-    while not len(piece.kinship):  # The children needed more room.
-        piece, rest = spell(rest, focus, context._replace(recipe=recipe, features=features))
-    children = apart(rest.space, rest.pending)
+    for least in minimums:
+        context = context._replace(recipe=recipe._replace(min_leaf=least), features=features)
+        piece, rest = spell(chore, focus, context)
+        while not len(piece.kinship):  # The children needed more room.
+            piece, rest = spell(rest, focus, context)
+        if children := apart(rest.space, rest.pending):
+            break
     if sides is not None:
         for each in children or [chore]:
             _rank(each, order.feature, cells, np.arange(n_levels))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
-from alphatree_engine.columns.data import Data
+from alphatree_engine.columns.data import USABLE, Data, is_unusable
 from alphatree_engine.compute.arrays import Floats, Ints, Records
 from alphatree_engine.compute.kernel import inline, kernel
 from alphatree_engine.objectives.classes import cost_of_mistake
@@ -80,3 +80,4 @@ def loss(goal: Goal, value: Floats, row: Records) -> float:
 def check_target(objective: Objective, data: Data) -> None:
     if objective.counts:
         data.refuse_any(data.y < 0, data.y, data.target.name, "A count cannot be negative")
+        data.refuse_any(is_unusable(data.y), data.y, data.target.name, f"A count must be 0, or {USABLE}")

@@ -8,8 +8,8 @@ import numpy as np
 
 from alphatree_engine.columns.cells import Feature
 from alphatree_engine.columns.data import Column, Label
-from alphatree_engine.columns.encoding import level_named
-from alphatree_engine.columns.plan import find_column
+from alphatree_engine.columns.encoding import levels_named
+from alphatree_engine.columns.plan import by_column, find_column
 from alphatree_engine.compute.arrays import Ints
 from alphatree_engine.errors import InputError, quote
 from alphatree_engine.settings.declaring import checked
@@ -41,9 +41,9 @@ def constrained_features(params: Params, features: Sequence[Column]) -> Ints:
 
 def directions(params: Params, features: Sequence[Column]) -> Ints:
     """For each feature: 1 if values may only rise with it, -1 if they may only fall, and otherwise 0."""
-    signs = np.zeros(len(features), np.int64)
-    for name, sign in (params.monotone or {}).items():
-        index = _index(features, name, "monotone")
+    signs, names = np.zeros(len(features), np.int64), [feature.name for feature in features]
+    for name, sign in by_column(names, params.monotone, "monotone").items():
+        index = names.index(name)
         if sign and features[index].is_categorical and not features[index].ordered:
             raise InputError(f"monotone names {quote(name)}, a category with no order. List its levels in ordered.")
         signs[index] = sign
@@ -91,7 +91,8 @@ def _order(forced: Forced, features: Sequence[Column]) -> Order:
     if levels is None:
         at = None if threshold is None else _threshold(feature, threshold)
         return Order(index, at, None, children, name if threshold is None else f"{name} at {threshold!r}")
-    codes = sorted({known.index(level_named(feature, level, "forced")) for level in levels})
+    named = set(levels_named(feature, dict.fromkeys(levels), "forced"))
+    codes = [code for code, level in enumerate(known) if level in named]
     words = f"{name} by {', '.join(map(quote, levels[:10])) or 'no levels'}"
     if not feature.ordered:
         return Order(index, None, codes, children, words)

@@ -73,6 +73,8 @@ class _Check(NamedTuple):
 
 @cache
 def _checks(holder: Any) -> dict[str, _Check]:
+    if is_typeddict(holder):
+        return {name: _check(kind) for name, kind in get_type_hints(holder).items()}
     return {name: _check(kind) for name, (kind, _) in declared(holder).items()}
 
 
@@ -119,10 +121,10 @@ def _listed(given: Any) -> Any:
 
 
 def _fields(kind: Any, given: Any) -> dict[str, Any]:
-    kinds = get_type_hints(kind)
-    if not (isinstance(given, Mapping) and kind.__required_keys__ <= given.keys() <= kinds.keys()):
+    checks = _checks(kind)
+    if not (isinstance(given, Mapping) and kind.__required_keys__ <= given.keys() <= checks.keys()):
         raise ValueError
-    return {name: _check(kinds[name]).convert(value) for name, value in given.items()}
+    return {name: checks[name].convert(value) for name, value in given.items()}
 
 
 def _either(checks: list[_Check]) -> _Check:

@@ -52,7 +52,7 @@ def fit(table: Any, y: Any, *, threads: int | None = None, dry_run: bool = False
     data, params, folds, validation = job = plan_job(table, y, **options)
     if not dry_run:
         return job.run(threads)
-    check_request(data, params, folds is not None or validation is not None)
+    check_request(data, params, folds is not None or validation is not None, validation)
     return DryRun(params, data.features, list(data.ignored), table_warnings(data, validation))
 
 
@@ -70,7 +70,7 @@ def plan_job(
     """Encode a table and resolve its settings, which are the fields of `Params` and `Roles`.
 
     `folds` may also be pairs of training and held-out rows. `groups` has a label for each row, and keeps those of one
-    label in one fold. `validation` is a pair of a table and its target, or a triple with its weights.
+    label in one fold. `validation` is a table and its target, then if need be its weights, then its exposure or events.
     """
     asked = {**settings, "validation": validation, "groups": groups}
     check_one_way_to_score(asked)
@@ -81,17 +81,20 @@ def plan_job(
     data = as_data(table, y, names=names, weights=weights, spelling=spelling, **roles)
     if groups is not None:
         data = replace(data, fold_keys=_group_keys(groups, data), fold_role="group_column", fold_name=None)
-    if isinstance(validation, tuple | list) and len(validation) in (2, 3):
+    if isinstance(validation, tuple | list) and len(validation) in (2, 3, 4):
         validation = _validation_data(data, roles.get("weight"), *validation)
     elif not isinstance(validation, Data | None):
         raise InputError("Give validation as a pair of a table and its target.")
     return Job(data, resolve(data, own is not None or validation is not None, **settings), own, validation)
 
 
-def _validation_data(like: Data, weight: str | None, table: Any, y: Any, weights: Any = None) -> Data:
+def _validation_data(
+    like: Data, weight: str | None, table: Any, y: Any, weights: Any = None, companion: Any = None
+) -> Data:
     """Without weights of their own, the rows take those of the weight column, if they have it."""
     has_column = weights is None and weight is not None and weight in as_table(table).columns
-    return as_data(table, y, weights=weights, weight=weight if has_column else None, like=like)
+    beside = {"event" if like.target.event else "exposure": companion}
+    return as_data(table, y, weights=weights, weight=weight if has_column else None, like=like, **beside)
 
 
 def _group_keys(groups: Any, data: Data) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from alphatree_engine.columns.data import Data
+from alphatree_engine.errors import InputError
 from alphatree_engine.growth.forcing import check_obeyed
 from alphatree_engine.growth.grow import grow
 from alphatree_engine.growth.grower import Progress
@@ -177,14 +178,23 @@ def _answering(tree: Tree, params: Params, strength: float) -> Tree:
     return held_monotone(shrunk(tree, strength), params) if strength else tree
 
 
-def check_request(data: Data, params: Params, scored: bool) -> None:
-    """Refuse what `train` would, without its work. Of the features, the data needs only those that settings name."""
+def check_request(data: Data, params: Params, scored: bool, validation: Data | None = None) -> None:
+    """Refuse what `train` would, without its work.
+
+    The data needs only the features that settings name, but for validation rows and for surrogates of forced splits.
+    """
     check_settings(params, data, scored)
+    if validation is not None:
+        try:
+            with_weight(hold(data, params, class_factors(params, data.target, data.y, data.weights), validation))
+        except InputError as error:
+            raise InputError(f"In the validation dataset: {error}") from None
     if is_sampled(data, params):
         check_settings(params, data := data.take(draw_sample(data, params)), True)
     if params.forced:
-        used = constrained_features(params, data.features)
-        data = replace(data, values=data.values[:, used], features=tuple(data.features[i] for i in used))
+        if params.missing != "surrogate":
+            used = constrained_features(params, data.features)
+            data = replace(data, values=data.values[:, used], features=tuple(data.features[i] for i in used))
         data = data if data.times is None else Baseline.of(exits_of(data)).expose(data)
         rows = weighted_rows(data, params)
         top = grow(data, replace(params, max_depth=0), rows, keep_rows(sort_columns(data, 1), rows["source"]))

@@ -53,7 +53,8 @@ def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
         given["folds"] = 0
     target, n_rows, scored = targets.target, len(targets.y), request.validation_dataset_id is not None
     params = resolve(targets, scored, **given)
-    check_request(targets, params, scored)
+    needs_features = scored or (params.forced and params.missing == "surrogate")
+    check_request(targets, replace(params, forced=None) if needs_features else params, scored)
     if params.folds > config.max_folds:
         raise Problem(422, f"{params.folds:,} folds are more than the limit of {config.max_folds:,}. Use fewer.")
     info, categorical = {column.name: column for column in table.info.columns}, set(plan.categorical)
@@ -81,9 +82,10 @@ def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
         n_rows_left_out=table.info.n_rows - n_rows,
         warnings=list(targets.warnings),
     )
-    if request.validation_dataset_id is not None:
-        features = training_data(store, tree, "planning").features
-        validation = validation_data(store, tree, request.validation_dataset_id, features, target)
+    if needs_features:
+        data, held_id = training_data(store, tree, "planning"), request.validation_dataset_id
+        validation = None if held_id is None else validation_data(store, tree, held_id, data.features, target)
+        check_request(data, params, True, validation)
         tree.warnings = table_warnings(targets, validation)
     return tree
 

@@ -196,6 +196,19 @@ def test_a_forced_column_is_a_feature_and_splits_even_a_pure_node():
     assert [node["n_rows"] for node in fit(table, "y", forced=forced).model().nodes()] == [200, 100, 100, 26, 74]
 
 
+def test_missing_rows_fill_the_small_side_of_a_forced_split():
+    table = {"x": [1, *[2] * 9, *[None] * 4], "y": ["a", *["b"] * 13]}
+    grown = fit(table, "y", forced={"feature": "x", "threshold": 1.5}, min_samples_leaf=5, folds=2)
+    assert [node["n_rows"] for node in grown.model().nodes()] == [14, 5, 9]
+
+
+def test_an_order_may_list_the_empty_cell_but_no_infinite_level():
+    table = pd.DataFrame({"k": pd.Categorical(["b", "a", ""] * 3, ["", "b", "a"], ordered=True), "y": list("pqq") * 3})
+    assert fit(table, "y").features[0].levels == ("b", "a")
+    with pytest.raises(InputError, match="'inf', which is not a level"):
+        fit({"k": [1, 2], "y": ["p", "q"]}, "y", ordered={"k": [1, "inf", 2]})
+
+
 def test_pruning_by_hand_makes_leaves_and_keeps_the_answers():
     grown = grow("squared_error")
     whole = {node["id"]: node for node in grown.model(max_leaves=8).nodes()}
@@ -216,6 +229,9 @@ def test_pruning_by_hand_makes_leaves_and_keeps_the_answers():
         ({"monotone": {"aa": 1}}, "Did you mean 'a'"),
         ({"monotone": {"a": 1}, "exclude": ["a"]}, "not a feature"),
         ({"monotone": {"a": 1}, "y": "town"}, "has 3"),
+        ({"monotone": {"a": 1, "A": -1}}, "twice in monotone"),
+        ({"forced": {"feature": "label"}}, "named in target"),
+        ({"ordered": {"grade": GRADES, "Grade": []}}, "twice in ordered"),
         ({"ordered": {"grade": GRADES[:3]}}, "level 'top'"),
         ({"ordered": {"grade": [*GRADES, "LOW"]}}, "twice"),
         ({"ordered": {"grade": "low"}}, "ordered must be"),

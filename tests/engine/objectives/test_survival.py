@@ -81,7 +81,9 @@ def test_the_estimator_takes_events_beside_times_or_in_a_column():
     x, y = table[["age", "grade", "g2", "ploidy"]], np.rec.fromarrays([table.pgstat == 1, table.pgtime])
     beside, with_column = TreeSurvival().fit(x, y), x.assign(pgstat=table.pgstat)
     named = TreeSurvival(event="pgstat").fit(with_column, table.pgtime)
-    assert beside.predict_survival(x, [5]) == approx(named.predict_survival(with_column, [5]))
+    assert beside.predict_survival(x, [5]) == approx(named.predict_survival(x, [5]))
+    x = x.rename(columns={"grade": "event"})
+    beside = TreeSurvival().fit(x, y)
     assert beside.score(x, y) == named.score(with_column, table.pgtime) > 0.65
     assert TreeSurvival().fit(x[:90], y[:90], validation=(x[90:], y[90:])).sequence_["error"].min() > 0
     assert cross_val_score(TreeSurvival(max_leaves=3), x, y, cv=3).mean() > 0.55
@@ -93,6 +95,7 @@ def test_the_estimator_takes_events_beside_times_or_in_a_column():
         ({"event": "coded"}, "'coded' is 2 in row 2"),
         ({"event": "word"}, "holds 'dead'"),
         ({"y": "signed"}, "'signed' is -1 in row 1"),
+        ({"y": [1, 5e-324, 3]}, "A time must be 0, or between"),
         ({"event": None, "task": "survival"}, "Survival needs event"),
         ({"event": "never"}, "no rate to learn"),
         ({"criterion": "absolute_error"}, "event is for survival"),

@@ -76,3 +76,19 @@ def test_bad_input_is_refused_before_anything_is_queued(sqlite_server, settings,
     assert words in refusal(
         api.post("/v1/trees", json=request | ({} if "event" in settings else {"task": "regression"}))
     )
+
+
+def test_a_negative_count_among_the_validation_rows_is_refused_at_once(sqlite_server):
+    api = sqlite_server.api
+    ids = {"dataset_id": api.upload(TABLE)["id"], "validation_dataset_id": api.upload(TABLE | {"y": [-1] * 300})["id"]}
+    words = refusal(api.post("/v1/trees", json={"target": "y", "criterion": "poisson", **ids}))
+    assert "validation dataset: A count cannot be negative" in words
+
+
+def test_forced_splits_are_checked_on_the_rows_that_surrogates_bring(sqlite_server):
+    api, late = sqlite_server.api, {"feature": "late", "threshold": 0.5}
+    table = {"x": [0, 0, 1, 1, 1, None], "twin": [0, 0, 1, 1, 1, 0], "late": [0] * 5 + [1], "y": list("aabbba")}
+    settings, top = {"missing": "surrogate", "folds": 0}, {"feature": "x", "threshold": 0.5}
+    assert api.grow(table, forced=top | {"children": [late, None]}, **settings)["model"]["n_leaves"] == 3
+    request = {"dataset_id": api.upload(table)["id"], "target": "y", "forced": top | {"children": [None, late]}}
+    assert "forced splits 'late'" in refusal(api.post("/v1/trees", json=request | settings))

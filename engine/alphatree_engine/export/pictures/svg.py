@@ -13,8 +13,8 @@ from alphatree_engine.explain.wording import brief, count, percent, plain, withi
 from alphatree_engine.export.pictures.drawing import CLASS_COLOURS, escape, frame, label, shorten_apart, text_width
 from alphatree_engine.export.pictures.sketch import Box, cropped, sketch
 from alphatree_engine.export.pictures.tidy import tidy
+from alphatree_engine.export.shares import value_in_words
 from alphatree_engine.model.pruned import Model
-from alphatree_engine.objectives import OBJECTIVES
 
 _MARGIN, _GAP, _PADDING = 10, 8, 7
 _TEXT_HEIGHT, _BETWEEN_LEVELS, _LEAST_WIDTH = 39, 42, 62
@@ -164,7 +164,7 @@ def _legend(
         entries.append(("muted", f"and {len(classes) - _LEGEND_CLASSES:,} more"))
     if span:
         low, high = (within(end, span[1] - span[0]) for end in span)
-        entries.append(("c0", f"{OBJECTIVES[model.tree.criterion].value_word}, {low} to {high}"))
+        entries.append(("c0", f"{value_in_words(model.tree)}, {low} to {high}"))
     if lives := model.tree.lives:
         entries.append(("muted", f"curves: survival from 0 to {brief(lives.horizon)}"))
     threshold, interval, _ = model.tree.adjustment

@@ -37,7 +37,7 @@ from alphatree_engine.export.review.markup import (
     tag,
 )
 from alphatree_engine.export.review.performance import Scores, loss_title, measured, performance, rules
-from alphatree_engine.export.shares import decision_in_words
+from alphatree_engine.export.shares import decision_in_words, value_in_words
 from alphatree_engine.model.fitted import Fit
 from alphatree_engine.model.pruned import Model
 from alphatree_engine.objectives import OBJECTIVES
@@ -113,7 +113,7 @@ def _summary(model: Model, tree: Fit | None, scores: Scores, moved: Scores, data
         said.insert(0, "The test rows appear to be the training rows, so every score here flatters the model.")
     if names := [each["feature"] for each in features if is_marked(each["psi"], each["psi_by_chance"])]:
         said.append(f"The test rows differ markedly from the training rows in {_listed(names)}.")
-    kind = OBJECTIVES[model.criterion].value_word if model.quantile is None else f"{plain(model.quantile)} quantile"
+    kind = value_in_words(model.tree)
     beside = f" for each unit of {model.target.exposure}" if model.target.exposure else ""
     beside += f" of {model.target.event}, where all training rows together have 1" if model.target.event else ""
     story = (
