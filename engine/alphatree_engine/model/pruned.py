@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from alphatree_engine.columns.binding import Binder
 from alphatree_engine.columns.data import Column, Data
+from alphatree_engine.columns.frames import as_data
 from alphatree_engine.compute.arrays import Floats
 from alphatree_engine.errors import InputError
 from alphatree_engine.model import archive
@@ -48,6 +49,7 @@ class Model:
         self.target: Column = predictor.tree.target
         self.criterion, self.costs = predictor.tree.criterion, predictor.tree.costs
         self.quantile, self.interval = predictor.tree.quantile, predictor.tree.adjustment.interval
+        self.threshold = predictor.tree.adjustment.threshold
         self.method, self.step = origin.method, origin.step
 
     @classmethod
@@ -130,6 +132,17 @@ class Model:
         """Each row's chance of outlasting each of the times, by its leaf's Kaplan–Meier curve."""
         return self.answer(self.binder.encode(table)).survival(times)
 
+    def labelled(self, table: Any, y: Any = None, weight: str | None = None) -> Data:
+        """A table's rows with their target, encoded for this model. Its classes may be followed by further ones."""
+        if not isinstance(weight, str | None):
+            raise InputError("weight names a column. Add the weights to the table, and give that name.")
+        if isinstance(table, Data):
+            table.check_encoded_as(self.features, self.target)
+            return table
+        if y is None or isinstance(y, str):
+            return self.binder.labelled(self.binder.as_table(table), self.target, y, weight)
+        return as_data(table, y, weight=weight, like=self)
+
     def exposed(self, data: Data) -> Data:
         """Rows as the model's loss takes them."""
         return self._predictor.tree.exposed(data)
@@ -146,7 +159,7 @@ class Model:
             "classes": classes and list(classes),
             "required_features": [self.features[i].name for i in self.required],
             "importance": self.importance,
-            "threshold": outline.tree.adjustment.threshold,
+            "threshold": self.threshold,
             "loss_matrix": self.loss_matrix,
             "interval": self.interval,
         }

@@ -1,5 +1,6 @@
 """Move aliases, remember their moves, and keep what they need from being deleted."""
 
+import json
 import re
 from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
@@ -152,11 +153,33 @@ def _refuse_if_breaking(
             ways = '"features": "all", or a list' if sent is None else 'a list of them all in "features"'
             remedy = f"If clients send those, declare it once with {ways}. {remedy}"
             declarations = [{"features": "all" if sent is None else [*sent, *lacking]}]
+    if old and (lost := _lost_adjustment(old, new)):
+        changes, declarations = [*changes, lost[0]], []
+        remedy = f"Give it one with POST /v1/models/{{id}}/adjust and {lost[1]}, and name the model from that. {remedy}"
     if old and (others := list(islice(_changes(old, new), MOST_CHANGES_NAMED))):
         changes, declarations = changes + others, []
     if changes:
         cause = f"This would break the clients of {name!r}: the model {'; and it '.join(changes)}."
         raise Problem(409, cause, Remedy("breaks_clients", remedy, [*declarations, {"force": True}]))
+
+
+def _lost_adjustment(old: Model, new: Model) -> tuple[str, str] | None:
+    """What the present model was set to do and the new one is not, and the body that sets it.
+
+    Another threshold, cost or share was chosen by someone, so it passes. Having none is what a retrained tree comes to.
+    """
+    if _answers(old) != _answers(new):
+        return None
+    if old.interval and not new.interval:
+        body = json.dumps({"interval": old.interval, "validation_dataset_id": "..."})
+        return "has no interval, so answers would lack lower and upper", body
+    if new.threshold is None:
+        # A tree may have been grown with costs, which the threshold overruled.
+        if old.threshold is not None and new.loss_matrix in (None, old.loss_matrix):
+            return "has no threshold, so it would decide otherwise", json.dumps({"threshold": old.threshold})
+        if old.loss_matrix and not new.loss_matrix:
+            return "has no loss matrix, so it would decide otherwise", "the present model's loss_matrix"
+    return None
 
 
 def _changes(old: Model, new: Model) -> Iterator[str]:

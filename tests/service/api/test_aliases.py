@@ -64,6 +64,7 @@ def test_moves_are_remembered_and_a_repeat_is_none(api, name):
         assert ok(api.get(path, params={"as_of": alias["updated_at"]})) == alias
     elsewhere = datetime.fromisoformat(moved["updated_at"]).astimezone(timezone(timedelta(hours=-5)))
     assert ok(api.get(path, params={"as_of": elsewhere.isoformat()})) == moved
+    assert ok(api.get(f"{path}?as_of={moved['updated_at'].replace('Z', '+00:00')}")) == moved
     for moment in "2001-01-01", moves[1]["moved_at"]:
         assert "history" in refusal(api.get(path, params={"as_of": moment}), 404)
     assert refusal(api.get(f"{path}-not/history"), 404)
@@ -145,6 +146,29 @@ def test_a_mean_is_not_swapped_for_a_quantile_or_a_rate(sqlite_server, name):
     ok(point(api, name, mean))
     assert "the 0.9 quantile, not numbers" in refusal(point(api, name, high), 409)
     assert "rates for each 'years'" in refusal(point(api, name, rate), 409)
+
+
+def test_a_threshold_costs_or_an_interval_may_change_but_are_not_dropped(sqlite_server, name):
+    api = sqlite_server.api
+
+    def adjusted(model_id, **body):
+        return ok(api.post(f"/v1/models/{model_id}/adjust", json=body))["id"]
+
+    plain = api.grow(FRUIT, folds=0)["model"]["id"]
+    for model_id in plain, adjusted(plain, threshold=0.2), adjusted(plain, threshold=0):
+        ok(point(api, name, model_id))
+    assert '{"threshold": 0.0}' in refusal(point(api, name, plain), 409)
+    first, second = ok(api.get(f"/v1/models/{plain}"))["classes"]
+    ok(point(api, name, costly := adjusted(plain, loss_matrix={first: {second: 5}})))
+    assert "no loss matrix" in refusal(point(api, name, plain), 409)
+    ok(point(api, name, adjusted(costly, threshold=0.5)))
+    assert "no threshold" in refusal(point(api, name, costly), 409)
+
+    mean = api.grow(STAIRS, folds=0)["model"]["id"]
+    held = api.upload(b"x,y\n1,2.5\n2,3.5\n5,4.5\n")["id"]
+    ok(point(api, name, adjusted(mean, interval=0.5, validation_dataset_id=held), force=True))
+    assert "lower and upper" in refusal(point(api, name, mean), 409)
+    ok(point(api, name, mean, force=True))
 
 
 def test_trees_are_found_by_name(api, name):

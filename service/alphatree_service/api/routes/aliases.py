@@ -1,9 +1,11 @@
 """/v1/aliases"""
 
+import re
 from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import Path, Query
+from pydantic import BeforeValidator
 from sqlalchemy import select
 
 from alphatree_service.api.conventions import Paging, Stored, new_router, page_of
@@ -15,7 +17,10 @@ router = new_router("aliases", "/v1/aliases")
 
 NewName = Annotated[str, Path(max_length=100, description="Letters, digits, `_`, `-` and `.`.", examples=["penguins"])]
 AsOf = Annotated[
-    datetime | None, Query(description="Look back to this time, by default in UTC.", examples=["2030-01-31T09:00:00Z"])
+    datetime | None,
+    # The plus of a zone that is typed into a URL arrives as a space.
+    BeforeValidator(lambda text: re.sub(r"(:[\d.]+) (\d\d:?\d\d)$", r"\1+\2", text)),
+    Query(description="Look back to this time, by default in UTC.", examples=["2030-01-31T09:00:00Z"]),
 ]
 
 
