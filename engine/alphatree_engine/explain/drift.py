@@ -16,7 +16,7 @@ from alphatree_engine.tree.structure import GROWN
 
 MARKED = 0.25
 """The index from which a shift is commonly called large."""
-_MOST_LEVELS, _MOST_NAMED = 50, 10
+_MOST_LEVELS, _MOST_NAMED, _TAIL = 50, 10, 10
 
 
 def drift(model: Model, table: Any) -> dict[str, Any]:
@@ -48,9 +48,9 @@ def drift_of(model: Model, binder: Binder, rows: Rows) -> dict[str, Any]:
             features.append({"feature": feature.name, **figures, "tested": i in model.required})
     features.sort(key=lambda each: (-(each["psi"] or 0), -each["missing_share"]))
 
-    if is_marked(leaves_psi, leaves_chance):
+    if _is_marked(leaves_psi, leaves_chance, len(values)):
         said.append(f"The rows fall into other leaves than the training rows did: leaves_psi is {leaves_psi:.2f}.")
-    if moved := [each["feature"] for each in features if is_marked(each["psi"], each["psi_by_chance"])]:
+    if moved := marked_features(features, len(values)):
         said.append(f"The values of {_some(moved)} have moved far from those in training. Check how they are made.")
     if absent := [each.name for each in tree.features if each.name not in binder.required]:
         said.append(f"The rows lack {_some(absent)}, which the model does not test.")
@@ -97,8 +97,13 @@ def _psi(then: Any, now: Any) -> tuple[float, float]:
     return float(((new - old) * np.log(new / old)).sum()), float(2 * (used.sum() - 1) * (half_then + half_now))
 
 
-def is_marked(psi: float | None, by_chance: float) -> bool:
-    return psi is not None and psi > MARKED + 2 * by_chance
+def marked_features(features: list[dict[str, Any]], n_rows: int) -> list[str]:
+    return [each["feature"] for each in features if _is_marked(each["psi"], each["psi_by_chance"], n_rows)]
+
+
+def _is_marked(psi: float | None, by_chance: float, n_rows: int) -> bool:
+    """By chance, rows × the index is χ². With few bins, its tail reaches far past twice its mean."""
+    return psi is not None and psi > MARKED + 2 * by_chance + _TAIL / n_rows
 
 
 def _some(names: list[str]) -> str:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from alphatree_engine.columns.data import Data
-from alphatree_engine.columns.frames import as_data
 from alphatree_engine.compute.arrays import Floats
 from alphatree_engine.errors import InputError, quote, suggest
 from alphatree_engine.explain.class_scores import class_scores, mistake_costs
@@ -39,17 +38,7 @@ def evaluate(
     `y` is the target, unless the table has it under the model's name for it. `against` is another model of the same
     target, whose loss in `metric` is compared with this one's row by row.
     """
-    return scores_of(model, lambda each: labelled(each, table, y, weight), weight, against, metric)
-
-
-def labelled(model: Model, table: Any, y: Any = None, weight: str | None = None) -> Data:
-    """A table's rows with their target, encoded for a model. Its classes may be followed by further ones."""
-    if isinstance(table, Data):
-        table.check_encoded_as(model.features, model.target)
-        return table
-    if y is None or isinstance(y, str):
-        return model.binder.labelled(model.binder.as_table(table), model.target, y, weight)
-    return as_data(table, y, weight=weight, like=model)
+    return scores_of(model, lambda each: each.labelled(table, y, weight), weight, against, metric)
 
 
 @np.errstate(over="ignore", invalid="ignore")

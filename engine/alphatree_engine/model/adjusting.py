@@ -11,6 +11,7 @@ import numpy as np
 from alphatree_engine.columns.data import Data
 from alphatree_engine.compute.arrays import Floats
 from alphatree_engine.errors import InputError
+from alphatree_engine.model.overlap import n_seen
 from alphatree_engine.model.pruned import Model
 from alphatree_engine.objectives import OBJECTIVES
 from alphatree_engine.objectives.quantile import QUANTILE
@@ -25,13 +26,18 @@ _ROWS_LENT = 10
 """A node's spread is drawn toward its parent's as if by so many rows, since a few rows say little of it."""
 
 
-def adjust(model: Model, *, validation: Data | None = None, **settings: Any) -> Model:
-    """The same tree with one of the fields of `Adjusting` set. An `interval` needs `validation` rows."""
+def adjust(model: Model, *, validation: Any = None, training: Any = None, **settings: Any) -> Model:
+    """The same tree with one of the fields of `Adjusting` set.
+
+    An `interval` needs `validation` rows, which must not be among the `training` rows. Each is a table or `Data`.
+    """
     asked = Adjusting(**{name: checked(Adjusting, name, value) for name, value in settings.items()})
     asked.check(model.target, validation is not None)
     tree = model.tree
     if asked.interval is not None and validation is not None:
-        margins = _margins(Model.of(tree, model.origin), asked.interval, validation)
+        data = model.labelled(validation)
+        _check_new(model, data, training)
+        margins = _margins(Model.of(tree, model.origin), asked.interval, data)
         return Model.of(replace(tree, adjustment=Adjustment(None, asked.interval, margins)), model.origin)
     if asked.loss_matrix is not None:
         tree = replace(tree, costs=cost_matrix(Params(loss_matrix=asked.loss_matrix), tree.target))
@@ -43,7 +49,6 @@ def adjust(model: Model, *, validation: Data | None = None, **settings: Any) -> 
 
 def _margins(model: Model, coverage: float, data: Data) -> Floats:
     """Split conformal prediction, with each miss measured in the spread of its node (Lei et al. 2018, section 5.2)."""
-    data.check_encoded_as(model.features, model.target)
     share = Fraction(str(coverage))
     rank, fewest = math.ceil(share * (len(data.y) + 1)), math.ceil(share / (1 - share))
     if len(data.y) < fewest:
@@ -51,8 +56,6 @@ def _margins(model: Model, coverage: float, data: Data) -> Floats:
             f"An interval of {coverage} needs at least {fewest:,} validation rows, and there are {len(data.y):,}. "
             "Add rows, or ask for less."
         )
-    if _is_training(model.tree, data):
-        raise InputError("The tree was grown on these rows, so intervals from them would be too narrow. Use others.")
     answer, spreads, values = model.answer(data.values), _spreads(model.tree), model.tree.arrays.values[:, 0]
     with np.errstate(over="ignore", invalid="ignore"):
         misses = np.abs(data.y - answer.values) / spreads[answer.places]
@@ -62,6 +65,19 @@ def _margins(model: Model, coverage: float, data: Data) -> Floats:
     if not np.isfinite(margins).all():
         raise InputError(f"The validation rows lie too far from the predictions. Check {model.target.name!r} in them.")
     return margins
+
+
+def _check_new(model: Model, data: Data, training: Any) -> None:
+    if _is_training(model.tree, data):
+        rows = "these rows"
+    elif training is not None and (seen := n_seen(model, training, data)):
+        rows = f"{seen:,} of these {len(data.y):,} rows"
+    else:
+        return
+    raise InputError(
+        f"The tree was grown on {rows}, so intervals from them would be too narrow. "
+        "Use rows that it has not seen: split sets some aside."
+    )
 
 
 @np.errstate(over="ignore", invalid="ignore")

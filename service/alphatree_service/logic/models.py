@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import orjson
-from sqlalchemy import select
 
 from alphatree_engine import adjust as adjust_model
 from alphatree_engine import prune as prune_fit
@@ -76,9 +75,9 @@ def adjust(store: Store, served: Served, request: AdjustRequest) -> str:
     with store.database.read() as session:
         if session.get(ModelRow, model_id):
             return model_id
-        grown_on = session.scalar(select(TreeRow.dataset_id).filter_by(id=served.tree_id))
+        tree = fetch(session, TreeRow, served.tree_id) if served.tree_id else None
     if dataset_id is not None:
-        if dataset_id == grown_on:
+        if tree and dataset_id == tree.dataset_id:
             raise Problem(
                 422,
                 "The tree was grown on this dataset, so intervals from it would be too narrow. "
@@ -86,6 +85,7 @@ def adjust(store: Store, served: Served, request: AdjustRequest) -> str:
             )
         table = datasets.open_table(store, dataset_id)
         settings["validation"] = read_labelled(model.binder, table, ReadOptions(), store.config.limits, model.target)
+        settings["training"] = tree and tree_data.tested_columns(store, tree, model)
     return _save(store, Served(model_id, served.tree_id, now(), adjust_model(model, **settings)))
 
 

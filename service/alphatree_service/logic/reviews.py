@@ -15,6 +15,7 @@ from alphatree_service.logic.catalog import Served
 from alphatree_service.logic.predictions import DatasetReference, Input, check_answers, open_input, to_json
 from alphatree_service.logic.room import NoRoom, Room, check_cells, limits_within
 from alphatree_service.logic.store import Store
+from alphatree_service.logic.tree_data import tested_columns
 from alphatree_service.schemas.reviews import EvaluateQuery
 from alphatree_service.tables import ReadOptions, read_labelled, read_present
 
@@ -32,23 +33,22 @@ def evaluate(store: Store, served: Served, source: Input, room: Room, query: Eva
 def report(store: Store, served: Served, source: Input, room: Room, query: EvaluateQuery) -> bytes:
     if room.steps < Room().steps:
         raise NoRoom(413, "A report reads the database and draws, which only a helper may.")
-    rival, facts, fit = store.catalog.model(query.against) if query.against else None, {"Model": served.id}, None
+    rival, facts = store.catalog.model(query.against) if query.against else None, {"Model": served.id}
+    fit = training = None
     if served.tree_id:
         with store.database.read() as session:
             row = fetch(session, TreeRow, served.tree_id)
             facts |= {"Name": row.name or "", "Training rows": _dataset_name(session, row.dataset_id)}
         facts |= {"Grown": f"{row.created_at:%Y-%m-%d %H:%M} UTC", "Training weights": row.plan["weight"] or ""}
         fit = (served.sequence or store.catalog.tree(served.tree_id)).fit
+        training = tested_columns(store, row, served.model)
     if isinstance(source, DatasetReference):
         with store.database.read() as session:
             facts["Test rows"] = _dataset_name(session, source.id)
     facts |= {"Test weights": query.weight or "", "The other model": rival.id if rival else ""}
-    read, given = (
-        _reader(store, served, rival, source, room, query),
-        {name: text for name, text in facts.items() if text},
-    )
-    page = report_of(served.model, read, query.weight, rival.model if rival else None, query.metric, fit, given)
-    return page.encode()
+    read, other = _reader(store, served, rival, source, room, query), rival.model if rival else None
+    given = {name: text for name, text in facts.items() if text}
+    return report_of(served.model, read, query.weight, other, query.metric, fit, training, given).encode()
 
 
 def _dataset_name(session: Session, dataset_id: str) -> str:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from alphatree_engine import Column, Data, InputError, Params
+from alphatree_engine import Column, Data, InputError, Model, Params
 from alphatree_engine.columns.binding import Binder
 from alphatree_engine.columns.encoding import FOLD_ROLES
 from alphatree_engine.columns.plan import Plan
@@ -33,6 +33,15 @@ def training_data(store: Store, tree: TreeRow, purpose: str) -> Data:
     return encoded(tree, draw(store, tree, purpose))
 
 
+def tested_columns(store: Store, tree: TreeRow, model: Model) -> Data | None:
+    """The training rows, with just the features that a model tests, unless their dataset was deleted."""
+    try:
+        drawn = draw(store, tree, "this")
+    except Problem:
+        return None
+    return encoded(tree, drawn, features=[name for name in tree.plan["features"] if name in model.binder.required])
+
+
 def draw(store: Store, tree: TreeRow, purpose: str) -> Drawn:
     try:
         table = datasets.open_table(store, tree.dataset_id)
@@ -50,8 +59,9 @@ def draw(store: Store, tree: TreeRow, purpose: str) -> Drawn:
     return Drawn(table, rows_between(left_out, sample), left_out)
 
 
-def encoded(tree: TreeRow, drawn: Drawn) -> Data:
-    return (drawn.table if drawn.sample is None else subset(drawn.table, drawn.sample)).encode(Plan(**tree.plan))
+def encoded(tree: TreeRow, drawn: Drawn, **changes: Any) -> Data:
+    table = drawn.table if drawn.sample is None else subset(drawn.table, drawn.sample)
+    return table.encode(Plan(**tree.plan | changes))
 
 
 def is_scored_by_others(tree: TreeRow) -> bool:

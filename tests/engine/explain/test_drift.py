@@ -70,6 +70,13 @@ def test_rows_like_the_old_ones_raise_no_warning(model, n_rows):
     assert [drift(model, customers(n_rows, seed))["warnings"] for seed in range(1, 9)] == [[]] * 8
 
 
+def test_a_few_rows_of_many_flags_seldom_warn_by_chance():
+    table = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (2000, 20))).add_prefix("x")
+    model = fit(table[:1000], "x0", folds=0, max_depth=1).model()
+    assert sum(bool(drift(model, table[start:][:10])["warnings"]) for start in range(1000, 1500, 10)) <= 5
+    assert "'x7'" in drift(model, table[-10:].assign(x7=None))["warnings"][-1]
+
+
 def test_other_units_an_empty_column_a_flipped_flag_and_new_levels_are_all_named(model):
     rows = customers(500, 2).eval("tenure = tenure * 30").eval("charges = charges * 100")
     found = drift(model, rows.assign(plan=None, paperless=0.0, town="elsewhere"))

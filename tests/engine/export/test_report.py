@@ -72,3 +72,15 @@ def test_one_test_row_is_enough(y):
         [[i] for i in range(12)], ["a", "b"] * 6 if isinstance(y[0], str) else np.arange(12) / 7, folds=0
     ).model()
     assert "scored here on 1 row." in report(model, [[3]], y)
+
+
+def test_rows_are_counted_as_rows_whatever_their_weights():
+    table = {"x": [1, 2, 3, 4], "y": list("aabb"), "w": [1000, 234, 1000, 234]}
+    texts = Page(report(fit(table, "y", features=["x"], folds=0).model(), table, weight="w")).texts
+    assert "1,234" not in texts[texts.index("The counts are sums of weights.") :]
+
+
+@pytest.mark.parametrize(("known", "size"), [(1.0, 1e308), (0.0, 5e-324)])
+def test_figures_at_the_ends_of_the_floats_are_drawn(known, size):
+    model = fit({"x": [1, 2]}, [0.0, known], task="regression", folds=0).model()
+    assert "Calibration" in report(model, {"x": [1, 2]}, [-size, size])

@@ -75,6 +75,17 @@ def test_an_interval_needs_new_rows_and_is_in_every_answer(client):
     assert [each["data"] for each in outputs] == [answer[name][:1] for name in ("predictions", "lower", "upper")]
 
 
+def test_rows_that_the_tree_has_seen_give_no_interval_and_a_caution_in_the_report(client):
+    whole = client.upload(csv(loans(600, 5)))["id"]
+    train, test = (part["id"] for part in ok(client.post(f"/v1/datasets/{whole}/split", json={})).values())
+    model = ok(client.post("/v1/trees?wait=60", json={"dataset_id": train, "target": "loss", "folds": 0}))["model"]
+    assert "450 of these 600" in refusal(adjust(client, model, interval=0.9, validation_dataset_id=whole))
+    pages = (client.post(f"/v1/models/{model['id']}/report", json={"dataset_id": each}) for each in (whole, test))
+    assert ["repeat training rows" in page.text for page in pages] == [True, False]
+    ok(client.delete(f"/v1/datasets/{train}"))
+    ok(adjust(client, model, interval=0.9, validation_dataset_id=test))
+
+
 def test_contributions_add_up_in_json_and_in_a_table(client, model):
     rows = loans(20, 4)
     answer = ok(post(client, model, "predict", rows, contributions=True, **{"class": "fine"}))

@@ -10,6 +10,8 @@ from alphatree_engine.export.review.markup import Html, number
 
 _WIDTH, _HEIGHT, _TOP, _BOTTOM, _RIGHT = 340, 250, 10, 208, 322
 _STRIP = 120
+_FARTHEST = 1e300
+"""A figure past this is drawn at the edge, since the length of its axis could overflow."""
 
 Point = tuple[float, float]
 
@@ -22,9 +24,9 @@ class Scale(NamedTuple):
 
     @classmethod
     def around(cls, values: Iterable[float | None], is_share: bool = False) -> Self:
-        known = [each for each in values if each is not None and math.isfinite(each)]
+        known = [each for each in values if each is not None and abs(each) < _FARTHEST]
         low, high = min(known, default=0.0), max(known, default=1.0)
-        span = max(high - low, 1e-9 * abs(high)) or 1.0
+        span = span if (span := max(high - low, 1e-9 * abs(high))) > 1 / _FARTHEST else 1.0
         unit = 10.0 ** math.floor(math.log10(span / 5))
         stride = next(unit * factor for factor in (1, 2, 5, 10, 20) if span / (unit * factor) <= 5.001)
         first = math.floor(low / stride + 1e-9)

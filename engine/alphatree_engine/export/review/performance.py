@@ -123,7 +123,8 @@ def _classes(scores: Scores) -> list[Html]:
 
     taken = [f"#Taken for {cut_short(name)}" for name in abreast] or ["Most often mistaken for"]
     table = grid(["True class", *taken, "#All", "#Precision", "#Recall", "#F1"], map(line, names))
-    return [tag("h3", "Classes"), table, *_left_off(len(per_class), len(names), "classes")]
+    weighed = [note("The counts are sums of weights.")] * any(leaf["n"] != leaf["n_rows"] for leaf in scores["leaves"])
+    return [tag("h3", "Classes"), table, *weighed, *_left_off(len(per_class), len(names), "classes")]
 
 
 def _two_classes(model: Model, scores: Scores) -> list[Html]:
@@ -146,7 +147,7 @@ def _two_classes(model: Model, scores: Scores) -> list[Html]:
             *charts,
         ]
     bands = (
-        [number(band["n"]), share(band["expected"]), share(band["observed"]), _range(band, share)]
+        [number(band["n_rows"]), share(band["expected"]), share(band["observed"]), _range(band, share)]
         for band in scores["calibration"]
     )
     charts.append(grid(["#Rows", "#Expected", "#Observed", "#95% interval"], bands, "small"))
@@ -197,7 +198,7 @@ def rules(model: Model, scores: Scores) -> Html:
     places = ends[np.argsort(-nodes["n_rows"][ends], kind="stable")[:_MOST_LEAVES]]
     answers, values, bounds = node_predictions(tree), tree.arrays.values, list(node_bounds(tree).values())
     expected = values[:, -1] if values.shape[1] <= 2 else values[np.arange(len(values)), answers.astype(np.intp)]
-    untested = {"n": 0, "observed": None, "low": None, "high": None}
+    untested = {"n_rows": 0, "observed": None, "low": None, "high": None}
     order = sorted(places.tolist(), key=lambda t: (answers[t] * (values.shape[1] > 2), -expected[t]))
     groups = [tested.get(nodes["id"].item(t), {**untested, "expected": expected.item(t)}) for t in order]
     ends_shown = ("expected", "observed", *(("low", "high") if classifies else ()))
@@ -215,7 +216,7 @@ def rules(model: Model, scores: Scores) -> Html:
             tag("div", *(tag("div", clause) for clause in clauses), kind="rule"),
             tag("div", tag("b", answer), *within),
             number(nodes["n_rows"].item(place)),
-            number(group["n"]),
+            number(group["n_rows"]),
             word(group["expected"]),
             tag("div", word(group["observed"]), tag("small", _range(group, word))),
             strip(group, scale),

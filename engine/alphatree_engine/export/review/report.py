@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from typing import Any
 
@@ -12,8 +12,8 @@ import numpy as np
 
 from alphatree_engine.columns.binding import Rows
 from alphatree_engine.columns.data import Data
-from alphatree_engine.explain.drift import MARKED, drift_of, is_marked
-from alphatree_engine.explain.evaluation import Reader, labelled, scores_of
+from alphatree_engine.explain.drift import MARKED, drift_of, marked_features
+from alphatree_engine.explain.evaluation import Reader, scores_of
 from alphatree_engine.explain.groups import Groups
 from alphatree_engine.explain.number_scores import observe
 from alphatree_engine.explain.rules import RuleBook
@@ -39,6 +39,7 @@ from alphatree_engine.export.review.markup import (
 from alphatree_engine.export.review.performance import Scores, loss_title, measured, performance, rules
 from alphatree_engine.export.shares import decision_in_words, value_in_words
 from alphatree_engine.model.fitted import Fit
+from alphatree_engine.model.overlap import n_seen
 from alphatree_engine.model.pruned import Model
 from alphatree_engine.objectives import OBJECTIVES
 from alphatree_engine.settings.declaring import declared
@@ -60,6 +61,7 @@ def report(
     y: Any = None,
     *,
     tree: Fit | None = None,
+    training: Any = None,
     weight: str | None = None,
     against: Model | None = None,
     metric: str | None = None,
@@ -67,9 +69,11 @@ def report(
 ) -> str:
     """A page about a model and its scores on some test rows, which are given as to `evaluate`.
 
-    With the `tree` that the model came from, it has the settings and the curve too. `facts` go under the title.
+    With the `tree` that the model came from, it has the settings and the curve too. With the `training` rows, it
+    tells of test rows that are among them. `facts` go under the title.
     """
-    return report_of(model, lambda each: labelled(each, table, y, weight), weight, against, metric, tree, facts or {})
+    read = partial(Model.labelled, table=table, y=y, weight=weight)
+    return report_of(model, read, weight, against, metric, tree, training, facts or {})
 
 
 def report_of(
@@ -79,6 +83,7 @@ def report_of(
     against: Model | None,
     metric: str | None,
     tree: Fit | None,
+    training: Any,
     facts: Mapping[str, str],
 ) -> str:
     """`report`, for rows that are read in another way."""
@@ -91,7 +96,7 @@ def report_of(
     body = tag(
         "main",
         tag("header", tag("p", "Model report", kind="kicker"), tag("h1", title), pairs(facts.items())),
-        _summary(model, tree, scores, moved, data),
+        _summary(model, tree, scores, moved, data, training),
         _data(model, tree, data, moved),
         performance(model, scores),
         _picture(model),
@@ -105,13 +110,15 @@ def report_of(
     return f"{_HEAD}{tag('title', title)}\n<style>{style}</style>\n{body}\n</html>\n"
 
 
-def _summary(model: Model, tree: Fit | None, scores: Scores, moved: Scores, data: Data) -> Html:
+def _summary(model: Model, tree: Fit | None, scores: Scores, moved: Scores, data: Data, training: Any) -> Html:
     n_training, features = model.tree.nodes["n_rows"].item(0), moved["features"]
     said = [*(tree.data_warnings if tree else ()), *(f"In the test rows: {each}" for each in scores["warnings"])]
     indices = [moved["leaves_psi"], *(each["psi"] or 0 for each in features)]
     if scores["n_rows"] == round(n_training) and model.n_leaves > 1 and max(indices) < 1e-9:
         said.insert(0, "The test rows appear to be the training rows, so every score here flatters the model.")
-    if names := [each["feature"] for each in features if is_marked(each["psi"], each["psi_by_chance"])]:
+    elif training is not None and (seen := n_seen(model, training, data)):
+        said.insert(0, f"{seen:,} of the test rows repeat training rows, so every score here flatters the model.")
+    if names := marked_features(features, moved["n_rows"]):
         said.append(f"The test rows differ markedly from the training rows in {_listed(names)}.")
     kind = value_in_words(model.tree)
     beside = f" for each unit of {model.target.exposure}" if model.target.exposure else ""
@@ -156,7 +163,7 @@ def _data(model: Model, tree: Fit | None, data: Data, moved: Scores) -> Html:
         own, levels = drifts[name], columns[name].levels
         kind = columns[name].type if levels is None else count(len(levels), "level")
         gaps = map(share, (own["training_missing_share"], own["missing_share"]))
-        psi = tag("b" if is_marked(own["psi"], own["psi_by_chance"]) else "span", score(own["psi"]))
+        psi = tag("b" if marked_features([own], moved["n_rows"]) else "span", score(own["psi"]))
         return [cut_short(name), kind, share(worth), bar(worth / (tested[0][1] or 1)), *gaps, psi]
 
     if tested:
