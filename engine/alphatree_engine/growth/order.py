@@ -8,6 +8,7 @@ from alphatree_engine.columns.data import Data
 from alphatree_engine.compute.arrays import Floats, Ints
 from alphatree_engine.compute.entries import HALF, RANK, Entries, row_of
 from alphatree_engine.compute.kernel import kernel
+from alphatree_engine.compute.prefetch import look_ahead
 from alphatree_engine.compute.threads import run_jobs
 from alphatree_engine.errors import InputError
 from alphatree_engine.tree.routing import Matrix, copy_column
@@ -115,7 +116,9 @@ def _rank(column: Entries, row_bits: np.uint64, values: Floats, lossless: bool, 
 @kernel
 def _keep(order: Entries, numbers: Ints, out: Entries) -> None:
     size = np.uint64(0)
-    for entry in order:
+    for i in range(np.uint64(len(order))):
+        look_ahead(numbers, order, i)
+        entry = order[i]
         number = numbers[row_of(entry)]
         out[size] = (entry & RANK) + number - np.uint64(1)
         size += np.uint64(number > 0)

@@ -11,6 +11,7 @@ import numpy as np
 from alphatree_engine.compute.arrays import Floats, Ints, Records
 from alphatree_engine.compute.entries import RANK, Entries, column_of, is_constant, row_of
 from alphatree_engine.compute.kernel import inline, subkernel
+from alphatree_engine.compute.prefetch import look_ahead
 from alphatree_engine.tree.structure import SPREAD
 
 _ONE = np.uint64(1)
@@ -110,7 +111,9 @@ def divide_entries(
 @inline
 def _divide_in_two(column: Entries, places: Ints, left: np.uint64, right: np.uint64, out: Entries) -> None:
     """Arithmetic picks the side, because a branch here would be mispredicted half of the time."""
-    for entry in column:
+    for i in range(np.uint64(len(column))):
+        look_ahead(places, column, i)
+        entry = column[i]
         place = np.uint64(places[row_of(entry)])
         side = place & _ONE
         out[left + ((right - left) & -side)] = entry & RANK | place >> _ONE

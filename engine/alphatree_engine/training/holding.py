@@ -4,6 +4,7 @@ import math
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from alphatree_engine.compute.threads import run_jobs
 from alphatree_engine.errors import InputError
 from alphatree_engine.growth.recipe import weighted_rows
 from alphatree_engine.model.fitted import Fit
+from alphatree_engine.model.prediction import Predictor
 from alphatree_engine.objectives import MISTAKES, check_target
 from alphatree_engine.objectives.sample import Goal, HeldOut
 from alphatree_engine.selection.choice import Curves
@@ -20,6 +22,9 @@ from alphatree_engine.selection.scoring import Score, Scoring, score_steps
 from alphatree_engine.settings.params import Params
 from alphatree_engine.settings.weighting import cost_matrix
 from alphatree_engine.tree.routing import Matrix
+from alphatree_engine.tree.structure import Tree
+
+_CACHED_NODES = 1 << 15
 
 
 def hold(like: Fit | Data, params: Params, factors: Floats, data: Data, sources: Ints | None = None) -> HeldOut:
@@ -49,7 +54,19 @@ def score_tree(grown: Fit, parts: Iterable[HeldOut], strengths: Floats) -> Score
     tree = grown.tree
     steps = np.searchsorted(grown.sequence.alpha, tree.nodes["collapse_alpha"]).astype(np.int32)
     unit = unit_of(grown.params, tree.costs, tree.nodes["impurity"][0])
-    return score_steps(tree, steps, parts, Scoring(grown.n_steps, strengths, unit))
+    return score_steps(tree, steps, map(partial(by_leaf, tree), parts), Scoring(grown.n_steps, strengths, unit))
+
+
+def by_leaf(tree: Tree, held: HeldOut) -> HeldOut:
+    """The rows in the order of their leaves. Scoring them then finds the nodes of a large tree in the cache."""
+    if len(tree.nodes) < _CACHED_NODES or not len(held.rows):
+        return held
+    predictor, parts = (
+        Predictor(tree),
+        np.array_split(held.rows["source"], 1 + (len(held.rows) * len(tree.features) >> 20)),
+    )
+    places = [predictor.answer(0.0, held.cells.take(part, len(tree.features)), 1).places for part in parts]
+    return held._replace(rows=held.rows[tree.runs(np.concatenate(places))[0]])
 
 
 def in_order(score: Callable[[int], Score], numbers: range, at_once: int, take: Callable[[Score], object]) -> None:

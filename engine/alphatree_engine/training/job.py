@@ -27,7 +27,7 @@ from alphatree_engine.settings.defaults import check_settings, others_score
 from alphatree_engine.settings.params import Params
 from alphatree_engine.settings.weighting import class_factors, cost_matrix
 from alphatree_engine.training.exits import with_lives
-from alphatree_engine.training.holding import hold, in_order, score_tree, unit_of, with_weight
+from alphatree_engine.training.holding import by_leaf, hold, in_order, score_tree, unit_of, with_weight
 from alphatree_engine.training.memory import size_of, trees_at_once
 from alphatree_engine.training.others import Others, count_stretches, score_stretches
 from alphatree_engine.training.planter import Planter
@@ -136,7 +136,7 @@ class Training:
         tree, ensemble_loss = self.planter.grow(rows, self.planter.threads(threads), held)
         del rows
         sequence, steps = weakest_link_sequence(tree)
-        score = score_steps(tree, steps, [held], Scoring(len(sequence), strengths(params), self._unit))
+        score = score_steps(tree, steps, [by_leaf(tree, held)], Scoring(len(sequence), strengths(params), self._unit))
         return score._replace(steps=sequence.ccp_alpha, is_fold=True, ensemble_loss=ensemble_loss)
 
 
