@@ -29,9 +29,11 @@ from alphatree_engine.tree.routing import Matrix, branch_of
 from alphatree_engine.tree.structure import Arrays, Tree
 
 _FEATURES_TRIED, _FEATURES_CUT_AGAIN, _SPLITS_LIFTED = 5, 2, 2
+_MANY_ROWS = 1000
+"""From so many real rows up, twice as many features are tried for one number or two classes."""
 _ANOTHER_CUT = 0.3
 """A further cut lies at least this share of the way from the greedy one to the end of the column."""
-_DEARER = 1.2
+_DEARER = 1.6
 """Searched splits save more than greedy ones, so the same number of leaves needs a higher α."""
 _WORTH_GROWING = 0.45
 """A split that saves less than this share of α seldom leads to one that pays for both."""
@@ -107,7 +109,8 @@ class Searcher:
             return None
         found, own = self._grower.scratch.search.found.copy(), int(splits["feature"][0])
         ranked = [each for each in np.argsort(-found["gain"], kind="stable").tolist() if found["n_branches"][each]]
-        others = [Focus(each) for each in ranked if each != own][: _FEATURES_TRIED - 1]
+        n_tried = _FEATURES_TRIED * (1 + (node["n_rows"] >= _MANY_ROWS and self._targets.shape[1] == 1))
+        others = [Focus(each) for each in ranked if each != own][: int(n_tried) - 1]
         trials = {Focus(own): greedy} | self._finish_each(chore, others)
         best_first, further = sorted(trials, key=lambda focus: trials[focus].cost), []
         for focus in best_first[:_FEATURES_CUT_AGAIN]:

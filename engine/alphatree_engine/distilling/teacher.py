@@ -1,10 +1,11 @@
 """The ensemble: the mean of four boosted models (Friedman 2001), each of which stops by a quarter of the rows.
 
 Two have shallow greedy trees, which find sharp steps, and two have deeper random ones, which follow smooth slopes.
+A regression mixes in a forest of random trees, by as much as the rows that were left out speak for it.
 No tree is kept: each answers, as soon as it is grown, for all the rows that will be asked about.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
@@ -35,6 +36,7 @@ class _Booster(NamedTuple):
 
 _BOOSTERS = (_Booster(6, 5, 0.3, is_random=True), _Booster(4, 10, 0.2, is_random=False)) * 2
 _MOST_ROUNDS, _PATIENCE = 50, 4
+_TREES_PER_FOREST = 6
 _CARE_FOR_NUMBERS = 2
 """A regression takes steps that are so many times as short, and as many."""
 _DAMPING = 1.0
@@ -57,18 +59,41 @@ def teach(
     else:
         quarters = stratified(data.y, len(_BOOSTERS), int(random.integers(2**62)), data.target.is_categorical)
     seeds, lessons = random.integers(1, 2**61, len(_BOOSTERS)).tolist(), {}
+    forests: dict[int, Floats] = {}
 
     def run(number: int) -> None:
         held = quarters == number
-        lessons[number] = _boost(
-            data, order, asked, np.flatnonzero(~held | held.all()), _BOOSTERS[number], seeds[number]
-        )
+        kept = np.flatnonzero(~held | held.all())
+        lessons[number] = _boost(data, order, asked, kept, _BOOSTERS[number], seeds[number])
+        if not data.target.is_categorical:
+            forests[number] = _forest(data, order, asked, kept, seeds[number]) - lessons[number].answers
         report()
 
     run_jobs(run, range(len(_BOOSTERS)), min(threads, len(_BOOSTERS)))
     # Added in order, the sums round alike on any number of threads.
     answers, importance = zip(*map(lessons.pop, sorted(lessons)), strict=True)
-    return Lesson(reduce(np.add, answers) / len(answers), reduce(np.add, importance))
+    total = reduce(np.add, answers)
+    if forests:
+        leads = [forests[number] for number in sorted(forests)]
+        total += _share_of_lead(data, quarters, answers, leads) * reduce(np.add, leads)
+    return Lesson(total / len(answers), reduce(np.add, importance))
+
+
+def _forest(data: Data, order: Entries, asked: Floats, kept: Ints, seed: int) -> Floats:
+    """The mean answer of some extremely randomised trees (Geurts et al. 2006)."""
+    params, order = Params(task="regression", criterion="squared_error", min_samples_leaf=2), keep_rows(order, kept)
+    grower, rows, total = Grower(data, params, order), weighted_rows(data, params, kept), np.zeros((len(asked), 1))
+    for turn in range(_TREES_PER_FOREST):
+        tree = grower.tree(grower.pieces(Chore.of(rows.copy(), order.flatten()), seed=seed + turn))
+        total[:, 0] += Predictor(tree).answer(GROWN, asked, 1).values
+    return total / _TREES_PER_FOREST
+
+
+def _share_of_lead(data: Data, quarters: Ints, answers: Sequence[Floats], leads: Sequence[Floats]) -> float:
+    """How far to go from the boosted answers toward the forests': least squares, each model on its own quarter."""
+    own, lead = (np.choose(quarters, [each[: len(quarters), 0] for each in part]) for part in (answers, leads))
+    spread = np.average(lead * lead, weights=data.weights)
+    return float(np.clip(np.average(lead * (data.y - own), weights=data.weights) / spread, 0, 1)) if spread else 0.0
 
 
 def _boost(data: Data, order: Entries, asked: Floats, kept: Ints, booster: _Booster, seed: int) -> Lesson:

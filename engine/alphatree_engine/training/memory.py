@@ -148,8 +148,11 @@ def _distilling_bytes(size: Size) -> int:
         2 * count * (8 * features + ROW.itemsize)
         for count, features in ((size.n_rows, size.n_features), (n_rows, min(size.n_features, MOST_FEATURES)))
     )
+    forest = 0 if size.n_classes else 3 * size.n_rows * NODE.itemsize
     teaching = (
-        24 * n_rows * size.n_features + min(threads, 4) * (1.5 * real + 48 * n_rows * width) + 32 * n_rows * width
+        24 * n_rows * size.n_features
+        + min(threads, 4) * (1.5 * real + 48 * n_rows * width + forest)
+        + 64 * n_rows * width
     )
     searching = (2 + threads) * (taught + 128 * n_rows) + 8 * size.n_rows * size.n_features + 24 * n_rows * width
     return math.ceil(max(teaching, searching)) + 8 * (size.n_levels + 2) * (width + 8) * threads + 2**23
