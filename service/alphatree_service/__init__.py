@@ -1,3 +1,3 @@
 """The REST service: it stores tables and trees, and serves models."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

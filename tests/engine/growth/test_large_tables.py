@@ -200,3 +200,14 @@ def test_many_rows_are_answered_as_each_is_alone(n_features, missing, order):
         alone = model.answer(x[row : row + 1])
         assert (alone.leaves[0], alone.values[0]) == (together.leaves[row], together.values[row])
         assert alone.probabilities[0].tolist() == together.probabilities[row].tolist()
+
+
+def test_a_table_beyond_the_cache_is_scored_as_its_steps_predict():
+    random = np.random.default_rng(0)
+    x = random.random((160_000, 2))
+    y, held = x[:, 0] + random.normal(size=len(x)), np.arange(0, len(x), 8)
+    grown = fit(x, y, folds=[(np.delete(np.arange(len(x)), held), held)], shrinkage=0, min_samples_leaf=3)
+    own = fit(np.delete(x, held, 0), np.delete(y, held), validation=(x[held], y[held]), shrinkage=0, min_samples_leaf=3)
+    for step in 0, own.n_steps // 2, own.n_steps - 1:
+        assert np.isclose(own.sequence.error[step], np.mean((own.model(step=step).predict(x[held]) - y[held]) ** 2))
+    assert np.allclose(grown.sequence.error[[0, -1]], own.sequence.error[[0, -1]])
