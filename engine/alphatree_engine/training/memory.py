@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -45,6 +45,11 @@ class Size(NamedTuple):
     n_roles: int = 0
     """The columns that are read with the target, such as weights. It matters only under `max_rows`."""
 
+    def with_rows(self, count: int) -> Self:
+        """That of a table like this one, but shorter."""
+        n_spread = self.n_spread * count // self.n_rows
+        return self._replace(n_rows=count, n_spread=n_spread, n_levels=min(self.n_levels, count))
+
 
 def size_of(data: Data, params: Params) -> Size:
     columns = zip(data.features, data.values.T, strict=True) if params.missing == "fractional" else ()
@@ -83,10 +88,7 @@ def stretches_at_once(memory: int | None, size: Size, params: Params) -> int:
 
 
 def _sampled(size: Size, params: Params) -> Size:
-    if params.max_rows is None or params.max_rows >= size.n_rows:
-        return size
-    n_spread = size.n_spread * params.max_rows // size.n_rows
-    return size._replace(n_rows=params.max_rows, n_spread=n_spread, n_levels=min(size.n_levels, params.max_rows))
+    return size if params.max_rows is None or params.max_rows >= size.n_rows else size.with_rows(params.max_rows)
 
 
 def _part_bytes(size: Size) -> int:

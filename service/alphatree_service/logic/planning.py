@@ -96,16 +96,18 @@ def _check_memory(config: Config, size: Size, params: Params, if_sampled: Callab
         return need
     sampled = replace(if_sampled(), folds=params.folds)
 
-    def most(below: int, estimate: Callable[[int], int]) -> int:
-        return bisect_right(range(1, below), limit, key=estimate)
+    def most(below: int, job: Callable[[int], tuple[Size, Params]]) -> int:
+        return bisect_right(range(1, below), limit, key=lambda count: estimate_memory(*job(count)))
 
-    rows = most(size.n_rows, lambda count: estimate_memory(size, replace(sampled, max_rows=count)))
-    rows -= rows % 10 ** max(0, len(str(rows)) - 2)
-    features = most(size.n_features, lambda count: estimate_memory(size._replace(n_features=count), params))
-    fixes = [{"max_rows": rows}] if rows >= max(size.n_classes, FEWEST_OFFERED) else []
-    ways = [f"set max_rows to {rows}, which grows it on a sample"] * len(fixes)
-    ways += [f"use at most {features:,} features"] * bool(features) + ["use fewer rows"] * (not fixes)
-    words = f"{', '.join(ways)}, or raise ALPHATREE_JOB_MEMORY."
+    drawn = most(size.n_rows, lambda count: (size, replace(sampled, max_rows=count)))
+    drawn -= drawn % 10 ** max(0, len(str(drawn)) - 2)
+    rows = most(size.n_rows, lambda count: (size.with_rows(count), params))
+    features = most(size.n_features, lambda count: (size._replace(n_features=count), params))
+    fixes = [{"max_rows": drawn}] if drawn >= max(size.n_classes, FEWEST_OFFERED) else []
+    fitting = [f"{count:,} {unit}" for count, unit in ((0 if fixes else rows, "rows"), (features, "features")) if count]
+    ways = [f"set max_rows to {drawn}, which grows it on a sample"] * len(fixes)
+    ways += [f"use at most {' or '.join(fitting)}"] * bool(fitting)
+    words = ", or ".join([*ways, "raise ALPHATREE_JOB_MEMORY."])
     raise Problem(
         413,
         f"This tree needs about {ByteSize(need).human_readable(separator=' ')} of memory, "

@@ -186,6 +186,20 @@ def test_training_stays_within_its_memory_estimate(algorithm, n_levels):
     assert peak <= estimate_memory(Size(20_000, 8, 3, n_spread), params)
 
 
+def test_the_estimate_counts_levels_times_classes():
+    rows = np.arange(8000)
+    data = as_data({"x": rows // 2}, rows % 1000, task="classification", categorical=["x"])
+    params = resolve(data, folds=0, max_depth=1, categorical_splits="one_vs_rest")
+    warm_up()
+    tracemalloc.start()
+    try:
+        train(data, params, threads=1)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert estimate_memory(Size(8000, 1, 1000), params) < peak <= estimate_memory(Size(8000, 1, 1000, 0, 4000), params)
+
+
 @pytest.mark.parametrize("order", ["C", "F"])
 @pytest.mark.parametrize(("n_features", "missing"), [(3, "learn"), (3, "fractional"), (200, "surrogate")])
 def test_many_rows_are_answered_as_each_is_alone(n_features, missing, order):

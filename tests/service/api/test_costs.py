@@ -97,3 +97,13 @@ def test_rows_that_spread_over_a_large_tree_do_not_stall_the_others(api):
             waits.append(api.get("/health/live").elapsed.total_seconds())
     assert len(ok(spread.result())["predictions"]) == 800
     assert max(waits) < (time.perf_counter() - start) / 2
+
+
+def test_a_long_page_of_splits_and_one_line_of_thousands_of_levels(api):
+    rows = np.arange(200_000)
+    table = pl.DataFrame({"a": rows + 0.5, "b": rows % 5000, "y": np.sin(rows)}).write_csv().encode()
+    settings = {"features": ["a", "b"], "categorical": ["b"], "categorical_splits": "one_vs_rest"}
+    path = f"/v1/trees/{api.grow(table, max_depth=1, folds=0, **settings)['id']}/nodes/0/splits"
+    for feature, limit, total in ("a", 10_000, 199_999), ("b", 1, 5000):
+        page = ok(api.get(path, params={"feature": feature, "limit": limit}, timeout=60))
+        assert (len(page["items"]), page["total"]) == (limit, total)
