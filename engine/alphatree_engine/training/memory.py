@@ -130,7 +130,10 @@ def _bytes(size: Size, params: Params) -> tuple[int, int, int]:
     curves = (
         _CURVE_BYTES * len(strengths(params)) * n_leaves * bool(params.folds or params.shrinkage or params.max_rows)
     )
-    by_level = 8 * (size.n_levels + 2) * (n_classes + 8) * usable_threads(None, n_rows * n_features)
+    # Each thread has the classes of every level, and room for more nodes than a small tree comes to.
+    room = max(0, min(2 * n_rows, 2**14, 2**22 // max(n_classes, 1)) - 2 * n_leaves)
+    by_level = 8 * (size.n_levels + 2 + room) * (n_classes + 40)
+    by_level *= usable_threads(None, n_rows * n_features)
     scratch = (
         8
         * (params.objective.amounts_per_row - 1 + 6 * params.objective.ranked)

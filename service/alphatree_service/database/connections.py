@@ -1,12 +1,13 @@
 """Connections and transactions, alike on SQLite and Postgres."""
 
+import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
 import orjson
-from sqlalchemy import URL, create_engine, make_url, text
+from sqlalchemy import URL, create_engine, exc, make_url, text
 from sqlalchemy.orm import Session
 
 from alphatree_service.database import postgres, sqlite
@@ -66,5 +67,12 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Session]:
         """A transaction that commits on leaving. SQLite has one writer at a time, so keep it short."""
-        with Session(self._writer, expire_on_commit=False) as session, session.begin():
-            yield session
+        try:
+            with Session(self._writer, expire_on_commit=False) as session, session.begin():
+                yield session
+        except exc.OperationalError:
+            if self.is_sqlite:
+                with suppress(sqlite3.Error, exc.SQLAlchemyError), self.connect_apart() as connection:
+                    # If the disk is full, the log can then be used again from its start, as by a deletion.
+                    connection.execute("PRAGMA wal_checkpoint")
+            raise
