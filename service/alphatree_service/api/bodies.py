@@ -22,7 +22,7 @@ from alphatree_service.tables.spool import Spool
 T = TypeVar("T")
 
 SLOWEST_BYTES_A_SECOND = 1000
-INFLATED_AT_ONCE = 2**18
+INFLATED_AT_ONCE, WRITTEN_AT_ONCE = 2**18, 2**21
 MOST_INFLATED, FREELY_INFLATED = 200, 2**24
 """A body may unpack to so many times its size, or to so many bytes."""
 BADLY_PACKED = "The body is not compressed as its Content-Encoding says, or is cut short."
@@ -152,8 +152,10 @@ class receive_upload:
         try:
             if self._scope["header_values"].get(b"content-type", b"").lower().startswith(b"multipart/form-data"):
                 filename = await _receive_form(Request(self._scope, body), spool)
-            while body.has_more:
+            while body.has_more and not spool.is_on_disk:
                 spool.write(await body.read())
+            if body.has_more:
+                await _receive_rest(body, spool)
             return Upload(spool.finish(), filename, body.n_received)
         except BaseException:
             spool.close()
@@ -188,6 +190,23 @@ async def while_connected(request: Request, work: Awaitable[T], reads_body: bool
         finally:
             watcher.cancel()
     raise ClientDisconnect
+
+
+async def _receive_rest(body: Body, spool: Spool) -> None:
+    """A thread writes one batch while the next is received, so that a slow disk holds up no other request."""
+    writing: asyncio.Future[None] | None = None
+    try:
+        while body.has_more:
+            batch, n_bytes = list[bytes](), 0
+            while body.has_more and n_bytes < WRITTEN_AT_ONCE:
+                batch.append(await body.read())
+                n_bytes += len(batch[-1]) + 100  # Also its own weight, should a client send a byte at a time.
+            if writing:
+                await asyncio.shield(writing)
+            writing = asyncio.get_running_loop().run_in_executor(None, spool.write_all, batch)
+    finally:
+        if writing:
+            await asyncio.shield(writing)
 
 
 async def _receive_form(request: Request, spool: Spool) -> str | None:

@@ -21,6 +21,10 @@ class Spool:
         self._head = bytearray()
         self._file: IO[Any] | None = None
 
+    @property
+    def is_on_disk(self) -> bool:
+        return self._file is not None
+
     def write(self, chunk: bytes, /) -> None:
         if self._file is None and len(self._head) + len(chunk) > IN_MEMORY_BYTES:
             self._file = tempfile.NamedTemporaryFile(prefix=SPOOL_PREFIX, delete=False)  # noqa: SIM115
@@ -29,6 +33,10 @@ class Spool:
             self._head += chunk
         else:
             self._file.write(chunk)
+
+    def write_all(self, chunks: list[bytes]) -> None:
+        for chunk in chunks:
+            self.write(chunk)
 
     def finish(self) -> Source:
         if self._file is None:
