@@ -236,7 +236,7 @@ def _with_parameters(task: str) -> Any:
 
 
 class TreeClassifier(ClassifierMixin, _with_parameters("classification")):  # type: ignore[misc]
-    """A classification tree (CART, ID3 or C4.5), by default pruned to the size that cross-validation picks.
+    """A classification tree (CART, distilled, ID3 or C4.5), by default pruned to the size that cross-validation picks.
 
     It takes data frames with categories, dates and missing values. Its parameters are the engine's settings and
     pruning options. `cv` is a number of folds or a splitter; by default it is 10 where the pick needs scores, and 0

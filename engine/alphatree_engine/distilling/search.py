@@ -82,7 +82,7 @@ class Searcher:
         return best
 
     def _root(self) -> Chore:
-        return Chore.of(self._rows.copy(), self._order.flatten())._replace(order=self._grower.first_order)
+        return Chore.of(self._rows.copy(), self._order.flatten())._replace(forced=self._grower.forced_root)
 
     def _guided(self, guide: Callable[[Chore, int], Focus | None], beside: Tree | None = None) -> Tree:
         """Grow a node at a time where `guide` gives a focus, else greedily. It is told the node's twin in `beside`."""
@@ -91,7 +91,7 @@ class Searcher:
 
         def visit(job: tuple[Chore, int]) -> list[tuple[Chore, int]]:
             chore, twin = job
-            if focus := Focus() if chore.order else guide(chore, twin):
+            if focus := Focus() if chore.forced else guide(chore, twin):
                 pieces[number], children = self._grower.step(chore, number := next(numbers), focus)
                 first = 0 if beside is None else int(beside.nodes["first_child"][twin])
                 return list(zip(children, (first, first + 1), strict=False))

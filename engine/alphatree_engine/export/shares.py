@@ -1,4 +1,4 @@
-"""Class shares in words. Shrinkage gives every class some share of every node, so the least go unnamed."""
+"""A node's answer in words. Shrinkage gives every class some share of every node, so the least go unnamed."""
 
 from collections.abc import Callable, Sequence
 

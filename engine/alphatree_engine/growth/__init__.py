@@ -1,1 +1,1 @@
-"""Growing a tree. ID3, C4.5 and CART are settings (`rules`) of one loop (`loop`)."""
+"""Growing a tree. ID3, C4.5 and CART are settings (`recipe`) of one loop (`loop`)."""

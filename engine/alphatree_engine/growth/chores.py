@@ -8,13 +8,13 @@ from alphatree_engine.compute.arrays import Records
 from alphatree_engine.compute.entries import Entries
 from alphatree_engine.growth.loop import PENDING, Space
 from alphatree_engine.objectives.sample import ROW
-from alphatree_engine.settings.constraints import Order
+from alphatree_engine.settings.constraints import ForcedSplit
 
 
 class Chore(NamedTuple):
     space: Space
     pending: Records
-    order: Order | None = None
+    forced: ForcedSplit | None = None
     """The split that is forced on its only node."""
 
     @classmethod

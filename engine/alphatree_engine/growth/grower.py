@@ -23,7 +23,7 @@ from alphatree_engine.growth.search import Features, Focus
 from alphatree_engine.growth.splitting import Context, Scratch
 from alphatree_engine.growth.surrogates import MAX_SURROGATES
 from alphatree_engine.objectives.vectors import MOST_SLOTS, VECTORS
-from alphatree_engine.settings.constraints import directions, first_order
+from alphatree_engine.settings.constraints import directions, forced_root
 from alphatree_engine.settings.params import Params
 from alphatree_engine.tree.routing import Matrix
 from alphatree_engine.tree.structure import Arrays, Tree
@@ -45,7 +45,7 @@ class Grower:
         self.context = Context(
             Recipe.of(params, n_classes, data.exposure is not None), goal, Matrix.of(data.values), features
         )
-        self.first_order = first_order(params, data.features)
+        self.forced_root = forced_root(params, data.features)
         self._n_rows, self._n_values = n_rows, len(data.target.levels or (0,))
         self._most_levels = 2 + min(n_rows, max(len(feature.levels or ()) for feature in data.features))
         self._per_thread = threading.local()
@@ -117,8 +117,8 @@ class Grower:
         def spell(chore: Chore, focus: Focus, context: Context | None = None) -> tuple[Piece, Chore]:
             return self.spell(chore, number, 1, focus, context=context)
 
-        if chore.order:
-            cells, levels = self.data.values[:, chore.order.feature], self.data.features[chore.order.feature].levels
+        if chore.forced:
+            cells, levels = self.data.values[:, chore.forced.feature], self.data.features[chore.forced.feature].levels
             if obeyed := obey(spell, self.context, chore, cells, len(levels or ())):
                 return obeyed
         piece, rest = spell(chore, focus)
@@ -133,7 +133,7 @@ class Grower:
             nonlocal settled
             room = max(1, min(_NODES_PER_SPELL, 2 * int(chore.pending["size"].sum()), (1 << 22) // self._n_values))
             number = next(numbers)
-            if chore.order:
+            if chore.forced:
                 pieces[number], children = self.step(chore, number)
                 return children
             pieces[number], rest = self.spell(chore, number, room, Focus(seed=seed), idle)
@@ -145,14 +145,14 @@ class Grower:
                 return dealt(rest.space, rest.pending)
             return [rest] if len(rest.pending) else []
 
-        run_jobs(work, [first._replace(order=self.first_order)], threads, idle)
+        run_jobs(work, [first._replace(forced=self.forced_root)], threads, idle)
         return [pieces.pop(number) for number in range(len(pieces))]
 
     def tree(self, pieces: list[Piece]) -> Tree:
         data, params = self.data, self.params
         multiway = params.categorical_splits == "multiway"
         facts = data.features, data.target, self.context.goal.costs, multiway, data.spelling, params.criterion
-        return marked(Tree(joined(pieces), *facts, quantile=params.quantile), self.first_order)
+        return marked(Tree(joined(pieces), *facts, quantile=params.quantile), self.forced_root)
 
 
 def _features(data: Data, params: Params, order: Entries) -> Features:

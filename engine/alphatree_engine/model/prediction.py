@@ -119,7 +119,7 @@ class Predictor:
 
 
 def node_predictions(tree: Tree, at: slice | Ints = slice(None)) -> Ints | Floats:
-    """What each node, or each of some, answers as a leaf: the code of a class, or its mean."""
+    """What each node, or each of some, answers as a leaf: the code of a class, or its number."""
     values = tree.arrays.values[at]
     if not tree.classifies:
         return values[:, 0]

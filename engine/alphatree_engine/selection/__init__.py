@@ -1,1 +1,1 @@
-"""Folds, held-out loss, and the choice of a step."""
+"""Test rows, samples and folds; held-out loss, shrinkage, and the choice of a step."""

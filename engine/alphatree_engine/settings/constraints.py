@@ -18,14 +18,14 @@ from alphatree_engine.settings.params import Forced, Params
 MOST_FORCED, DEEPEST_FORCED = 256, 32
 
 
-class Order(NamedTuple):
-    """A forced split. With neither a threshold nor codes, it is the feature's best."""
+class ForcedSplit(NamedTuple):
+    """`Forced`, encoded. With neither a threshold nor codes, it is the feature's best."""
 
     feature: int
     threshold: float | None
     codes: list[int] | None
     """The levels of the first branch, of a category that has no order."""
-    children: "list[Order | None]"
+    children: "list[ForcedSplit | None]"
     words: str
 
 
@@ -50,8 +50,8 @@ def directions(params: Params, features: Sequence[Column]) -> Ints:
     return signs
 
 
-def first_order(params: Params, features: Sequence[Column]) -> Order | None:
-    return params.forced and _order(params.forced, features)
+def forced_root(params: Params, features: Sequence[Column]) -> ForcedSplit | None:
+    return params.forced and _encoded(params.forced, features)
 
 
 def check_constraints(params: Params, features: Sequence[Column], target: Column) -> None:
@@ -62,7 +62,7 @@ def check_constraints(params: Params, features: Sequence[Column], target: Column
         raise InputError(f"forced reaches depth {max(depths)}, but max_depth is {params.max_depth}. Raise it.")
     if params.max_leaves is not None and len(depths) >= params.max_leaves:
         raise InputError(f"forced makes {len(depths) + 1} leaves, but max_leaves is {params.max_leaves}. Raise it.")
-    first_order(params, features)
+    forced_root(params, features)
 
 
 def _splits(forced: Forced | None) -> Iterator[tuple[Forced, int]]:
@@ -80,26 +80,26 @@ def _index(features: Sequence[Column], name: str, setting: str) -> int:
     return names.index(find_column(names, name, setting))
 
 
-def _order(forced: Forced, features: Sequence[Column]) -> Order:
+def _encoded(forced: Forced, features: Sequence[Column]) -> ForcedSplit:
     index = _index(features, forced["feature"], "forced")
     feature, threshold, levels = features[index], forced.get("threshold"), forced.get("levels")
-    children = [child and _order(child, features) for child in forced.get("children") or ()]
+    children = [child and _encoded(child, features) for child in forced.get("children") or ()]
     name, known = quote(feature.name), feature.levels or ()
     if (levels if not feature.is_categorical else threshold) is not None:
         kind, usual = ("a category", "levels") if feature.is_categorical else (f"a {feature.type}", "a threshold")
         raise InputError(f"forced splits {name}, which is {kind}. Give it {usual} only.")
     if levels is None:
         at = None if threshold is None else _threshold(feature, threshold)
-        return Order(index, at, None, children, name if threshold is None else f"{name} at {threshold!r}")
+        return ForcedSplit(index, at, None, children, name if threshold is None else f"{name} at {threshold!r}")
     named = set(levels_named(feature, dict.fromkeys(levels), "forced"))
     codes = [code for code, level in enumerate(known) if level in named]
     words = f"{name} by {', '.join(map(quote, levels[:10])) or 'no levels'}"
     if not feature.ordered:
-        return Order(index, None, codes, children, words)
+        return ForcedSplit(index, None, codes, children, words)
     if codes == list(range(len(codes))):
-        return Order(index, math.inf if len(codes) == len(known) else len(codes) - 0.5, None, children, words)
+        return ForcedSplit(index, math.inf if len(codes) == len(known) else len(codes) - 0.5, None, children, words)
     if codes == list(range(codes[0], len(known))):
-        return Order(index, codes[0] - 0.5, None, children[::-1], words)
+        return ForcedSplit(index, codes[0] - 0.5, None, children[::-1], words)
     raise InputError(f"forced splits {words}, but its levels are ordered. Give the first ones, or the last ones.")
 
 

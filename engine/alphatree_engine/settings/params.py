@@ -72,7 +72,7 @@ class Params:
     max_rows: PositiveCount | None = setting(
         None, "Most rows", "Grow on a stratified sample of this size. Without folds, all other rows score the steps."
     )
-    seed: Count = setting(0, "Seed", "Decides each row's fold, and the sample.")
+    seed: Count = setting(0, "Seed", "Decides the folds, the sample, and the lots of `distilled`.")
     metric: Metric = setting("error", "Metric", "The loss on held-out rows; for classes, by default `brier`.")
     select: Choice = setting(
         "best", "Choose the step", "By default `half_se`: the smallest tree within half a standard error of the best."

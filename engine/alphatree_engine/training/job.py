@@ -22,7 +22,7 @@ from alphatree_engine.selection.folds import Fold, make_folds, own_folds
 from alphatree_engine.selection.sampling import draw_sample, is_sampled, sample_of
 from alphatree_engine.selection.scoring import Score, Scoring, score_steps
 from alphatree_engine.selection.shrinkage import shrunk, strengths
-from alphatree_engine.settings.constraints import constrained_features, first_order
+from alphatree_engine.settings.constraints import constrained_features, forced_root
 from alphatree_engine.settings.defaults import check_settings, others_score
 from alphatree_engine.settings.params import Params
 from alphatree_engine.settings.weighting import class_factors, cost_matrix
@@ -63,7 +63,7 @@ def train(
     job = Training(data, params, folds, validation, threads, progress)
     grown, score = job.grow()
     if score is not None:
-        return finished(grown, [score])
+        return scored_by(grown, [score])
     if not job.folds:
         return replace(grown, tree=_answering(grown.tree, params, strengths(params)[0]))
     curves = _curves(grown)
@@ -111,7 +111,7 @@ class Training:
         held = None if validation is None else with_weight(hold(data, params, self._factors, validation))
         tree, ensemble_loss = planter.grow(weighted_rows(data, params), planter.threads(self._threads), held)
         tree = replace(tree, profile=planter.profile)
-        check_obeyed(tree, first_order(params, data.features), params.min_samples_leaf)
+        check_obeyed(tree, forced_root(params, data.features), params.min_samples_leaf)
         tree = tree if data.times is None else with_lives(tree, data)
         warnings = table_warnings(data, validation)
         grown = Fit(tree, weakest_link_sequence(tree)[0], params, self._factors, list(data.ignored), warnings)
@@ -140,7 +140,7 @@ class Training:
         return score._replace(steps=sequence.ccp_alpha, is_fold=True, ensemble_loss=ensemble_loss)
 
 
-def finished(grown: Fit, scores: Iterable[Score]) -> Fit:
+def scored_by(grown: Fit, scores: Iterable[Score]) -> Fit:
     """The tree with its steps scored and its shrinkage chosen, from scores in which no row is held out twice."""
     curves = _curves(grown)
     for score in scores:
@@ -198,7 +198,7 @@ def check_request(data: Data, params: Params, scored: bool, validation: Data | N
         data = data if data.times is None else Baseline.of(exits_of(data)).expose(data)
         rows = weighted_rows(data, params)
         top = grow(data, replace(params, max_depth=0), rows, keep_rows(sort_columns(data, 1), rows["source"]))
-        check_obeyed(top, first_order(params, data.features), params.min_samples_leaf)
+        check_obeyed(top, forced_root(params, data.features), params.min_samples_leaf)
 
 
 def table_warnings(data: Data, validation: Data | None) -> list[str]:

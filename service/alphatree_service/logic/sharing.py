@@ -17,7 +17,7 @@ from sqlalchemy.orm import Session
 from alphatree_engine import Fit, Params
 from alphatree_engine.compute.threads import usable_threads
 from alphatree_engine.selection.scoring import Score
-from alphatree_engine.training.job import Training, finished
+from alphatree_engine.training.job import Training, scored_by
 from alphatree_engine.training.others import count_stretches, score_stretches
 from alphatree_service.config import Config
 from alphatree_service.database import blobs
@@ -104,7 +104,7 @@ def do(store: Store, tree_id: str, number: int, memory: int) -> None:
         _loaded.clear()
         grown, *others = (partial(blobs.read, store.database, blob_id) for blob_id in results if blob_id)
         scores = (score for read in others for score in Score.all_in(read()))
-        growing.publish(store, tree, finished(Fit.from_bytes(grown()), scores))
+        growing.publish(store, tree, scored_by(Fit.from_bytes(grown()), scores))
 
 
 def clear(database: Database) -> None:

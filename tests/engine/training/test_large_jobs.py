@@ -8,7 +8,7 @@ from alphatree_engine.selection.sampling import draw_sample, rows_between
 from alphatree_engine.selection.scoring import Score
 from alphatree_engine.training import memory
 from alphatree_engine.training.fitting import plan_job
-from alphatree_engine.training.job import Training, finished
+from alphatree_engine.training.job import Training, scored_by
 
 KINDS = {
     "classes": ("label", {"weight": "w", "class_weights": "balanced"}),
@@ -46,7 +46,7 @@ def test_folds_that_are_grown_apart_give_the_same_bits(kind):
     scores = []
     for numbers in range(1), range(1, 3):
         Training(data, params).score_folds(numbers, None, scores.append)
-    apart = finished(Training(data, params).grow()[0], Score.all_in(b"".join(map(Score.to_bytes, scores))))
+    apart = scored_by(Training(data, params).grow()[0], Score.all_in(b"".join(map(Score.to_bytes, scores))))
     whole = train(data, params)
     assert (apart.steps(), apart.params, apart.ensemble_error) == (whole.steps(), whole.params, whole.ensemble_error)
     assert apart.model().nodes() == whole.model().nodes()
