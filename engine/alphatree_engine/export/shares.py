@@ -1,4 +1,4 @@
-"""A node's answer in words. Shrinkage gives every class some share of every node, so the least go unnamed."""
+"""Answers and losses in words. Shrinkage gives every class some share of every node, so the least go unnamed."""
 
 from collections.abc import Callable, Sequence
 
@@ -7,7 +7,7 @@ import numpy as np
 from alphatree_engine.columns.data import Label
 from alphatree_engine.compute.arrays import Floats
 from alphatree_engine.explain.wording import percent, plain, term
-from alphatree_engine.objectives import OBJECTIVES
+from alphatree_engine.objectives import OBJECTIVES, scored_as
 from alphatree_engine.tree.structure import Tree
 
 _NOTABLE, _VISIBLE = 0.01, 0.0005
@@ -39,6 +39,11 @@ def value_in_words(tree: Tree) -> str:
     """What a node's number is of the target, such as its "median"."""
     word = OBJECTIVES[tree.criterion].value_word
     return word if tree.quantile is None else f"{plain(tree.quantile)} {word}"
+
+
+def loss_title(tree: Tree, metric: str) -> str:
+    scorer = scored_as(OBJECTIVES[tree.criterion], metric)
+    return scorer.loss_title if scorer else "Mean cost" if len(tree.costs) else "Error rate"
 
 
 def decision_in_words(tree: Tree) -> str:

@@ -18,8 +18,8 @@ from alphatree_engine.compute.arrays import Floats, Ints
 from alphatree_engine.explain.training_errors import training_errors
 from alphatree_engine.explain.wording import brief, count
 from alphatree_engine.export.pictures.drawing import frame, label, text_width
+from alphatree_engine.export.shares import loss_title
 from alphatree_engine.model.fitted import Fit
-from alphatree_engine.objectives import OBJECTIVES, scored_as
 from alphatree_engine.settings.choosing import MARGINS
 
 _MARGIN, _LINE_HEIGHT = 12, 18
@@ -79,7 +79,9 @@ def plot(fit: Fit, width: int = 880, height: int = 340, marked: int | None = Non
     margin = max(math.exp(0.07 * (math.log(last) - math.log(first))), 1.6)
     alpha_min, alpha_max = max(first / margin, 5e-324), min(last * margin, 1.7e308)
     keys = _keys(fit)
-    legend, legend_bottom = _legend(_metric(fit) + " (√ scale)" * bool(is_steep), keys, width)
+    legend, legend_bottom = _legend(
+        loss_title(fit.tree, fit.params.metric) + " (√ scale)" * bool(is_steep), keys, width
+    )
     left = _MARGIN + max(48, 8 + round(max(text_width(_tick(tick), 11) for tick in y_ticks)))
     rim = {"left": left, "right": width - _MARGIN, "top": legend_bottom + 28, "bottom": height - 26}
     axes = _Axes(alpha_min, alpha_max, y_ticks[-1], 0.5 if is_steep else 1.0, **rim)
@@ -108,13 +110,8 @@ def plot(fit: Fit, width: int = 880, height: int = 340, marked: int | None = Non
         x, is_left = (edges[marked] + edges[marked + 1]) / 2, edges[marked] < width / 2
         body.append(f'<path class="axis" d="M{x:.1f} {axes.top}V{axes.bottom}"/>')
         body.append(label(x + (5 if is_left else -5), axes.top + 14, "This model", "", "start" if is_left else "end"))
-    title = f"{_metric(fit)} against α, over {count(len(steps), 'step')}"
+    title = f"{loss_title(fit.tree, fit.params.metric)} against α, over {count(len(steps), 'step')}"
     return frame("plot", width, height, title, _STYLE, body, **rim, alpha_min=alpha_min, alpha_max=alpha_max)
-
-
-def _metric(fit: Fit) -> str:
-    scored = scored_as(OBJECTIVES[fit.tree.criterion], fit.params.metric)
-    return scored.loss_title if scored else "Mean cost" if len(fit.tree.costs) else "Error rate"
 
 
 def _stairs(edges: Floats, heights: Floats) -> list[str]:

@@ -24,9 +24,10 @@ from alphatree_engine.export.review.markup import (
     share,
     tag,
 )
+from alphatree_engine.export.shares import loss_title
 from alphatree_engine.model.prediction import node_bounds, node_predictions
 from alphatree_engine.model.pruned import Model
-from alphatree_engine.objectives import OBJECTIVES, scored_as
+from alphatree_engine.objectives import OBJECTIVES
 from alphatree_engine.settings.declaring import class_key
 
 Scores = dict[str, Any]
@@ -63,14 +64,10 @@ def measured(model: Model, scores: Scores) -> list[tuple[str, str, str]]:
         lines = [line for line in lines if line[0] != MEASURES["cost"].title]  # It would repeat the accuracy.
     if model.quantile or OBJECTIVES[model.criterion].counts:
         lines.insert(
-            0, (loss_title(model, scores["metric"]), number(scores["loss"]), "The tree's own loss; lower is better.")
+            0,
+            (loss_title(model.tree, scores["metric"]), number(scores["loss"]), "The tree's own loss; lower is better."),
         )
     return lines
-
-
-def loss_title(model: Model, metric: str) -> str:
-    scorer = scored_as(OBJECTIVES[model.criterion], metric)
-    return scorer.loss_title if scorer else "Mean cost" if len(model.costs) else "Error rate"
 
 
 def performance(model: Model, scores: Scores) -> Html:
@@ -96,7 +93,7 @@ def _comparison(model: Model, scores: Scores) -> Html:
         return note("These rows do not allow a comparison.")
     verdict = "No clear difference" if abs(gap) <= 2 * error else f"This model is {'better' if gap < 0 else 'worse'}"
     header = ["Loss", "#This model", "#The other", "#Difference", "#Standard error", "#Verdict"]
-    row = [loss_title(model, scores["metric"]), *map(number, (loss, loss - gap)), number(gap, 3), number(error, 3)]
+    row = [loss_title(model.tree, scores["metric"]), *map(number, (loss, loss - gap)), number(gap, 3), number(error, 3)]
     how = note("Both were scored on the same rows. A difference is called clear past two standard errors.")
     return tag("div", grid(header, [[*row, verdict]]), how, kind="whole")
 

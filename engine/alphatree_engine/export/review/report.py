@@ -36,8 +36,8 @@ from alphatree_engine.export.review.markup import (
     share,
     tag,
 )
-from alphatree_engine.export.review.performance import Scores, loss_title, measured, performance, rules
-from alphatree_engine.export.shares import decision_in_words, value_in_words
+from alphatree_engine.export.review.performance import Scores, measured, performance, rules
+from alphatree_engine.export.shares import decision_in_words, loss_title, value_in_words
 from alphatree_engine.model.fitted import Fit
 from alphatree_engine.model.overlap import n_seen
 from alphatree_engine.model.pruned import Model
@@ -211,7 +211,7 @@ def _method(model: Model, tree: Fit | None) -> Html:
     pruning += [("Step", f"{origin.step:,}")] if origin.step is not None else []
     pruning += [("α", number(origin.alpha))] if origin.alpha is not None else []
     if origin.error is not None:
-        title = loss_title(model, tree.params.metric) if tree else "Loss"
+        title = loss_title(model.tree, tree.params.metric) if tree else "Loss"
         pruning.append((f"{title}, held out", f"{number(origin.error)} ± {number(origin.error_se, 2)}"))
     decided = {"Threshold": adjustment.threshold, "Interval": adjustment.interval, "Loss matrix": model.loss_matrix}
     pruning += [(name, _setting(value)) for name, value in decided.items() if value is not None]
