@@ -21,7 +21,7 @@ def draw_sample(data: Data, params: Params) -> Ints:
     A class's rows are cut into equal runs, and one is drawn from each, so the sample also spans the whole table.
     """
     size = params.max_rows or len(data.y)
-    strata = _strata(data.y, data.target.is_categorical, size)
+    strata = _strata(data.y, data.target.is_categorical, params.objective.counts, size)
     counts = np.bincount(strata)
     counts, lined_up = counts[counts > 0], strata.argsort(kind="stable")
     spare = np.cumsum(counts - 1)
@@ -46,11 +46,13 @@ def rows_between(skipped: Ints, ranks: Ints) -> Ints:
     return ranks + np.searchsorted(skipped - np.arange(len(skipped)), ranks, "right")
 
 
-def _strata(y: Floats, classifies: bool, size: int) -> Ints:
+def _strata(y: Floats, classifies: bool, counts: bool, size: int) -> Ints:
     """In the narrowest type, which NumPy sorts in linear time."""
     if classifies:
         return y.astype(np.min_scalar_type(int(y.max())))
     some, n_bands = np.sort(y[:: 1 + len(y) // _ROWS_FOR_BANDS]), min(_BANDS, 1 + size // 20)
     cuts = some[np.arange(1, n_bands) * len(some) // n_bands]
+    if counts:  # Rows without an event are a band of their own, so however small a sample is, it has an event.
+        cuts = np.append(0.0, cuts[1:])
     # A value that fills several bands, such as a count of 0, ends the first of them.
     return np.searchsorted(cuts, y).astype(np.uint8)

@@ -148,6 +148,8 @@ def check_settings(params: Params, data: Data, scored: bool = False) -> None:
     scored = scored or others_score(data, params.max_rows, params.folds)
     if params.max_rows is not None and params.max_rows < (n_classes := len(data.target.levels or ())):
         raise InputError(f"max_rows={params.max_rows} cannot hold a row of each of the {n_classes} classes. Raise it.")
+    if params.max_rows == 1 and params.objective.counts:
+        raise InputError("max_rows=1 cannot hold a row with an event and one without. Raise it.")
     if params.shrinkage == "auto" and not (params.folds or scored or data.fold_role == "fold_column"):
         raise InputError("shrinkage='auto' is chosen on held-out rows. Give folds or a validation set, or a number.")
     cost_matrix(params, data.target)

@@ -89,6 +89,19 @@ def test_a_sample_of_numbers_has_their_spread_and_follows_the_seed():
     assert len(np.intersect1d(first, second)) < 200
 
 
+@pytest.mark.parametrize("share", [0.01, 0.6])
+@pytest.mark.parametrize(("target", "role"), [("seen", {"exposure": "time"}), ("time", {"event": "seen"})])
+def test_the_smallest_sample_has_an_event(share, target, role):
+    x, time, lot = np.random.default_rng(0).random((3, 500))
+    rows = {"x": x, "time": time, "seen": 1.0 * (lot < share)}
+    for seed, size in enumerate([2, 2, 2, 2, 3, 5, 19, 20]):
+        data, params, *_ = plan_job(rows, target, **role, max_rows=size, seed=seed)
+        assert set(data.y[draw_sample(data, params)]) == {0, 1}
+        assert train(data, params).n_rows == size
+    with pytest.raises(InputError, match="max_rows=1 cannot"):
+        fit(rows, target, **role, max_rows=1)
+
+
 def test_what_scores_a_sample():
     rows = table(1000) | {"patient_id": np.arange(1000) // 5}
 
