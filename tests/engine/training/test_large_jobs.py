@@ -6,7 +6,7 @@ import pytest
 from alphatree_engine import InputError, Params, Size, as_data, estimate_memory, fit, prune, split_table, train
 from alphatree_engine.selection.sampling import draw_sample, rows_between
 from alphatree_engine.selection.scoring import Score
-from alphatree_engine.training import memory
+from alphatree_engine.training import holding, memory
 from alphatree_engine.training.fitting import plan_job
 from alphatree_engine.training.job import Training, scored_by
 
@@ -65,6 +65,15 @@ def test_the_other_rows_score_a_sample_as_a_validation_set_would(kind, monkeypat
         assert getattr(grown.sequence, name) ** 2 == pytest.approx(getattr(twin.sequence, name) ** 2, rel=1e-9)
     assert grown.sequence.error_min is None
     assert train(data, params, threads=1, memory=1).steps() == grown.steps()
+
+
+@pytest.mark.parametrize("kind", ["classes", "spread", "counts", "survival"])
+@pytest.mark.parametrize("way", [{"folds": 3}, {"max_rows": 200}], ids=str)
+def test_scoring_rows_leaf_by_leaf_changes_only_the_rounding(kind, way, monkeypatch):
+    data, params, *_ = job_of(kind, 600, **way)
+    plain = train(data, params)
+    monkeypatch.setattr(holding, "_CACHED_NODES", 0)
+    assert train(data, params).sequence.error == pytest.approx(plain.sequence.error, rel=1e-9)
 
 
 @pytest.mark.parametrize("seed", range(20))
