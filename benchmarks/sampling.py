@@ -31,12 +31,13 @@ def larger_than_memory(n_rows: int, memory: str) -> None:
 
 
 def cost_in_loss(n_rows: int) -> None:
-    """In the engine. The full tree is not scored, and none is shrunk, so that only the rows differ."""
+    """In the engine. A sample's other rows choose its shrinkage, and further rows that of the full tree."""
     rows, fresh = table(n_rows, seed=0), table(1_000_000, seed=1000)
+    validation = table(n_rows // 10, seed=1001), "y"
     show_header("Grown on", "Time", *(f"Brier score at {count:,} leaves" for count in LEAVES))
     for size in n_rows, n_rows // 10, n_rows // 100:
         start = time.perf_counter()
-        grown = fit(rows, "y", folds=0, shrinkage=0, max_rows=size)
+        grown = fit(rows, "y", max_rows=size, validation=validation if size == n_rows else None)
         seconds, losses = time.perf_counter() - start, []
         for count in LEAVES:
             shares = grown.model(max_leaves=count).predict_proba(fresh)[:, 1]
