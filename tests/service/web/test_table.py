@@ -77,7 +77,10 @@ def test_types_and_missing_markers_change_in_place(page, site):
     expect(page.get_by_role("region", name="Rows")).to_contain_text("75002missing")
     expect(page.get_by_label("Use other")).not_to_be_checked()
     datasets = ok(site.api.get("/v1/datasets"))
-    assert (datasets["total"], datasets["items"][0]["columns"][0]["type"]) == (before + 1, "text")
+    assert (datasets["total"], datasets["items"][0]["columns"][0]["type"]) == (before + 2, "text")
+    page.go_back()
+    expect(page.get_by_role("region", name="Rows")).to_contain_text("-999")
+    expect(page.get_by_label("Type of zip")).to_have_value("number")
 
 
 def test_one_who_leaves_while_a_tree_is_asked_for_is_not_pulled_back(page, site):

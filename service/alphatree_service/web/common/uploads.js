@@ -1,13 +1,13 @@
 // Store tables. The tab holds on to their files, so that another sheet or other options need no second choice.
 
-import { get, nullIfGone, path, request, send, sendFile } from "./api.js";
+import { get, path, request, send, sendFile } from "./api.js";
 
-/** The file and the reading options of each table that this tab made. */
+/** Of each table that this tab made: the file, the reading options, and the id of the upload that it stems from. */
 export const origins = new Map();
 
 export async function upload(file, options) {
   const dataset = await sendFile(path`datasets`, file, { name: file.name, ...options });
-  origins.set(dataset.id, { file, options });
+  origins.set(dataset.id, { file, options, uploadId: dataset.id });
   return dataset;
 }
 
@@ -15,25 +15,33 @@ export async function upload(file, options) {
 export async function retype(dataset, changes) {
   const copy = await send("POST", path`datasets/${dataset.id}/retype`, changes);
   if (origins.has(dataset.id)) {
-    const { file, options } = origins.get(dataset.id);
+    const { options, ...origin } = origins.get(dataset.id);
     const added = {
       ...changes,
       types: Object.entries(changes.types ?? {}).map((pair) => pair.join(":")),
     };
     const joined = (name) => [options[name], added[name]].flat().filter(Boolean).join(",");
     origins.set(copy.id, {
-      file,
+      ...origin,
       options: { ...options, ...added, types: joined("types"), missing: joined("missing") },
     });
   }
   return copy;
 }
 
-/** Delete a table that a better reading of the same file and sheet has replaced, if this tab made it and no tree has it. */
-export async function discardReplaced(dataset, better) {
-  const file = origins.get(dataset.id)?.file;
-  if (!file || file !== origins.get(better.id)?.file || dataset.sheet !== better.sheet) return false;
-  const { total } = await get(path`trees`, { dataset_id: dataset.id, limit: 1 });
-  if (!total) await request("DELETE", path`datasets/${dataset.id}`).catch(nullIfGone);
-  return !total;
+/**
+ * Delete a copy that a further copy has replaced, and tell whether it went. A copy can lose cells and the file can
+ * change, so a table as it was uploaded always stays. So does a copy whose upload is gone, or which a tree may use.
+ */
+export async function discardCopy({ id, created_at: madeAt }) {
+  const { uploadId = id } = origins.get(id) ?? {};
+  if (uploadId === id) return false;
+  try {
+    const [{ items }] = await Promise.all([get(path`trees`, { limit: 1 }), get(path`datasets/${uploadId}`)]);
+    if (items.some((tree) => new Date(tree.created_at) >= new Date(madeAt))) return false;
+    await request("DELETE", path`datasets/${id}`);
+    return true;
+  } catch {
+    return false; // A copy too many does no harm.
+  }
 }

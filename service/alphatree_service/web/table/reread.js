@@ -5,7 +5,7 @@ import { field, form, h } from "../common/dom.js";
 import { onDrop } from "../common/files.js";
 import { fileIntake } from "../common/intake.js";
 import { inWords, problemBox } from "../common/problems.js";
-import { discardReplaced, origins, retype, upload } from "../common/uploads.js";
+import { discardCopy, origins, retype, upload } from "../common/uploads.js";
 import { tableLink } from "./choices.js";
 
 export function rereading(view) {
@@ -14,12 +14,15 @@ export function rereading(view) {
   const markers = h("input", { name: "missing", placeholder: "such as -999,unknown", autocomplete: "off" });
 
   /** A dataset never changes, so the view goes on to the new one, with the same choices. */
-  async function goOnTo(better, changes) {
-    const replace = await discardReplaced(dataset, better);
+  function goOnTo(better, changes, replace) {
     go(tableLink(better.id, { ...view.choices, ...changes }), signal, { replace });
   }
 
-  const change = async (changes, choices) => goOnTo(await retype(dataset, changes), choices);
+  async function change(changes, choices) {
+    const copy = await retype(dataset, changes);
+    goOnTo(copy, choices, !signal.aborted && (await discardCopy(dataset)));
+  }
+
   // The file holds the rows that were held out too.
   const intake = fileIntake(async (file, options) => goOnTo(await upload(file, options), { test: null }));
   onDrop(intake.take, signal);

@@ -5,20 +5,16 @@ import { button, field, fill, h, option, select } from "../common/dom.js";
 import { count, tableName } from "../common/format.js";
 import { fileIntake } from "../common/intake.js";
 import { problemBox } from "../common/problems.js";
-import { discardReplaced, upload } from "../common/uploads.js";
+import { upload } from "../common/uploads.js";
 import { sharesRows } from "./measures.js";
 
 export function tableChooser(state, { tab, name, label }, takeDrops) {
   const { tree, params } = state;
   const problem = problemBox();
   const choice = select({ onchange }, []);
-  let uploaded = null;
 
   const intake = fileIntake(async (file, options) => {
-    const before = uploaded?.file === file && uploaded.dataset;
     const dataset = await upload(file, options);
-    uploaded = { file, dataset };
-    if (before) await discardReplaced(before, dataset);
     state.set({ [name]: dataset.id });
     return dataset;
   });
