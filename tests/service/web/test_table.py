@@ -18,9 +18,14 @@ def test_the_form_is_sent_as_filled_in_and_is_there_on_every_way_back(page, site
     choose(page, "Row weights", "w")
     page.get_by_label("Folds", exact=True).fill("0")
     page.get_by_label("Least gain").fill("0,05")
+    page.get_by_label("Cost of calling").first.fill("2,5")
+    page.get_by_label("Weight of").last.fill("3")
     press(page, "Grow the tree")
+    first, *others = (tree := shown_tree(page, site.api))["model"]["classes"]
+    assert tree["request"]["loss_matrix"] == {first: {others[0]: 2.5}}
+    assert tree["request"]["class_weights"] == {others[-1]: 3}
     expected = {"algorithm": "c45", "features": ["shelf", "size"], "categorical": ["shelf"], "folds": 0, "weight": "w"}
-    assert (expected | {"min_gain": 0.05}).items() <= shown_tree(page, site.api)["params"].items()
+    assert (expected | {"min_gain": 0.05}).items() <= tree["params"].items()
     expect(page.get_by_text("2 columns left out")).to_be_visible()
 
     for way_back in (page.go_back, page.get_by_role("link", name="Unnamed table").click):

@@ -112,3 +112,4 @@ def test_c45_shows_no_better_ratio_than_the_chosen_without_saying_why(page, site
     expect(page.get_by_text("Ruled out.").first).to_be_visible()
     ratios = [float(text) for text in page.locator(".tabs tbody tr:not(.muted) td:last-child").all_inner_texts()]
     assert ratios[0] == max(ratios)
+    expect(page.locator("tr.muted:has(+ tr:has-text('a branch is too small')) td:last-child").first).to_have_text("–")

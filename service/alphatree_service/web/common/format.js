@@ -16,7 +16,25 @@ const METHODS = {
   manual: "Pruned by hand",
 };
 
+const LOSSES = {
+  squared_error: "MSE",
+  absolute_error: "MAE",
+  quantile: "pinball loss",
+  poisson: "deviance",
+  relative_risk: "deviance",
+};
+
 export const methodName = (method) => METHODS[method] ?? method;
+
+/** How a model was made, so that in a list an adjusted one can be told from the one that it was made from. */
+export function making({ method, threshold, interval, loss_matrix: costs, classes }) {
+  const adjustments = [
+    threshold != null && `${classes.at(-1)} from ${percent(threshold)}`,
+    interval != null && `${percent(interval)} intervals`,
+    costs && "with costs",
+  ];
+  return [methodName(method), ...adjustments.filter(Boolean)].join(", ");
+}
 
 /** A figure. Among others that differ by `spread`, it gets the digits that it takes to tell them apart. */
 export function number(value, spread = Infinity) {
@@ -31,7 +49,7 @@ export function number(value, spread = Infinity) {
 
 /** A figure for a narrow column. */
 export const short = (value) =>
-  Math.abs(value) < 1e6 ? number(value) : value.toExponential(DIGITS - 1).replace("+", "");
+  Math.abs(value ?? 0) < 1e6 ? number(value) : value.toExponential(DIGITS - 1).replace("+", "");
 
 /** A rise or a fall, to the decimal places that give the `largest` beside it three digits. */
 export function change(value, largest) {
@@ -82,6 +100,15 @@ export function readNumber(typed, what) {
   throw new Error(`${what} must be a number${text && `, not '${typed}'`}.`);
 }
 
+/** What is no number is sent as typed: it may be a word such as `auto`, and otherwise the server says what is wrong. */
+export function numberOrText(text) {
+  try {
+    return readNumber(text);
+  } catch {
+    return text;
+  }
+}
+
 export const count = (n, one, many = `${one}s`) => `${number(n)} ${n === 1 ? one : many}`;
 
 export const leaves = (n) => count(n, "leaf", "leaves");
@@ -100,5 +127,5 @@ export const tableSize = (dataset) => `${count(dataset.n_rows, "row")} · ${coun
 export function lossName({ task, criterion, metric, loss_matrix: costs }) {
   if (task === "classification")
     return { brier: "Brier score", log_loss: "log loss" }[metric] ?? (costs ? "cost" : "error");
-  return { squared_error: "MSE", absolute_error: "MAE", quantile: "pinball loss" }[criterion] ?? "deviance";
+  return LOSSES[criterion] ?? "loss";
 }

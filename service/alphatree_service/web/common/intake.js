@@ -44,13 +44,15 @@ export function fileIntake(read, { without = [] } = {}) {
   let file = null;
   let lastOptions = null;
   let isSameFile = false;
+  let isReading = false;
 
   const send = problem.guard(
     async () => {
       const given = filledFields(options);
       lastOptions = JSON.stringify(given);
       status.textContent = `Reading ${file.name}…`;
-      const contents = await read(file, given).finally(() => (status.textContent = ""));
+      isReading = true;
+      const contents = await read(file, given).finally(() => ([isReading, status.textContent] = [false, ""]));
       if (contents) show(contents);
     },
     (error) => {
@@ -103,6 +105,8 @@ export function fileIntake(read, { without = [] } = {}) {
   }
 
   function take(taken, values = {}) {
+    // Otherwise what is shown would be of one file, and the options of another.
+    if (isReading) return (status.textContent = `Still reading ${file.name}, so ${taken.name} was not taken.`);
     reset();
     file = taken;
     setOptions(values);

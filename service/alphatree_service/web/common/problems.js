@@ -39,6 +39,12 @@ const PHRASES = [
   [/, or accept JSON/, ", or untick it"],
   [/format=(\w+)/g, "the $1 export"],
   [/: POST \S+ sets/, ": “Hold out” on the table sets"],
+  [/Set task to classification/, "Set “Predict it as” to “a class”"],
+  [/, and leave out any setting that is for \w+/, ""],
+  [/use task='\w+'/, "change “Predict it as”"],
+  [/For the task \w+, use the algorithm cart/, "Choose CART"],
+  [/set delimiter or/, "set “Delimiter” or"],
+  [/with a threshold or a loss_matrix/, "with a threshold under Score, or a loss_matrix under “More settings”"],
   [/ Use cost_complexity or reduced_error\./, ""],
 ];
 

@@ -4,7 +4,7 @@ import { go, link } from "../common/address.js";
 import { get, path, request, send } from "../common/api.js";
 import { curlCall } from "../common/curl.js";
 import { button, field, fill, form, h, linkButton, select } from "../common/dom.js";
-import { leaves, methodName, moment, number } from "../common/format.js";
+import { leaves, making, moment, number } from "../common/format.js";
 import { fixButtons, problemBox } from "../common/problems.js";
 import { names, table } from "../common/widgets.js";
 import { describeModel, lookUp, treeTitle } from "./describe.js";
@@ -102,6 +102,6 @@ async function otherModels(find) {
   const pairs = trees.items.map((tree) => [tree.model, tree]);
   for (const model of kept.items) pairs.push([model, await find("trees", model.tree_id)]);
   const label = (model, tree) =>
-    `${treeTitle(tree)}, ${leaves(model.n_leaves)} · ${methodName(model.method)} · ${moment(model.created_at)}`;
+    `${treeTitle(tree)}, ${leaves(model.n_leaves)} · ${making(model)} · ${moment(model.created_at)}`;
   return [...new Map(pairs.map(([model, tree]) => [model.id, label(model, tree)]))];
 }

@@ -1,7 +1,7 @@
 // The first view: upload a table, or go back to what is stored.
 
 import { coalesced, h } from "../common/dom.js";
-import { ALGORITHMS, leaves, methodName, moment, tableName, tableSize } from "../common/format.js";
+import { ALGORITHMS, leaves, making, moment, tableName, tableSize } from "../common/format.js";
 import { problemBox } from "../common/problems.js";
 import { isUnfinished } from "../tree/progress.js";
 import { describeModel, lookUp, treeTitle } from "./describe.js";
@@ -32,7 +32,7 @@ const LISTS = [
     "models",
     async (model, find) => [
       `${treeTitle(await find("trees", model.tree_id))}, ${leaves(model.n_leaves)}`,
-      [methodName(model.method), moment(model.created_at)],
+      [making(model), moment(model.created_at)],
     ],
   ],
 ];

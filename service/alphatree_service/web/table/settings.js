@@ -2,10 +2,11 @@
 
 import { get } from "../common/api.js";
 import { button, field, fill, h, linkButton, numberInput, select } from "../common/dom.js";
-import { readNumber, tableName } from "../common/format.js";
+import { numberOrText, tableName } from "../common/format.js";
 import { LABELS } from "../common/problems.js";
 import { names } from "../common/widgets.js";
 import { FOLD_ROLES, SOLE_ROLES } from "./choices.js";
+import { BY_CLASS, costGrid } from "./costs.js";
 
 const KINDS = {
   cart: ["CART", "Two-way splits, each the best at its node. The usual choice."],
@@ -49,6 +50,7 @@ export function settingFields(view, schemas) {
   );
   const [about, carried] = [h("p.muted.small"), h("div.stack")];
   const summary = h("summary");
+  const costs = costGrid(view);
   const more = h(
     "details",
     summary,
@@ -56,6 +58,7 @@ export function settingFields(view, schemas) {
       "div.fields",
       [...fields].filter(([name]) => !inFront.includes(name)).map(([, each]) => each),
     ),
+    costs.element,
   );
 
   function chooseGoal() {
@@ -78,12 +81,17 @@ export function settingFields(view, schemas) {
       made.display(typeof choices[name] === "object" ? undefined : choices[name], planned?.plan.params[name]);
     }
     const asked = [GOALS[goal.value]?.[2], algorithm === "distilled" && "max_leaves", "target"];
+    const isTable = (name) => typeof choices[name] === "object";
     for (const [name, each] of fields)
-      each.hidden = inFront.includes(name) && !asked.includes(name) && !(name in choices);
-    const nSet = [...controls.keys()].filter((name) => name in choices && !inFront.includes(name)).length;
+      each.hidden = isTable(name) || (inFront.includes(name) && !asked.includes(name) && !(name in choices));
+    costs.update();
+    const nSet = [...new Set([...controls.keys(), ...BY_CLASS])].filter(
+      (name) => name in choices && !inFront.includes(name),
+    ).length;
     summary.textContent = nSet ? `More settings (${nSet} set)` : "More settings";
-    // Forced splits and tables of costs come with a tree's link, and have no field.
-    const tables = own.map(([name]) => name).filter((name) => typeof choices[name] === "object");
+    // Forced splits, and the costs of many classes, come with a tree's link and have no field.
+    const isInGrid = (name) => BY_CLASS.includes(name) && !costs.element.hidden;
+    const tables = own.map(([name]) => name).filter((name) => isTable(name) && !isInGrid(name));
     fill(
       carried,
       tables.map((name) => carriedSetting(view, name)),
@@ -93,7 +101,7 @@ export function settingFields(view, schemas) {
   /** A button to each of these fields that the user has filled in. */
   const pointTo = (named) =>
     [...new Set(named)]
-      .filter((name) => controls.has(name) && name in view.choices && name !== "target")
+      .filter((name) => fields.get(name)?.hidden === false && name in view.choices && name !== "target")
       .map((name) => {
         controls.get(name).ariaInvalid = "true";
         return button(`Change “${LABELS.get(name)}”`, () => {
@@ -140,7 +148,9 @@ function control(view, name, schema) {
   const kinds = schema.anyOf ?? [schema];
   const attributes = { name, title: schema.description?.replaceAll("`", "") };
   const words = kinds.flatMap((kind) => kind.enum ?? kind.const ?? []);
-  const set = (value) => view.choose({ [name]: value });
+  // Another target has other classes.
+  const outdated = () => BY_CLASS.filter((each) => name === "target" && typeof view.choices[each] === "object");
+  const set = (value) => view.choose({ ...Object.fromEntries(outdated().map((each) => [each, null])), [name]: value });
 
   function among(options) {
     const offered = name === "target" ? options : [[undefined, "none"], ...options];
@@ -174,13 +184,4 @@ function control(view, name, schema) {
       [false, "no"],
     ]);
   return kinds[0].type === "string" && typed(h("input", attributes), String);
-}
-
-/** What is no number is sent as typed: it may be a word such as `auto`, and otherwise the server says what is wrong. */
-function numberOrText(text) {
-  try {
-    return readNumber(text);
-  } catch {
-    return text;
-  }
 }

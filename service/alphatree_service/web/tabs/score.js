@@ -43,7 +43,7 @@ export function scoreTab(state, takeDrops) {
         button("Download the report", report),
       ),
       problem,
-      notes([...leaks(state, dataset), ...tuned(state, test), ...scores.warnings]),
+      notes([...leaks(state, dataset), ...tuned(state, model, test), ...scores.warnings]),
       summary(state, scores),
       scores.confusion && confusion(scores),
       scores.thresholds?.length > 0 && thresholdPart(state, model, scores),
@@ -54,10 +54,12 @@ export function scoreTab(state, takeDrops) {
   return [tableChooser(state, { tab: "score", name: "test", label: "Test table" }, takeDrops), results];
 }
 
-const tuned = ({ params }, test) =>
-  test === params.validation_dataset_id
-    ? ["The tree's size was chosen on these rows, so the scores flatter it a little."]
-    : [];
+const tuned = ({ params }, { method }, test) =>
+  [
+    test === params.validation_dataset_id &&
+      "The tree's size was chosen on these rows, so the scores flatter it a little.",
+    method === "reduced_error" && "This model was pruned to fit a table. If it was this one, the scores flatter it.",
+  ].filter(Boolean);
 
 function summary(state, scores) {
   const [name, show] = headline(state);

@@ -44,7 +44,10 @@ function describe(state, nodes, { items, total }, showMore) {
   const take = problem.guard((makeSplit) => regrow(state, nodes, makeSplit()));
   const scores =
     algorithm === "c45"
-      ? { Gain: (split) => split.guarded_gain ?? split.gain, Ratio: (split) => split.guarded_ratio ?? split.gain_ratio }
+      ? {
+          Gain: (split) => (guards ? split.guarded_gain : split.gain),
+          Ratio: (split) => (guards ? split.guarded_ratio : split.gain_ratio),
+        }
       : { After: (split) => split.impurity_after, Gain: (split) => split.gain };
 
   function line(split) {

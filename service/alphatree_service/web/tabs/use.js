@@ -47,6 +47,8 @@ function naming(state) {
   const put = problem.guard(
     async (fix) => {
       if (!name.value.trim()) throw new Error("Type a name for the alias.");
+      // Such a name would lead to another address, and never reach the server's own check.
+      if (/^\.|\//.test(name.value.trim())) throw new Error("An alias cannot start with a dot, or hold a slash.");
       await send("PUT", path`aliases/${name.value.trim()}`, { model_id: state.model.id, ...fix });
       await aliases.refresh();
     },
