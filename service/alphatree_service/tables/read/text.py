@@ -10,11 +10,10 @@ from alphatree_service.tables.options import TableError
 
 NOT_A_TABLE = "This is not a table. Send CSV, a workbook, ARFF, Parquet, Arrow or JSON, plain or in gzip or zip."
 _USUAL = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-_OTHERS = ["cp1250", "cp1251", "cp1253", "cp1254", "gb18030", "big5", "cp932", "cp949"]
+_LATIN, _SCRIPTS = ["cp1250", "cp1254"], ["cp1251", "cp1253", "gb18030", "big5", "cp932", "cp949"]
 """These are no candidates for a file with a single accented letter, which cannot tell one alphabet from another."""
-_CLEAR_LEAD = 0.025
-"""A table's digits and commas alone can put one code page nearly this far ahead of another."""
-_ASCII = bytes(range(128))
+_CLOSE = 0.5
+"""An encoding with this share of the best one's confidence is as likely. Among those, the Western one is taken."""
 
 
 def to_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
@@ -35,31 +34,35 @@ def to_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
 
 
 def encoding_of(data: bytes) -> str:
-    accents = data.translate(None, _ASCII)
-    best, *others = chardet.detect_all(
-        data,
+    shown = b" ".join([*(phrases := _accented_phrases(data)), b""])
+    guesses = chardet.detect_all(
+        data if b"\0" in data else shown,  # UTF-16 and binary files have no phrases to pick.
         ignore_threshold=True,
-        max_bytes=len(data),
-        include_encodings=_USUAL + _OTHERS * bool(accents.strip(accents[:1])),
-        no_match_encoding=None,
+        max_bytes=len(data) + len(shown),
+        include_encodings=_USUAL + (_LATIN + _SCRIPTS) * (sum(byte > 127 for byte in set(shown)) > 1),
         compat_names=False,
     )
-    if (encoding := best["encoding"]) is None:
+    if guesses[0]["encoding"] is None:
         raise TableError(NOT_A_TABLE + " If it is text, set encoding.", 415)
-    close = [str(other["encoding"]) for other in others if best["confidence"] - other["confidence"] < _CLEAR_LEAD]
-    differs = {name: accents.decode(name, "replace") != accents.decode(encoding, "replace") for name in close}
-    rivals = list(filter(differs.get, close))
-    # Western accents that stand alone are no word of another script.
-    if rivals and (differs.get("cp1252", encoding != "cp1252") or re.search(rb"[\x80-\xff]{2}", data)):
-        choices = list(dict.fromkeys([encoding, *rivals[:3], "utf-8"]))
-        remedy = Remedy("ambiguous_encoding", "Set encoding.", [{"encoding": each} for each in choices])
-        raise TableError(f"The file's encoding is in doubt. One word is {_readings(data, choices)}.", remedy=remedy)
-    return encoding
+    likely = [str(each["encoding"]) for each in guesses if each["confidence"] >= _CLOSE * guesses[0]["confidence"]]
+    if likely[0].startswith("utf"):
+        return likely[0]
+    if "cp1252" in likely:
+        likely = ["cp1252"]
+    elif likely[0] not in _LATIN and not re.search(rb"[\x80-\xff]{2}", shown):
+        likely.append("cp1252")  # Signs that stand alone are hardly a word of another script.
+    if 2 * sum(each.decode(errors="ignore").encode() == each for each in phrases) >= len(phrases):
+        likely.append("utf-8")  # With a flaw, which rules it out for chardet.
+    readings = ([phrase.decode(each, "replace") for each in likely] for phrase in phrases)
+    if len(set(texts := max(readings, key=lambda row: len(set(row)), default=[]))) > 1:
+        choices = ", ".join(f"{quote(text)} in {each}" for text, each in zip(texts, likely, strict=True))
+        remedy = Remedy("ambiguous_encoding", "Set encoding.", [{"encoding": each} for each in likely])
+        raise TableError(f"The file's encoding is in doubt. It has {choices}.", remedy=remedy)
+    return likely[0]
 
 
-def _readings(data: bytes, encodings: list[str]) -> str:
-    """One of the first words with an accent, as each encoding has it."""
-    runs = islice(re.finditer(rb"[\x80-\xff][@-\xff]{0,15}", data), 20)
-    words = (re.split(rb"[^@-\xff]", data[max(0, run.start() - 9) : run.end()])[-1] for run in runs)
-    texts = max(([word.decode(each, "replace") for each in encodings] for word in words), key=lambda row: len({*row}))
-    return ", ".join(f"{quote(text)} in {each}" for text, each in zip(texts, encodings, strict=True))
+def _accented_phrases(data: bytes) -> list[bytes]:
+    """chardet is made for prose and scores only its first 16 KB, where a table's digits would drown these."""
+    runs = islice(re.finditer(rb"[\x80-\xff](?:[0-9][\x80-\xff][0-9]|[ @-\xff])*+", data), 5000)  # GB18030 uses digits.
+    phrases = (re.split(rb"[^ @-~]", data[max(0, run.start() - 20) : run.start()])[-1] + run[0] for run in runs)
+    return list(dict.fromkeys(phrases))
