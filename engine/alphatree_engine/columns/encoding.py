@@ -49,7 +49,7 @@ def encode(plan: Plan, scan: Scan, spelling: Spelling, matrix: Floats | None = N
         for each in scan(plan.features):
             column, cells = _encode(each.take(kept), each.name in categorical)
             if each.name in plan.ordered:
-                column, cells = _in_order(column, cells, plan.ordered[each.name])
+                column, cells = _in_order(column, cells, plan.ordered[each.name], each.order)
             features[each.name], values[:, place[each.name]] = column, cells
     else:
         values = matrix if kept is None else matrix[kept]
@@ -105,16 +105,20 @@ def outcomes(target: Column, cells: Floats, companion: Series | None) -> dict[st
     return {"target": target, "y": companion.spread(events), "times": cells}
 
 
-def _in_order(column: Column, cells: Floats, order: Sequence[Label]) -> tuple[Column, Floats]:
+def _in_order(
+    column: Column, cells: Floats, order: Sequence[Label], declared: Sequence[Label] | None
+) -> tuple[Column, Floats]:
     """With its levels in a user's order. One that no row holds keeps its place, for the rows that will."""
     if len(order) > MOST_ORDERED:
         raise InputError(f"ordered lists {len(order):,} levels of {quote(column.name)}; the limit is {MOST_ORDERED}.")
-    codes = dict[Label, float]()
+    codes, is_declared = dict[Label, float](), list(order) == list(declared or ())
     for label, level in zip(order, levels_named(column, order, "ordered", True), strict=True):
-        if level in codes:
+        if is_declared and column.type == "text" and level in order:
+            level = label  # A table's own levels may differ in nothing but case.
+        if level in codes and not is_declared:
             raise InputError(f"ordered lists {quote(label)} twice for {quote(column.name)}. List each level once.")
         if level is not None:
-            codes[level] = len(codes)
+            codes.setdefault(level, len(codes))
     for level in column.levels or ():
         if level not in codes:
             raise InputError(f"{quote(column.name)} has the level {quote(level)}, which ordered does not list. Add it.")

@@ -18,6 +18,7 @@ from pyarrow import feather
 
 from alphatree_engine import as_data
 from alphatree_service.tables import Limits, needs_isolation
+from alphatree_service.tables.read import arrow
 from tests.service.tables.support import bind, binder, refusal, rows, store, train, workbook, written, zipped
 
 ARFF = """% A remark
@@ -173,6 +174,13 @@ class TestColumnar:
         assert train(content).features == as_data(frame, list("ababa")).features
         assert [column.order for column in store(content).info.columns] == [tuple(levels), None, None]
 
+    def test_an_unused_level_that_differs_only_in_case(self, kind):
+        levels = ("Low", "mid", "low", "MID")
+        frame = pd.DataFrame({"grade": pd.Categorical(["mid", "low"], levels, ordered=True)})
+        content = columnar(pa.Table.from_pandas(frame.assign(y=["a", "b"])), kind)
+        for data in train(content), as_data(frame, ["a", "b"]):
+            assert (data.features[0].levels, data.values.tolist()) == (levels, [[1], [2]])
+
     def test_an_enum_of_polars_is_ordered(self, kind):
         frame = pl.DataFrame({"grade": pl.Series(["high", "low"], dtype=pl.Enum(["low", "high"])), "y": ["a", "b"]})
         (grade,) = train(written(frame, "write_parquet" if kind == "parquet" else "write_ipc")).features
@@ -185,6 +193,18 @@ class TestColumnar:
         content = columnar(pa.table({"sold": ["是".encode("gbk"), "否".encode("gbk")]}), kind)
         assert rows(content, encoding="gbk") == [{"sold": "是"}, {"sold": "否"}]
         assert "'blob' holds bytes" in refusal(rows, columnar(pa.table({"blob": [b"\xff\0\1", b"\x81\2"]}), kind))
+
+
+@pytest.mark.parametrize("compression", ["uncompressed", "zstd"])
+def test_an_arrow_file_is_measured_before_it_is_loaded(compression):
+    frame = pl.DataFrame({"x": [0.0] * 1000})
+    for content in (
+        written(frame, "write_ipc", compression=compression),
+        columnar(frame.to_arrow(), "feather", compression=compression, chunksize=100),
+    ):
+        assert arrow.check_size(content, Limits())
+        assert "999" in refusal(arrow.check_size, content, Limits(rows=999), status=413)
+        assert "damaged" in refusal(rows, content[:-20])
 
 
 def test_an_arff_date_format_with_escaped_quotes():

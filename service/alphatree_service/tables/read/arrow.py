@@ -2,7 +2,7 @@
 
 polars copies a stream as it reads, and trusts the sizes that the stream declares. Every access here is checked by
 Python, so a stream of plain numbers, the usual bulk input for prediction, needs neither a copy nor a child process.
-The field numbers are those of Message.fbs and Schema.fbs in the Arrow columnar format.
+The field numbers are those of Message.fbs, Schema.fbs and File.fbs in the Arrow columnar format.
 """
 
 import struct
@@ -18,6 +18,7 @@ from alphatree_engine.compute.arrays import Ints
 from alphatree_service.tables.options import Limits
 
 MAGIC = b"\xff\xff\xff\xff"
+FILE_MAGIC = b"ARROW1\0\0"
 _SCHEMA, _DICTIONARY, _BATCH = 1, 2, 3
 _INT, _FLOAT = 2, 3
 _DAMAGE = (struct.error, ValueError, IndexError, KeyError, TypeError)
@@ -60,8 +61,17 @@ class _Flat:
         return np.frombuffer(self.data, "<i8", 2 * length, start).reshape(-1, 2)
 
 
-def _messages(data: Bytes, at: int = 0) -> Iterator[tuple[int, _Flat, int]]:
-    """The kind, the header and the start of the body of each message."""
+def _messages(data: Bytes) -> Iterator[tuple[int, _Flat, int]]:
+    """The kind, the header and the start of the body of each message. A file's are those that its footer lists."""
+    if data[:8] == FILE_MAGIC:
+        footer = _Flat(data, 0).follow(len(data) - 10 - struct.unpack_from("<I", data, len(data) - 10)[0])
+        yield _SCHEMA, footer.table(1), 0
+        for first, count in footer.vector(2), footer.vector(3):
+            for at, size in (struct.unpack_from("<QI", data, first + 24 * j) for j in range(count)):
+                message = _Flat(data, at).follow(at + (8 if data[at : at + 4] == MAGIC else 4))
+                yield message.number(1, "B"), message.table(2), at + size
+        return
+    at = 0
     while data[at : at + 4] == MAGIC and (size := struct.unpack_from("<I", data, at + 4)[0]):
         message = _Flat(data, at).follow(at + 8)
         body = at + 8 + size
@@ -71,11 +81,11 @@ def _messages(data: Bytes, at: int = 0) -> Iterator[tuple[int, _Flat, int]]:
         raise ValueError("The stream is cut short.")
 
 
-def check_size(data: Bytes, start: int, limits: Limits) -> bool:
-    """Refuse a stream that declares more rows or unpacked bytes than the limits allow. Say whether it is whole."""
+def check_size(data: Bytes, limits: Limits) -> bool:
+    """Refuse a stream or file that declares more rows or unpacked bytes than allowed. Say whether it is whole."""
     n_rows, n_bytes, n_columns, is_whole = 0, 0, 0, True
     try:
-        for kind, header, body in _messages(data, start):
+        for kind, header, body in _messages(data):
             if kind == _SCHEMA:
                 n_columns = header.vector(1)[1]
                 continue
@@ -93,7 +103,7 @@ def check_size(data: Bytes, start: int, limits: Limits) -> bool:
 def ordered_columns(data: Bytes) -> list[int]:
     """The places of the columns whose dictionaries the schema declares to be in order."""
     with suppress(StopIteration, *_DAMAGE):
-        _, schema, _ = next(_messages(data, data.find(MAGIC, 0, 128)))
+        _, schema, _ = next(_messages(data))
         first, count = schema.vector(1)
         fields = (schema.follow(first + 4 * j) for j in range(count))
         return [j for j, field in enumerate(fields) if field.place(4) and field.table(4).number(2, "B")]

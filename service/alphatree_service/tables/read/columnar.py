@@ -21,17 +21,16 @@ from alphatree_service.tables.read.text import encoding_of
 # Times are stored in UTC, so a zone that polars does not know, such as +05:30, changes nothing.
 os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
-_ARROW_FILE = b"ARROW1\0\0"
-COLUMNAR = (b"PAR1\x15", b"PAR1\x19", _ARROW_FILE, arrow.MAGIC)
+COLUMNAR = (b"PAR1\x15", b"PAR1\x19", arrow.FILE_MAGIC, arrow.MAGIC)
 _PERIODS = {"Y-DEC": "Y", "A-DEC": "Y", "Q-DEC": "3M", "M": "M", "D": "D", "h": "h", "min": "m", "s": "s"}
 """NumPy's unit for a pandas Period. Any other stays its ordinal, which is in the same order."""
 
 
 def read_columnar(data: arrow.Bytes, options: ReadOptions, limits: Limits, expected: Expected) -> Cells:
-    is_parquet, is_file = data[:4] == b"PAR1", data[:8] == _ARROW_FILE
+    is_parquet, is_file = data[:4] == b"PAR1", data[:8] == arrow.FILE_MAGIC
     kind, is_whole = "Parquet" if is_parquet else "Arrow", data[-6:].endswith((b"PAR1", b"ARROW1"))
     if not is_parquet:
-        is_whole = (arrow.check_size(data, 8 * is_file, limits) and not is_file) or is_whole
+        is_whole = arrow.check_size(data, limits) and (is_whole or not is_file)
     if not is_whole:
         raise TableError(f"The {kind} file is damaged or cut short. Write it again.")
     try:
