@@ -55,6 +55,10 @@ class Split(BaseModel):
 
 
 class ConcatRequest(Fields):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"dataset_ids": ["dataset_…", "dataset_…"], "name": "both"}]}
+    )
+
     dataset_ids: list[str] = Field(min_length=1, max_length=MAX_PARTS, description="In the order of their rows.")
     fill_missing: bool = Field(False, description="Whether a column that a dataset lacks is missing in its rows.")
     name: str | None = Field(None, max_length=500, description="By default, that of the first dataset.")

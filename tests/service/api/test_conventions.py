@@ -76,6 +76,7 @@ def test_the_examples_work_and_every_answer_fits_its_schema(sqlite_server, descr
     call("set_alias", model_id=names["model_id"])
     assert call("predict")["predictions"] == ["Adelie"]
     call("import_model", **api.get(f"/v1/models/{names['model_id']}/export?format=json").json())
+    call("concat_datasets", dataset_ids=[part["id"] for part in call("split_dataset").values()])
     deletions = ["delete_alias", "delete_model", "delete_tree", "delete_dataset"]
     for operation_id in [*(by_id.keys() - {*deletions, "cancel_tree"}), *deletions]:
         call(operation_id)
