@@ -14,6 +14,7 @@ for module in (
     "sampling",
     "serving",
     "upload",
+    "datasets",
     "exports",
     "decisions",
     "page",

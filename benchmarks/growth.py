@@ -8,6 +8,8 @@ from benchmarks.shapes import SHAPES, Shape
 from benchmarks.timing import duration, median_seconds, show, show_header, times
 from tests.servers import Server
 
+OTHER_SIZES = [("two classes", 200), ("two classes", 10_000), ("two classes", 1_000_000), ("depth 8", 1_000_000)]
+
 
 def measure(name: str, shape: Shape, server: Server) -> None:
     def seconds(peers: dict) -> dict[str, float]:
@@ -33,26 +35,17 @@ def measure(name: str, shape: Shape, server: Server) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, nargs="+", default=[200, 10_000, 100_000, 1_000_000])
+    parser.add_argument("--rows", type=int, nargs="+", help="by default 100,000, and other sizes of two shapes")
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=SHAPES, metavar="SHAPE")
     parser.add_argument("--postgres", action="store_true")
     options = parser.parse_args()
+    cases = [(name, n_rows) for n_rows in options.rows or [100_000] for name in options.shapes]
     warm_up()
-    seen = set()
-    for n_rows in options.rows:
-        ratios = (
-            "scikit-learn / engine",
-            "Fastest exact / engine",
-            "Fastest histogram / engine",
-            "scikit-learn / HTTP",
-        )
-        show_header("Shape", "Size", "Engine", "Estimator", "HTTP", *ratios)
-        with service.running(options.postgres) as server:
-            for name in options.shapes:
-                shape = SHAPES[name](n_rows)
-                if (name, len(shape.y)) not in seen:  # The wide and the real tables have only so many rows.
-                    seen.add((name, len(shape.y)))
-                    measure(name, shape, server)
+    ratios = "scikit-learn / engine", "Fastest exact / engine", "Fastest histogram / engine", "scikit-learn / HTTP"
+    show_header("Shape", "Size", "Engine", "Estimator", "HTTP", *ratios)
+    with service.running(options.postgres) as server:
+        for name, n_rows in cases if options.rows else cases + OTHER_SIZES:
+            measure(name, SHAPES[name](n_rows), server)
 
 
 if __name__ == "__main__":

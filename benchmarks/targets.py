@@ -45,7 +45,7 @@ def table_of(n_rows: int) -> pd.DataFrame:
     return shape.frame().assign(y=shape.y, w=weights, time=np.minimum(life, years), seen=(life < years) * 1, **seen)
 
 
-def race(table: pd.DataFrame, server: Server, with_rpart: bool) -> None:
+def race(table: pd.DataFrame, server: Server, every_kind_up_to: int) -> None:
     dataset = server.api.upload(service.arrow(pl.from_pandas(table)))["id"]
 
     def report(name: str, peer: str, theirs: float, target: str, **settings: object) -> None:
@@ -56,11 +56,11 @@ def race(table: pd.DataFrame, server: Server, with_rpart: bool) -> None:
         show(name, f"{len(table):,}", duration(engine), duration(http), f"{peer}: {duration(theirs)}", *ratios)
 
     for name, (ours, theirs) in BESIDE_SCIKIT_LEARN.items():
-        rows = table[FEATURES].to_numpy(), table[ours["target"]], table.get(ours.get("weight"))
-        report(
-            name, "scikit-learn", median_seconds(partial(DecisionTreeRegressor(**theirs).fit, *rows)), folds=0, **ours
-        )
-    for name, (ours, columns, target) in BESIDE_RPART.items() if with_rpart else ():
+        if len(table) <= every_kind_up_to or name == "Poisson":
+            rows = table[FEATURES].to_numpy(), table[ours["target"]], table.get(ours.get("weight"))
+            seconds = median_seconds(partial(DecisionTreeRegressor(**theirs).fit, *rows))
+            report(name, "scikit-learn", seconds, folds=0, **ours)
+    for name, (ours, columns, target) in BESIDE_RPART.items() if len(table) <= every_kind_up_to else ():
         jobs, control = [peers.Job(table[FEATURES + columns])], "cp=0, maxcompete=0, maxsurrogate=0, xval=10"
         report(name, "rpart", peers.rpart(jobs, control, target=target)[0].seconds, **ours, **MINIMUMS)
 
@@ -85,14 +85,14 @@ def doctor_visits() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="*", default=[10_000, 100_000, 1_000_000])
-    parser.add_argument("--rpart-up-to", type=int, default=100_000)
+    parser.add_argument("--every-kind-up-to", type=int, default=100_000, help="above that, the peers take minutes")
     options = parser.parse_args()
     warm_up()
     doctor_visits()
     show_header("Tree", "Rows", "Engine", "HTTP", "Peer", "Peer / engine", "Peer / HTTP")
     for n_rows in options.rows:
         with service.running() as server:
-            race(table_of(n_rows), server, n_rows <= options.rpart_up_to)
+            race(table_of(n_rows), server, options.every_kind_up_to)
 
 
 if __name__ == "__main__":
