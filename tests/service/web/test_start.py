@@ -83,7 +83,8 @@ def test_a_growing_tree_can_be_cancelled_and_its_choices_are_kept(page, site):
         site.api.delete(f"/v1/trees/{tree['id']}")
 
 
-def test_an_alias_is_moved_back_and_deleted_so_that_its_tree_can_be(page, site):
+def test_an_alias_is_moved_back_and_deleted_so_that_its_tree_can_be(page, start_server):
+    site = start_server()  # The lists show only the first few of what a shared server holds.
     old, new = (site.api.grow(FRUIT, name=name) for name in ("Monday's", "Tuesday's"))
     for tree in (old, new):
         ok(site.api.put("/v1/aliases/nightly", json={"model_id": tree["model"]["id"]}))

@@ -3,6 +3,7 @@
 import { withQuery } from "./api.js";
 
 const PAUSE_MS = 150;
+const WRITTEN_AT_ONCE = 5;
 
 export const link = (kind, id, query) => withQuery(`#/${kind}/${encodeURIComponent(id)}`, query);
 
@@ -14,20 +15,21 @@ export function currentAddress() {
 
 let pending = null;
 let timer = null;
+let nQuick = 0;
 
 function flush() {
   if (pending?.before === location.hash) history.replaceState(null, "", pending.address);
   pending = null;
 }
 
-/** Rewrite the current URL without loading it. Browsers limit how often, so of quick changes the last is written. */
+/** Rewrite the current URL without loading it. Browsers limit how often, so a long run of changes ends in one. */
 export function rememberAddress(address, signal) {
   if (signal.aborted) return;
   pending = { before: location.hash, address };
-  if (!timer) flush();
+  if (++nQuick <= WRITTEN_AT_ONCE) flush();
   clearTimeout(timer);
   timer = setTimeout(() => {
-    timer = null;
+    nQuick = 0;
     flush();
   }, PAUSE_MS);
 }
