@@ -12,11 +12,11 @@ from tests.servers import Postgres, Server, ok
 
 
 @contextmanager
-def running(postgres: bool = False) -> Iterator[Server]:
-    """A server with default settings, on a new database."""
+def running(postgres: bool = False, **settings: object) -> Iterator[Server]:
+    """A server on a new database."""
     with ExitStack() as stack:
         url = stack.enter_context(Postgres()).new_database() if postgres else None
-        yield stack.enter_context(Server(stack.enter_context(tempfile.TemporaryDirectory()), url))
+        yield stack.enter_context(Server(stack.enter_context(tempfile.TemporaryDirectory()), url, **settings))
 
 
 def arrow(frame: pl.DataFrame) -> bytes:

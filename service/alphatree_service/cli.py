@@ -158,7 +158,7 @@ def _announce_compiling() -> None:
     from alphatree_engine import is_compiled
 
     if not is_compiled():
-        typer.echo("Compiling the kernels. This happens once, and takes up to a minute.", err=True)
+        typer.echo("Compiling the kernels. This happens once, and takes about a minute.", err=True)
 
 
 def _quit(message: str) -> NoReturn:

@@ -35,7 +35,7 @@ _ANOTHER_CUT = 0.3
 """A further cut lies at least this share of the way from the greedy one to the end of the column."""
 _DEARER = 1.6
 """Searched splits save more than greedy ones, so the same number of leaves needs a higher α."""
-_WORTH_GROWING = 0.45
+_WORTH_GROWING = 0.33
 """A split that saves less than this share of α seldom leads to one that pays for both."""
 _MUCH_TO_GAIN = 10
 """A node whose risk is so many times α is searched even if greedy splits find nothing in it."""
