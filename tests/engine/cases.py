@@ -1,6 +1,7 @@
 """Small random tables, rich in ties and gaps, and the trees that the engine grows on them."""
 
 import random
+import tracemalloc
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 
@@ -8,7 +9,7 @@ import numpy as np
 from hypothesis import HealthCheck, Phase, given, note, settings
 from hypothesis import strategies as st
 
-from alphatree_engine import as_data, resolve, train
+from alphatree_engine import as_data, resolve, train, warm_up
 
 CELLS = {
     "few": lambda rng: float(rng.randrange(5)),
@@ -130,3 +131,14 @@ def random_case(rng, family, *, n_classes=None, most_rows=40, limits=True, **set
 def add_costs(rng, case):
     classes = sorted(set(case.y))
     case.settings["loss_matrix"] = {a: {b: rng.choice([0.5, 2, 5]) for b in classes if b != a} for a in classes[:2]}
+
+
+def peak_of_training(data, params, **options):
+    """The most bytes that are held at once, those of compiling aside."""
+    warm_up()
+    tracemalloc.start()
+    try:
+        train(data, params, **options)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()

@@ -23,8 +23,9 @@ def kernel_sources() -> list[Path]:
     package = Path(__file__).parents[1]
     found = set()
     for path in package.rglob("*.py"):
-        imported = re.findall(r"(?m)^from alphatree_engine\.(\S+) import", path.read_text("utf-8"))
-        if "compute.kernel" in imported:
+        text = path.read_text("utf-8")
+        if re.search(r"(?m)^from alphatree_engine\.compute\.kernel import (?!CACHE$)", text):
+            imported = re.findall(r"(?m)^from alphatree_engine\.(\S+) import", text)
             stems = [package.joinpath(*name.split(".")) for name in imported]
             found |= {path, *(stem / "__init__.py" if stem.is_dir() else stem.with_suffix(".py") for stem in stems)}
     return sorted(found)

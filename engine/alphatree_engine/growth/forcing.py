@@ -10,6 +10,7 @@ from alphatree_engine.compute.entries import HALF, RANK
 from alphatree_engine.errors import InputError
 from alphatree_engine.growth.chores import Chore, apart
 from alphatree_engine.growth.loop import Piece
+from alphatree_engine.growth.recipe import SLACK
 from alphatree_engine.growth.search import Focus
 from alphatree_engine.growth.splitting import Context
 from alphatree_engine.settings.constraints import ForcedSplit
@@ -43,9 +44,9 @@ def obey(
         if wanted.threshold is not None and wanted.threshold < np.inf and not (own > wanted.threshold).any():
             return None
         focus = Focus(wanted.feature, int(cut), int(cut))
-        minimums.append(
-            1.0
-        )  # A fold has fewer rows. But the missing ones go where they fill a small side, if they can.
+        # A fold has fewer rows. But the missing ones go where they fill a small side, if they can.
+        if recipe.min_leaf > 1:
+            minimums.append(1.0)
     if sides is not None:
         _rank(chore, wanted.feature, cells, sides)
     for least in minimums:
@@ -93,7 +94,7 @@ def check_obeyed(tree: Tree, wanted: ForcedSplit | None, least_rows: int) -> Non
     for place, own in _reached(tree, wanted, lambda place, _: bool(forced[place])) if wanted else ():
         node = nodes[place if place >= 0 else ~place]
         children = nodes[node["first_child"] :][: node["n_children"]]
-        if place < 0 or np.sort(children["n_rows"])[-2] < least_rows - 1e-6:
+        if place < 0 or np.sort(children["n_rows"])[-2] < least_rows - SLACK:
             raise InputError(
                 f"forced splits {own.words}, which the {node['n_rows']:,.0f} row(s) at that node do not allow. "
                 f"Each side needs at least {least_rows} row(s), an event if the target counts them, "

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from alphatree_engine.columns.data import Data
-from alphatree_engine.compute.arrays import Floats, Ints, Mask
+from alphatree_engine.compute.arrays import Floats, Ints
 from alphatree_engine.errors import InputError
 
 
@@ -51,8 +51,9 @@ def stratified(y: Floats, n_folds: int, seed: int, classifies: bool) -> Ints:
     return fold_of
 
 
-def own_folds(pairs: Iterable[Any], kept: Mask) -> list[Fold]:
+def own_folds(pairs: Iterable[Any], data: Data) -> list[Fold]:
     """A user's pairs of training and held-out rows, among the rows that are kept. A fold left empty is dropped."""
+    kept = np.ones(len(data.y), np.bool_) if data.kept is None else data.kept
     everyone, places, folds = np.arange(len(kept)), np.cumsum(kept) - 1, []
     try:
         for pair in pairs:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from alphatree_engine.columns.data import Data
+from alphatree_engine.compute.arrays import Floats
 from alphatree_engine.errors import InputError
 from alphatree_engine.growth.forcing import check_obeyed
 from alphatree_engine.growth.grow import grow
@@ -25,7 +26,7 @@ from alphatree_engine.selection.shrinkage import shrunk, strengths
 from alphatree_engine.settings.constraints import constrained_features, forced_root
 from alphatree_engine.settings.defaults import check_settings, others_score
 from alphatree_engine.settings.params import Params
-from alphatree_engine.settings.weighting import class_factors, cost_matrix
+from alphatree_engine.settings.weighting import class_factors, cost_matrix, weigh
 from alphatree_engine.training.exits import with_lives
 from alphatree_engine.training.holding import by_leaf, hold, in_order, score_tree, unit_of, with_weight
 from alphatree_engine.training.memory import size_of, trees_at_once
@@ -87,21 +88,14 @@ class Training:
     ) -> None:
         check_trainable(data)
         check_settings(params, data, is_scored or folds is not None or validation is not None)
-        rows = weighted_rows(data, params)
-        kept = np.ones(len(data.y), np.bool_) if data.kept is None else data.kept.copy()
-        if len(rows) < len(data.y):
-            kept[kept] = np.isin(np.arange(len(data.y)), rows["source"])
-            data = data.take(rows["source"])
-        if data.times is not None:
-            baseline = Baseline.of(exits_of(data))
-            data, validation = baseline.expose(data), validation and baseline.expose(validation)
+        self._factors = class_factors(params, data.target, data.y, data.weights)
+        data, validation = _exposed(_with_weight(data, self._factors), validation)
         self.folds: list[Fold] = []
         if validation is None:
-            self.folds = make_folds(data, params.folds, params.seed) if folds is None else own_folds(folds, kept)
+            self.folds = make_folds(data, params.folds, params.seed) if folds is None else own_folds(folds, data)
         self.data, self._validation, self._threads = data, validation, threads
         self.params = params if params.folds == len(self.folds) else replace(params, folds=len(self.folds))
         self.planter = Planter(data, self.params, threads, progress, 1 + len(self.folds))
-        self._factors = class_factors(params, data.target, data.y, data.weights)
         # A loss is of the order of the target's span or of its square, and neither overflows in a unit between them.
         self._unit = unit_of(params, cost_matrix(params, data.target), float(np.ptp(data.y)) ** 1.5)
 
@@ -109,7 +103,8 @@ class Training:
         """The tree of all rows, neither shrunk nor scored; and what any validation rows say of it."""
         data, params, validation, planter = self.data, self.params, self._validation, self.planter
         held = None if validation is None else with_weight(hold(data, params, self._factors, validation))
-        tree, ensemble_loss = planter.grow(weighted_rows(data, params), planter.threads(self._threads), held)
+        threads = planter.threads(self._threads)
+        tree, ensemble_loss = planter.grow(weighted_rows(data, params, None, self._factors), threads, held)
         tree = replace(tree, profile=planter.profile)
         check_obeyed(tree, forced_root(params, data.features), params.min_samples_leaf)
         tree = tree if data.times is None else with_lives(tree, data)
@@ -138,6 +133,20 @@ class Training:
         sequence, steps = weakest_link_sequence(tree)
         score = score_steps(tree, steps, [by_leaf(tree, held)], Scoring(len(sequence), strengths(params), self._unit))
         return score._replace(steps=sequence.ccp_alpha, is_fold=True, ensemble_loss=ensemble_loss)
+
+
+def _with_weight(data: Data, factors: Floats) -> Data:
+    """Without the rows that the factors of their classes leave weightless."""
+    weights = weigh(factors, data.y, data.weights)
+    return data if weights is None or weights.all() else sample_of(data, np.flatnonzero(weights))
+
+
+def _exposed(data: Data, validation: Data | None = None) -> tuple[Data, Data | None]:
+    """In survival, all rows take their exposure from the baseline hazard of the training rows."""
+    if data.times is None:
+        return data, validation
+    baseline = Baseline.of(exits_of(data))
+    return baseline.expose(data), validation and baseline.expose(validation)
 
 
 def scored_by(grown: Fit, scores: Iterable[Score]) -> Fit:
@@ -195,7 +204,7 @@ def check_request(data: Data, params: Params, scored: bool, validation: Data | N
         if params.missing != "surrogate":
             used = constrained_features(params, data.features)
             data = replace(data, values=data.values[:, used], features=tuple(data.features[i] for i in used))
-        data = data if data.times is None else Baseline.of(exits_of(data)).expose(data)
+        data, _ = _exposed(data)
         rows = weighted_rows(data, params)
         top = grow(data, replace(params, max_depth=0), rows, keep_rows(sort_columns(data, 1), rows["source"]))
         check_obeyed(top, forced_root(params, data.features), params.min_samples_leaf)

@@ -1,17 +1,15 @@
 """Distilled trees: ordinary trees that speak of the user's rows, and fit better than greedy ones."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
 from pytest import approx  # noqa: PT013
 from sklearn.base import clone
 
-from alphatree_engine import Fit, InputError, Size, as_data, estimate_memory, fit, prune, resolve, split_table, train
+from alphatree_engine import Fit, InputError, Size, as_data, estimate_memory, fit, prune, resolve, split_table
 from alphatree_engine.estimators import TreeClassifier, TreeRegressor
 from alphatree_engine.export import export, from_json, plot
 from tests.engine import naive_trees
-from tests.engine.cases import add_costs, random_case, seeded
+from tests.engine.cases import add_costs, peak_of_training, random_case, seeded
 from tests.engine.naive_trees import nested
 
 
@@ -132,10 +130,7 @@ def test_progress_ends_at_one_within_the_memory_estimate(n_classes, n_features):
     x, y = table(3000, n_classes)
     data, shares = as_data(np.resize(x.T, (n_features, 3000)).T, y, task="classification" if n_classes else None), []
     params = resolve(data, algorithm="distilled", folds=0, max_leaves=4)
-    tracemalloc.start()
-    train(data, params, progress=shares.append)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    peak = peak_of_training(data, params, progress=shares.append)
     assert max(shares) == 1
     assert peak < estimate_memory(Size(3000, n_features, n_classes), params) < 4 * peak
 

@@ -1,13 +1,11 @@
 """Tables large enough to be dealt among threads and to outgrow every buffer."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
 from pytest import approx  # noqa: PT013
 
-from alphatree_engine import Fit, Size, as_data, estimate_memory, fit, prune, resolve, train, warm_up
-from tests.engine.cases import seeded
+from alphatree_engine import Fit, Size, as_data, estimate_memory, fit, prune, resolve, train
+from tests.engine.cases import peak_of_training, seeded
 
 
 def mixed(n_rows, n_levels=6, gaps=0.1, n_classes=3):
@@ -176,13 +174,7 @@ def test_training_stays_within_its_memory_estimate(algorithm, n_levels):
     data = mixed(20_000, n_levels)
     params = resolve(data, algorithm=algorithm, folds=0, max_depth=None if algorithm == "cart" else 2)
     n_spread = n_levels * int(np.isnan(data.values[:, 4:6]).sum(axis=0).max())
-    warm_up()
-    tracemalloc.start()
-    try:
-        train(data, params, threads=1)
-        _, peak = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
+    peak = peak_of_training(data, params, threads=1)
     assert peak <= estimate_memory(Size(20_000, 8, 3, n_spread), params)
 
 
@@ -190,13 +182,7 @@ def test_the_estimate_counts_levels_times_classes():
     rows = np.arange(8000)
     data = as_data({"x": rows // 2}, rows % 1000, task="classification", categorical=["x"])
     params = resolve(data, folds=0, max_depth=1, categorical_splits="one_vs_rest")
-    warm_up()
-    tracemalloc.start()
-    try:
-        train(data, params, threads=1)
-        _, peak = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
+    peak = peak_of_training(data, params, threads=1)
     assert estimate_memory(Size(8000, 1, 1000), params) < peak <= estimate_memory(Size(8000, 1, 1000, 0, 4000), params)
 
 
