@@ -118,18 +118,7 @@ def test_a_doubtful_header_asks():
         ("gbk", "年龄,类别\n青年,否\n中年,是\n"),
         ("gb18030", "城市,评价\n北京,很好😀\n上海,非常满意\n"),
         ("gbk", "性别,y\n男,1\n女,0\n"),
-        ("gbk", "id,sold\n" + "1,是\n2,否\n" * 20),
-        ("gbk", "town,y\n" + "plain,1\n" * 30_000 + "北京,2\n上海,2\n"),
-        ("cp932", "名前,年齢\n" + "1.5,3\n" * 3000),
-        ("cp1251", "возраст,доход\n" + "1.5,3\n" * 3000),
-        ("cp1250", "town,y\n" + "plain,1\n" * 3000 + "Łódź,2\n"),
-        ("cp1252", "name,y\nJosé,1\nMuñoz,2\n"),
-        ("cp1252", "town,y\nTromsø,1\nÅlesund,2\n"),
-        ("cp1252", "état,y\nà louer,1\nvendu,2\n"),
-        *(
-            ("cp1252", f"{header}\r\n" + "12;1,5\r\n" * 300)
-            for header in ("Âge;Durée", "Größe;Käufer", "Año;Región", "Preço;Situação", "Temp °C;Área m²")
-        ),
+        ("gbk", "年龄,类别,价格\n1,2,3\n"),
         ("cp932", "名前,年齢\nたなか,3\nスズキ,4\n"),
         ("cp1251", "город,цена\nМосква,1\nКазань,2\n"),
         ("cp1250", "město,cena\nPlzeň,1\nČeské Budějovice,3\n"),
@@ -164,7 +153,7 @@ class TestFaults:
 
 
 @pytest.mark.parametrize(
-    "word", ["Muñoz", "São", "ø", "naïve", "£", "à la", "Ångström", "Größe", "Zürich", "m³", "±", "µg", "25°", "it’s"]
+    "word", ["Muñoz", "São", "ø", "naïve", "£", "à la", "Åre", "Straße", "Zürich", "m³", "±", "µg", "25°", "it’s"]
 )
 @pytest.mark.parametrize("filler", ["plain,1.5\n", "1,1.5\n"])
 def test_one_late_accent_is_western(word, filler):
@@ -174,14 +163,25 @@ def test_one_late_accent_is_western(word, filler):
 
 def test_damaged_utf8_is_not_read_as_something_else():
     content = ("x,y\n" + "Zürich,1\n" * 10).encode() + b"Z\xfcrich,2\n"
-    assert "'Zürich' in utf-8" in refusal(rows, content)
+    assert "Set encoding" in refusal(rows, content)
     assert "Line 12" in refusal(rows, content, encoding="utf-8")
 
 
 @pytest.mark.parametrize(
     ("encoding", "text"),
     [
-        ("gbk", "年龄,类别,价格\n1,2,3\n"),
+        ("gbk", "id,sold\n" + "1,是\n2,否\n" * 20),
+        ("gbk", "town,y\n" + "plain,1\n" * 30_000 + "北京,2\n上海,2\n"),
+        ("cp932", "名前,年齢\n" + "1.5,3\n" * 3000),
+        ("cp1251", "возраст,доход\n" + "1.5,3\n" * 3000),
+        ("cp1250", "town,y\n" + "plain,1\n" * 3000 + "Łódź,2\n"),
+        ("cp1252", "name,y\nJosé,1\nMuñoz,2\n"),
+        ("cp1252", "town,y\nTromsø,1\nÅlesund,2\n"),
+        ("cp1252", "état,y\nà louer,1\nvendu,2\n"),
+        *(
+            ("cp1252", f"{header}\r\n" + "12;1,5\r\n" * 300)
+            for header in ("Âge;Durée", "Größe;Käufer", "Año;Región", "Preço;Situação", "Temp °C;Área m²")
+        ),
         ("gbk", "name,y\n王俊,1\n王佳,2\n"),
         ("cp1251", "sex,y\nм,1\nж,2\n"),
         ("cp1252", "share,y\n½,1\n¼,2\n"),

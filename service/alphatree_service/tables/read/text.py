@@ -1,4 +1,4 @@
-"""From bytes to UTF-8. chardet names the encoding, and an answer that it is unsure of is refused."""
+"""From bytes to UTF-8. chardet names the encoding, and an answer that is in doubt is refused."""
 
 import re
 from itertools import islice
@@ -9,18 +9,18 @@ from alphatree_engine.errors import Remedy, quote
 from alphatree_service.tables.options import TableError
 
 NOT_A_TABLE = "This is not a table. Send CSV, a workbook, ARFF, Parquet, Arrow or JSON, plain or in gzip or zip."
-_USUAL = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-_LATIN, _SCRIPTS = ["cp1250", "cp1254"], ["cp1251", "cp1253", "gb18030", "big5", "cp932", "cp949"]
-"""These are no candidates for a file with a single accented letter, which cannot tell one alphabet from another."""
-_CLOSE = 0.5
-"""An encoding with this share of the best one's confidence is as likely. Among those, the Western one is taken."""
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_CODE_PAGES = ("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "gb18030", "big5", "cp932", "cp949")
+_NOISE, _SHARE = 0.02, 0.45
+"""A confidence below the noise is weak. One within the noise of the best, or with this share of it, is as likely."""
+_ACCENTS = re.compile(rb"[\xc0-\xff]{2}|[\x80-\xff]")
+"""As many bytes above ASCII as stand together in a Western word: two letters, or one sign."""
 
 
 def to_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
     """The text in UTF-8, without a byte-order mark."""
-    if not encoding and data.isascii() and b"\0" not in data[:4]:
+    if not encoding and (encoding := encoding_of(data)) == "ascii":
         return data
-    encoding = encoding or encoding_of(data)
     try:
         content = (text := data.decode(encoding).removeprefix("\ufeff")).encode()
     except UnicodeError as error:
@@ -34,35 +34,39 @@ def to_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
 
 
 def encoding_of(data: bytes) -> str:
-    shown = b" ".join([*(phrases := _accented_phrases(data)), b""])
     guesses = chardet.detect_all(
-        data if b"\0" in data else shown,  # UTF-16 and binary files have no phrases to pick.
+        data,
         ignore_threshold=True,
-        max_bytes=len(data) + len(shown),
-        include_encodings=_USUAL + (_LATIN + _SCRIPTS) * (sum(byte > 127 for byte in set(shown)) > 1),
+        max_bytes=len(data) + 1,
+        include_encodings=_UNICODE + _CODE_PAGES,
+        no_match_encoding=None,
         compat_names=False,
     )
-    if guesses[0]["encoding"] is None:
+    best, confidence = guesses[0]["encoding"], guesses[0]["confidence"]
+    if best is None and b"\0" in data:
         raise TableError(NOT_A_TABLE + " If it is text, set encoding.", 415)
-    likely = [str(each["encoding"]) for each in guesses if each["confidence"] >= _CLOSE * guesses[0]["confidence"]]
-    if likely[0].startswith("utf"):
+    if best is None or best in _UNICODE:
+        return best or "utf-8"  # chardet names nothing for ASCII with control characters, such as Hive's delimiter.
+    least = min(confidence - _NOISE, confidence * _SHARE)
+    likely = [str(each["encoding"]) for each in guesses if each["confidence"] >= least]
+    return _unless_in_doubt(data, likely, is_weak=confidence < _NOISE)
+
+
+def _unless_in_doubt(data: bytes, likely: list[str], is_weak: bool) -> str:
+    """Refuse an answer that is weak, or that others as likely read differently, unless the file is Western.
+
+    It is so if its accents stand as Western ones do, and it has but one or chardet's first choice reads them alike.
+    """
+    runs = list(islice(re.finditer(rb"[\x80-\xff]+", data), 5000))
+    near = b" ".join(data[max(0, run.start() - 20) : run.end() + 20] for run in runs)
+    words = re.findall(rb"[@-~]*+[\x80-\xff][@-\xff]*", near)
+    readings = ([word.decode(each, "replace") for each in likely] for word in dict.fromkeys(words))
+    if len(set(texts := max(readings, key=lambda row: len(set(row)), default=[]))) < 2 and not is_weak:
         return likely[0]
-    if "cp1252" in likely:
-        likely = ["cp1252"]
-    elif likely[0] not in _LATIN and not re.search(rb"[\x80-\xff]{2}", shown):
-        likely.append("cp1252")  # Signs that stand alone are hardly a word of another script.
-    if 2 * sum(each.decode(errors="ignore").encode() == each for each in phrases) >= len(phrases):
-        likely.append("utf-8")  # With a flaw, which rules it out for chardet.
-    readings = ([phrase.decode(each, "replace") for each in likely] for phrase in phrases)
-    if len(set(texts := max(readings, key=lambda row: len(set(row)), default=[]))) > 1:
-        choices = ", ".join(f"{quote(text)} in {each}" for text, each in zip(texts, likely, strict=True))
-        remedy = Remedy("ambiguous_encoding", "Set encoding.", [{"encoding": each} for each in likely])
-        raise TableError(f"The file's encoding is in doubt. It has {choices}.", remedy=remedy)
-    return likely[0]
-
-
-def _accented_phrases(data: bytes) -> list[bytes]:
-    """chardet is made for prose and scores only its first 16 KB, where a table's digits would drown these."""
-    runs = islice(re.finditer(rb"[\x80-\xff](?:[0-9][\x80-\xff][0-9]|[ @-\xff])*+", data), 5000)  # GB18030 uses digits.
-    phrases = (re.split(rb"[^ @-~]", data[max(0, run.start() - 20) : run.start()])[-1] + run[0] for run in runs)
-    return list(dict.fromkeys(phrases))
+    accents = b"".join({run[0] for run in runs})
+    is_first = accents.decode(likely[0], "replace") == accents.decode("cp1252", "replace")
+    if (is_first or len(set(accents)) == 1) and all(_ACCENTS.fullmatch(run[0]) for run in runs):
+        return "cp1252"
+    choices = ", ".join(f"{quote(text)} in {each}" for text, each in zip(texts, likely, strict=True))
+    remedy = Remedy("ambiguous_encoding", "Set encoding.", [{"encoding": each} for each in likely])
+    raise TableError(f"The file's encoding is in doubt. It has {choices}.", remedy=remedy)
