@@ -19,8 +19,10 @@ _ACCENTS = re.compile(rb"[\xc0-\xff]{2}|[\x80-\xff]")
 
 def to_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
     """The text in UTF-8, without a byte-order mark."""
-    if not encoding and (encoding := encoding_of(data)) == "ascii":
-        return data
+    if not encoding:
+        encoding = encoding_of(data)
+        if encoding == "ascii":
+            return data
     try:
         content = (text := data.decode(encoding).removeprefix("\ufeff")).encode()
     except UnicodeError as error:
