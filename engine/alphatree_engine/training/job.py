@@ -1,6 +1,7 @@
 """The whole job: sort, grow, find the sequence, and score its steps."""
 
 import itertools
+import threading
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
@@ -29,7 +30,7 @@ from alphatree_engine.settings.params import Params
 from alphatree_engine.settings.weighting import class_factors, cost_matrix, weigh
 from alphatree_engine.training.exits import with_lives
 from alphatree_engine.training.holding import by_leaf, hold, in_order, score_tree, unit_of, with_weight
-from alphatree_engine.training.memory import size_of, trees_at_once
+from alphatree_engine.training.memory import folds_at_once, size_of
 from alphatree_engine.training.others import Others, count_stretches, score_stretches
 from alphatree_engine.training.planter import Planter
 from alphatree_engine.tree.lives import Baseline, exits_of
@@ -95,6 +96,7 @@ class Training:
             self.folds = make_folds(data, params.folds, params.seed) if folds is None else own_folds(folds, data)
         self.data, self._validation, self._threads = data, validation, threads
         self.params = params if params.folds == len(self.folds) else replace(params, folds=len(self.folds))
+        self._n_leaves = 0
         self.planter = Planter(data, self.params, threads, progress, 1 + len(self.folds))
         # A loss is of the order of the target's span or of its square, and neither overflows in a unit between them.
         self._unit = unit_of(params, cost_matrix(params, data.target), float(np.ptp(data.y)) ** 1.5)
@@ -110,26 +112,32 @@ class Training:
         tree = tree if data.times is None else with_lives(tree, data)
         warnings = table_warnings(data, validation)
         grown = Fit(tree, weakest_link_sequence(tree)[0], params, self._factors, list(data.ignored), warnings)
+        self._n_leaves = int(np.count_nonzero(tree.is_leaf))
         return grown, held and score_tree(grown, [held], strengths(params))._replace(ensemble_loss=ensemble_loss)
 
     def score_folds(self, numbers: range, memory: int | None, take: Callable[[Score], object]) -> None:
         """Grow some folds side by side, as far as they fit in `memory` bytes, and hand their scores on in order."""
         count, n_threads = len(numbers), self.planter.threads(self._threads, len(numbers))
-        at_once = min(n_threads, count, trees_at_once(memory, size_of(self.data, self.params), self.params))
+        size = size_of(self.data, self.params)._replace(n_leaves=self._n_leaves)
+        fitting, meanwhile = folds_at_once(memory, size, self.params)
+        at_once = min(n_threads, count, fitting)
+        room = threading.Semaphore(at_once)
 
         def score(number: int) -> Score:
             # Threads that have no fold left to take help with the last ones.
             last_round = count % at_once if numbers.index(number) >= count // at_once * at_once else at_once
-            return self._score_fold(number, n_threads // last_round)
+            return self._score_fold(number, n_threads // last_round, room)
 
-        in_order(score, numbers, at_once, take)
+        # A root is split on one thread, and a fold is scored on one, so the next fold starts while that goes on.
+        in_order(score, numbers, min(n_threads, count, at_once + min(at_once, meanwhile)), take)
 
-    def _score_fold(self, number: int, threads: int) -> Score:
+    def _score_fold(self, number: int, threads: int, room: threading.Semaphore) -> Score:
         data, params, fold = self.data, self.params, self.folds[number]
-        held = with_weight(hold(data, params, self._factors, data, fold.held))
-        rows = weighted_rows(data, params, fold.training_rows(len(data.y)))
-        tree, ensemble_loss = self.planter.grow(rows, self.planter.threads(threads), held)
-        del rows
+        with room:
+            held = with_weight(hold(data, params, self._factors, data, fold.held))
+            rows = weighted_rows(data, params, fold.training_rows(len(data.y)))
+            tree, ensemble_loss = self.planter.grow(rows, self.planter.threads(threads), held)
+            del rows
         sequence, steps = weakest_link_sequence(tree)
         score = score_steps(tree, steps, [by_leaf(tree, held)], Scoring(len(sequence), strengths(params), self._unit))
         return score._replace(steps=sequence.ccp_alpha, is_fold=True, ensemble_loss=ensemble_loss)

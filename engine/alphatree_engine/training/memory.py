@@ -44,6 +44,8 @@ class Size(NamedTuple):
     """The same, among those that are ordered."""
     n_roles: int = 0
     """The columns that are read with the target, such as weights. It matters only under `max_rows`."""
+    n_leaves: int = 0
+    """Of the tree of all rows, once that is grown. A fold's is taken to have up to twice as many."""
 
     def with_rows(self, count: int) -> Self:
         """That of a table like this one, but shorter."""
@@ -101,48 +103,49 @@ def _stretch_bytes(size: Size, params: Params) -> int:
     return _part_bytes(size) + 2 * _bytes(_sampled(size, params), params)[1]
 
 
-def trees_at_once(memory: int | None, size: Size, params: Params) -> int:
-    """How many folds can grow side by side."""
+def folds_at_once(memory: int | None, size: Size, params: Params) -> tuple[int, int]:
+    """How many folds can grow side by side, and how many more can be scored meanwhile."""
     if memory is None:
-        return params.folds
-    return 1 + max(0, (memory - estimate_memory(size, params)) // _bytes(size, params)[2])
+        return params.folds, 0
+    _, tree, work = _bytes(size, params)
+    more, spare = divmod(max(0, memory - estimate_memory(size, params)), work)
+    return 1 + more, spare // tree
 
 
 def _bytes(size: Size, params: Params) -> tuple[int, int, int]:
     """The bytes of the table, of a finished tree with its sequence, and of growing one."""
-    n_rows, n_features, n_classes, n_spread, _, n_ordered, _ = size
+    n_rows, n_features, n_classes = size[:3]
+    table = 8 * n_rows * (n_features + 2)
     if params.algorithm == "distilled":
-        return 8 * n_rows * (n_features + 2), 2**20, _distilling_bytes(size)
-    n_leaves = n_rows * (1 - 1 / max(n_classes, 2) if n_classes else 1)
-    n_held: float = n_rows
-    if params.algorithm == "cart":
-        n_leaves = min(
-            n_leaves,
-            n_rows / params.min_samples_leaf,
-            2 ** min(64, 64 if params.max_depth is None else params.max_depth),
-        )
-    if params.missing == "fractional" and n_spread:
-        n_held = _SPREAD_ROOM * (n_rows + n_spread)
-    n_splits = 6 if params.missing == "surrogate" else 1
-    tree = n_leaves * (2 * (NODE.itemsize + 8 * max(n_classes, 1)) + n_splits * (SPLIT.itemsize + 16 * n_ordered))
+        return table, 2**20, _distilling_bytes(size)
+    n_leaves, n_steps = _most_leaves_and_steps(size, params)
+    spreads = params.missing == "fractional" and size.n_spread
+    n_held = _SPREAD_ROOM * (n_rows + size.n_spread) if spreads else n_rows
+    splits = (6 if params.missing == "surrogate" else 1) * (SPLIT.itemsize + 16 * size.n_ordered)
+    tree = n_leaves * (2 * (NODE.itemsize + 8 * max(n_classes, 1)) + splits)
     space = 2 * n_held * (8 * n_features + ROW.itemsize)
-    # Once the space is free, the tree is held up to three times while it is put in order.
-    curves = (
-        _CURVE_BYTES * len(strengths(params)) * n_leaves * bool(params.folds or params.shrinkage or params.max_rows)
-    )
+    is_scored = bool(params.folds or params.shrinkage or params.max_rows)
+    curves = _CURVE_BYTES * len(strengths(params)) * n_steps * is_scored
     # Each thread has the classes of every level, and room for more nodes than a small tree comes to.
     room = max(0, min(2 * n_rows, 2**14, 2**22 // max(n_classes, 1)) - 2 * n_leaves)
     by_level = 8 * (size.n_levels + 2 + room) * (n_classes + 40)
-    by_level *= usable_threads(None, n_rows * n_features)
-    scratch = (
-        8
-        * (params.objective.amounts_per_row - 1 + 6 * params.objective.ranked)
-        * usable_threads(None, n_rows * n_features)
-    )
-    work = max(space + tree, 3 * tree, tree + curves) + (72 + scratch) * n_rows + by_level
+    by_row = 8 * n_rows * (params.objective.amounts_per_row - 1 + 6 * params.objective.ranked)
+    scratch = 72 * n_rows + (by_level + by_row) * usable_threads(None, n_rows * n_features)
+    # Once the space is free, the tree is held up to three times while it is put in order.
+    work = max(space + tree, 3 * tree, tree + curves) + scratch
     if params.task == "survival":
         tree, work = tree + 24 * n_held + 32 * n_leaves, work + 120 * n_held
-    return 8 * n_rows * (n_features + 2), math.ceil(tree + _STEP_BYTES * n_leaves + curves), math.ceil(work)
+    return table, math.ceil(tree + _STEP_BYTES * n_leaves + curves), math.ceil(work)
+
+
+def _most_leaves_and_steps(size: Size, params: Params) -> tuple[float, float]:
+    """Pure noise gives most of both. Neighbours of one class share a leaf, and few classes cut many leaves a step."""
+    unlike = 1 - 1 / max(size.n_classes, 2) if size.n_classes else 1
+    n_leaves = min(size.n_rows * unlike, 2 * size.n_leaves or math.inf)
+    if params.algorithm == "cart":
+        depth = min(64, 64 if params.max_depth is None else params.max_depth)
+        n_leaves = min(n_leaves, size.n_rows / params.min_samples_leaf, 2**depth)
+    return n_leaves, min(n_leaves, size.n_rows * unlike**2)
 
 
 def _distilling_bytes(size: Size) -> int:
