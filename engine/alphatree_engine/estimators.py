@@ -10,7 +10,7 @@ from warnings import warn
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.model_selection import check_cv
 from sklearn.utils.validation import check_array, check_is_fitted, check_random_state, column_or_1d, validate_data
@@ -34,6 +34,7 @@ from alphatree_engine.training.prune import prune
 
 _RENAMED = {"folds": "cv", "class_weights": "class_weight", "seed": "random_state"}
 """The settings for which scikit-learn has a name of its own."""
+_SETTINGS = {_RENAMED.get(name, name): name for name in declared(Params) | declared(Roles) if name not in SELECTORS}
 
 
 class _Tree(BaseEstimator):  # type: ignore[misc]
@@ -112,9 +113,8 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         return np.array([importance.get(name, 0.0) for name in self.model_.binder.header])
 
     def _settings(self, n_rows: int) -> dict[str, Any]:
-        names = (declared(Params).keys() - SELECTORS) | declared(Roles).keys()
         settings = {
-            name: value for name in names if (value := getattr(self, _RENAMED.get(name, name), None)) is not None
+            _SETTINGS[own]: value for own, value in vars(self).items() if value is not None and own in _SETTINGS
         }
         if not isinstance(self.random_state, Integral):
             settings["seed"] = check_random_state(self.random_state).randint(2**31 - 1)
@@ -135,7 +135,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         labels: NDArray[Any] = column_or_1d(y, warn=True)
         if labels.dtype.kind == "f" and np.isinf(labels).any():
             raise InputError("Input y contains infinity. Leave those rows out.")
-        if labels.dtype.kind == "f" and is_classifier(self) and (labels % 1 > 0).any():
+        if labels.dtype.kind == "f" and self._task == "classification" and (labels % 1 > 0).any():
             raise InputError("Unknown label type: continuous. Use TreeRegressor, or give the classes as text.")
         # Only a missing value differs from itself; pandas' NA compares as NA, which is not True either.
         distinct = set(labels.tolist()) if labels.dtype.kind == "O" else labels[labels != labels][:1].tolist()
@@ -146,10 +146,12 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
     def _for_classes(self, job: Job, labels: NDArray[Any]) -> Job:
         """Note the classes. Settings may name more, since these rows can be a fold that lacks some."""
         target = job.data.target
-        if is_classifier(self):
+        if target.is_categorical:
             self.classes_: NDArray[Any] = np.array(target.levels, labels.dtype)
             if labels.dtype.kind in "OUS" and len(self.classes_) < len(set(labels.tolist())) and job.data.warnings:
                 warn(" ".join(job.data.warnings), stacklevel=3)
+        if not (job.params.class_weights or job.params.loss_matrix):
+            return job
         codes, absent = ClassCodes(target, ""), set[str]()
 
         def held(given: Any) -> Any:

@@ -1,12 +1,14 @@
 """Tables as the engine takes them: every cell is a float64, and a `Column` says what it stands for."""
 
+import math
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
 
-from alphatree_engine.compute.arrays import Floats, Ints, Mask
+from alphatree_engine.compute.arrays import Floats, Ints, Mask, extremes
 from alphatree_engine.errors import InputError
 
 Label = str | int | float | bool
@@ -76,9 +78,8 @@ class Column:
 
     def check_codes(self, cells: Floats) -> None:
         """Kernels index arrays by a level's code, and test no bounds."""
-        if (
-            self.levels is not None
-            and ((cells < UNSEEN) | (cells >= len(self.levels)) | (np.floor(cells) < cells)).any()
+        if self.levels is not None and np.count_nonzero(
+            (cells < UNSEEN) | (np.minimum(np.floor(cells), len(self.levels) - 1) < cells)
         ):
             raise InputError(f"{self.name!r} holds a code that none of its levels has. Encode rows with as_data.")
 
@@ -124,10 +125,10 @@ class Data:
             )
         if not n_rows:
             raise InputError(f"No row has a value of {self.target.name!r} and a weight above zero.")
-        if not np.isfinite(self.y).all():
+        if not all(map(math.isfinite, extremes(self.y))):
             raise InputError(f"The target {self.target.name!r} has missing or infinite values. Leave those rows out.")
         if self.weights is not None and not (
-            self.weights.shape == self.y.shape and (self.weights > 0).all() and np.isfinite(self.weights).all()
+            self.weights.shape == self.y.shape and all(0 < each < math.inf for each in extremes(self.weights))
         ):
             raise InputError("Give each row one finite weight above zero. Leave out the rows that have none.")
         if self.values.dtype != np.float64 or self.y.dtype != np.float64:
@@ -135,8 +136,27 @@ class Data:
         self.target.check_codes(self.y)
         self._check_companions()
         for j, feature in enumerate(self.features):
-            if feature.is_categorical:
+            if feature.levels is not None:
                 feature.check_codes(self.values[:, j])
+
+    @property
+    def span(self) -> float:
+        """From the least of `y` to the greatest."""
+        least, greatest = extremes(self.y)
+        return float(greatest - least)
+
+    @cached_property
+    def n_levels(self) -> list[int]:
+        """Of each feature; -1 where it is no category."""
+        return [-1 if feature.levels is None else len(feature.levels) for feature in self.features]
+
+    @cached_property
+    def kinds(self) -> tuple[Mask, Mask]:
+        """The features that are grown as categories, and those that are grown as dates. Ordered ones are neither."""
+        return (
+            np.array([feature.levels is not None and not feature.ordered for feature in self.features]),
+            np.array([feature.type == "date" and not feature.ordered for feature in self.features]),
+        )
 
     def _check_companions(self) -> None:
         name, exposure, event = self.target.name, self.target.exposure, self.target.event

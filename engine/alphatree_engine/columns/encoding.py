@@ -153,8 +153,10 @@ def _encode(series: Series, categorical: bool) -> tuple[Column, Floats]:
             series.name
         ), series.as_numbers().values
     factored = series.factored()
-    as_text = series.quoted or (series.type == "number" and np.isinf(series.values).any())  # JSON has no infinity.
-    labels = list(map(str, factored.cells) if as_text else factored.cells)
+    labels = list(factored.cells)
+    # JSON has no infinity.
+    if as_text := series.quoted or (series.type == "number" and (np.inf in labels or -np.inf in labels)):
+        labels = list(map(str, labels))
     codes = {level: float(code) for code, level in enumerate(sorted(labels))}
     column = Column(series.name, "text" if as_text else series.type, tuple(codes))
     return column, factored.spread([codes[label] for label in labels])

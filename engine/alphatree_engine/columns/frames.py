@@ -127,7 +127,7 @@ def _named(header: Sequence[str], chosen: Any) -> list[str] | None:
 
 def _as_given(data: Data, name: str, labels: Series) -> Data:
     """Classes as the caller's own objects, so that predictions compare equal with them: ' a', '1.50', 2.0 or 2**62."""
-    target, y = replace(data.target, name=name), data.y
+    target, y = data.target if name == data.target.name else replace(data.target, name=name), data.y
     if target.levels is not None and labels.cells is not None:
         places = np.empty(len(target.levels), np.intp)
         places[y.astype(np.intp)] = labels.values if data.kept is None else labels.values[data.kept]
@@ -137,4 +137,4 @@ def _as_given(data: Data, name: str, labels: Series) -> Data:
             y = np.argsort(np.argsort(np.array(given, object))).astype(np.float64)[y.astype(np.intp)]
     elif target.levels is not None and target.type == "number" and labels.pointed:
         return replace(data, target=replace(target, levels=tuple(map(float, target.levels))))
-    return data if target == data.target else replace(data, target=target, y=y)
+    return data if target is data.target else replace(data, target=target, y=y)

@@ -12,6 +12,7 @@ from alphatree_engine.errors import InputError, Remedy, quote, suggest
 
 MOST_ORDERED = 256
 """A split of an ordered category lists all of its levels."""
+_TASKS = get_args(Task)
 _UNDO = "Name it in features to use it, or set independent_rows to true."
 
 
@@ -26,8 +27,6 @@ class Plan:
     ignored: list[dict[str, str]]
     weight: str | None
     fold_column: str | None
-    n_classes: int
-    """At most this many; 0 for regression."""
     group_column: str | None = None
     time_column: str | None = None
     unknown: list[str] = field(default_factory=list)
@@ -35,6 +34,10 @@ class Plan:
     exposure: str | None = None
     event: str | None = None
     ordered: dict[str, list[Label]] = field(default_factory=dict)
+
+    def count_classes(self, columns: Mapping[str, Summary]) -> int:
+        """At most this many; 0 for regression."""
+        return columns[self.target].n_distinct - len(self.unknown) if self.task == "classification" else 0
 
 
 def plan_training(
@@ -141,7 +144,6 @@ def plan_training(
         ],
         weight=weight,
         fold_column=fold_column,
-        n_classes=columns[target].n_distinct - len(unknown) if classifies else 0,
         unknown=unknown,
         exposure=exposure,
         event=event,
@@ -179,8 +181,8 @@ def _refuse_flaw(column: Summary, otherwise: str, *settings: str) -> None:
 
 
 def _task_of_roles(task: str | None, exposure: str | None, event: str | None) -> str | None:
-    if task not in (None, *get_args(Task)):
-        raise InputError(f"task must be {' or '.join(map(repr, get_args(Task)))}, not {task!r}.")
+    if task is not None and task not in _TASKS:
+        raise InputError(f"task must be {' or '.join(map(repr, _TASKS))}, not {task!r}.")
     for role, column, needed in ("event", event, "survival"), ("exposure", exposure, "regression"):
         if column is not None and (task := task or needed) != needed:
             raise InputError(f"{role} is for {needed}, but the task is {task}. Leave one of them out.")

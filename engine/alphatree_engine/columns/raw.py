@@ -92,7 +92,7 @@ def as_table(table: Any, *headers: Sequence[str]) -> RawTable:
     names = next((each for each in headers or [_numbered(width)] if len(set(each)) == width), None)
     if names is None or len(names) != width:
         raise InputError(f"Expected {len(set(headers[-1]))} features with different names, but the rows have {width}.")
-    return RawTable(columns=dict(zip(names, matrix.T, strict=True)), n_rows=n_rows, matrix=matrix)
+    return RawTable(columns=dict(zip(names, matrix.T, strict=False)), n_rows=n_rows, matrix=matrix)
 
 
 @lru_cache(maxsize=4)

@@ -11,7 +11,7 @@ import numpy as np
 
 from alphatree_engine.columns.cells import FIRST_DATE, LAST_DATE, LONGEST_EXACT, missing_cells, spell
 from alphatree_engine.columns.data import Column, ColumnType, Label
-from alphatree_engine.compute.arrays import Floats, Ints, Mask, Records
+from alphatree_engine.compute.arrays import Floats, Ints, Mask, Records, extremes
 from alphatree_engine.errors import InputError, quote
 
 PLAIN_NUMBERS = frozenset([float, int, NoneType])
@@ -47,7 +47,7 @@ class Series:
 
     @property
     def known(self) -> Mask:
-        return np.asarray(~np.isnan(self.values) if self.cells is None else self.values >= 0)
+        return np.asarray(self.values == self.values if self.cells is None else self.values >= 0)
 
     def counts(self) -> Ints:
         """The number of rows that hold each cell."""
@@ -132,7 +132,7 @@ def to_series(name: str, column: Any) -> Series:
     kind = array.dtype.kind
     if kind == "f" and dtype is not None and "int" in repr(dtype).lower():
         return _from_objects(name, column.to_list())  # Whole numbers with gaps, which NumPy has rounded to floats.
-    if kind == "f" or (kind in "iu" and -LONGEST_EXACT < array.min(initial=0) <= array.max(initial=0) < LONGEST_EXACT):
+    if kind == "f" or (kind in "iu" and (not len(array) or max(map(abs, extremes(array))) < LONGEST_EXACT)):
         return Series(name, "number", array, pointed=kind == "f")
     if kind == "b":
         return Series(name, "boolean", array)
@@ -198,12 +198,14 @@ def _objects(cells: list[Any]) -> Records:
 def _factor(values: Records) -> tuple[Records, Ints]:
     """The distinct known values, and the place of each among them."""
     values = np.ascontiguousarray(values)
-    if len(values) and 0 <= values.min() <= values.max() < 1 << 20:
+    if len(values) and all(0 <= each < 1 << 20 for each in extremes(values)):
         # Small whole numbers, the usual codes, are counted rather than sorted.
-        codes = values.astype(np.intp)
-        if values.dtype.kind != "f" or (codes == values).all():
-            occurs = np.bincount(codes) > 0
-            return np.flatnonzero(occurs), (np.cumsum(occurs) - 1).take(codes)
+        codes = values.astype(np.intp, copy=False)
+        if values.dtype.kind != "f" or not np.count_nonzero(codes != values):
+            places = np.bincount(codes)
+            distinct = places.nonzero()[0]
+            places[distinct] = np.arange(len(distinct))
+            return distinct, places.take(codes)
     distinct, places = np.unique(values, return_inverse=True)
     n_known = np.count_nonzero(distinct == distinct)
     return distinct[:n_known], np.where(places < n_known, places, -1)

@@ -1,4 +1,4 @@
-"""Names for the kinds of array."""
+"""Names for the kinds of array, and their extremes."""
 
 from typing import Any
 
@@ -9,3 +9,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 Records = NDArray[Any]
+
+
+def extremes(values: Records) -> tuple[Any, Any]:
+    """The least and the greatest of some values, or NaN if any is. NumPy's reductions take far longer to start."""
+    return values.item(values.argmin()), values.item(values.argmax())

@@ -19,8 +19,10 @@ WORTH_A_THREAD = 15_000
 
 def usable_threads(wanted: int | None, cells: int) -> int:
     """How many threads to spend on a table of so many cells; by default, every core that this process may use."""
+    if (most := cells // WORTH_A_THREAD) < 2:
+        return 1
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min(wanted or math.ceil(min(cores, cpu_limit())), cells // WORTH_A_THREAD))
+    return max(1, min(wanted or math.ceil(min(cores, cpu_limit())), most))
 
 
 def run_jobs(
@@ -32,6 +34,10 @@ def run_jobs(
     for a core each time it woke. `idle[0]` is kept at the number of threads that have no job, for kernels to watch.
     """
     waiting = list(jobs)[::-1]
+    if threads == 1:
+        while waiting:
+            waiting.extend(work(waiting.pop()) or ())
+        return
     unfinished = len(waiting)
     spare = np.zeros(1, np.int64) if idle is None else idle
     spare[0] = max(0, threads - unfinished)

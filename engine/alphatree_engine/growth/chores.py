@@ -26,6 +26,10 @@ class Chore(NamedTuple):
         space = Space((rows, np.empty_like(rows))[order], (entries, np.empty_like(entries))[order])  # type: ignore[arg-type]
         return cls(space, np.array([(-1, 0, depth, 0, len(rows), *bounds)], PENDING))
 
+    @property
+    def n_rows(self) -> int:
+        return sum(self.pending["size"].tolist())
+
     def copy(self) -> Self:
         """The node that is next, with no parent and in a space of its own."""
         rows, entries, depth = self.top()

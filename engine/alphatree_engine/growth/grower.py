@@ -47,7 +47,7 @@ class Grower:
         )
         self.forced_root = forced_root(params, data.features)
         self._n_rows, self._n_values = n_rows, len(data.target.levels or (0,))
-        self._most_levels = 2 + min(n_rows, max(len(feature.levels or ()) for feature in data.features))
+        self._most_levels = 2 + min(n_rows, max(0, *data.n_levels))
         self._per_thread = threading.local()
 
     def aim_at(self, targets: Floats, rows: Records) -> None:
@@ -66,7 +66,7 @@ class Grower:
 
     @property
     def scratch(self) -> Scratch:
-        if not hasattr(self._per_thread, "scratch"):
+        if "scratch" not in vars(self._per_thread):
             amounts = min(MOST_SLOTS, self.context.goal.vectors.shape[1]) or self.params.objective.amounts_per_row
             self._per_thread.scratch = Scratch.room_for(
                 self.context, self._n_rows, self._n_values, self._most_levels, amounts
@@ -91,11 +91,8 @@ class Grower:
         levels = self._most_levels
         out = Arrays.empty(room, room + MAX_SURROGATES, 2 * room + (1 + MAX_SURROGATES) * levels, self._n_values)
         stack, kinship = np.empty(len(chore.pending) + 4 * levels + 256 + room // 64, PENDING), np.empty(room, KINSHIP)
-        stack[: len(chore.pending)] = chore.pending
-        agenda, piece = (
-            Agenda(chore.space, stack, len(chore.pending), focus, budget),
-            Piece(out, kinship, number << KEY_BITS),
-        )
+        agenda = Agenda(chore.space, chore.pending, stack, focus, budget)
+        piece = Piece(out, kinship, number << KEY_BITS)
         pause = grow_nodes(context or self.context, agenda, self.scratch, piece, idle)
         n_nodes, space, pending = pause.n_nodes, chore.space, stack[: pause.n_pending]
         written = [
@@ -127,11 +124,11 @@ class Grower:
     def pieces(self, first: Chore, threads: int = 1, progress: Progress | None = None, seed: int = 0) -> list[Piece]:
         """All that grows from a node, in the order of the spells."""
         pieces, idle = dict[int, Piece](), np.zeros(1, np.int64)
-        numbers, n_rows, settled = itertools.count(), int(first.pending["size"].sum()), 0.0
+        numbers, n_rows, settled = itertools.count(), first.n_rows, 0.0
 
         def work(chore: Chore) -> list[Chore]:
             nonlocal settled
-            room = max(1, min(_NODES_PER_SPELL, 2 * int(chore.pending["size"].sum()), (1 << 22) // self._n_values))
+            room = max(1, min(_NODES_PER_SPELL, 2 * chore.n_rows, (1 << 22) // self._n_values))
             number = next(numbers)
             if chore.forced:
                 pieces[number], children = self.step(chore, number)
@@ -145,7 +142,7 @@ class Grower:
                 return dealt(rest.space, rest.pending)
             return [rest] if len(rest.pending) else []
 
-        run_jobs(work, [first._replace(forced=self.forced_root)], threads, idle)
+        run_jobs(work, [Chore(first.space, first.pending, self.forced_root)], threads, idle)
         return [pieces.pop(number) for number in range(len(pieces))]
 
     def tree(self, pieces: list[Piece]) -> Tree:
@@ -156,14 +153,12 @@ class Grower:
 
 
 def _features(data: Data, params: Params, order: Entries) -> Features:
-    categorical = np.array([feature.is_categorical and not feature.ordered for feature in data.features])
-    is_date = np.array([feature.type == "date" and not feature.ordered for feature in data.features])
+    (categorical, is_date), n_rows = data.kinds, order.shape[1]
     averaged = np.ones(len(categorical), np.bool_)
-    n_rows = order.shape[1]
     if params.guards:
         # A category with a level for every few rows gains much by chance, and would raise the average for all.
         for feature in np.flatnonzero(categorical):
-            if len(data.features[feature].levels or ()) >= 0.3 * n_rows:
+            if data.n_levels[feature] >= 0.3 * n_rows:
                 ranks = order[feature] & RANK
                 averaged[feature] = len(np.unique(ranks[ranks != RANK])) < 0.3 * n_rows
         averaged |= not averaged.any()

@@ -13,11 +13,12 @@ KEY_BITS = 32
 
 def joined(pieces: list[Piece]) -> Arrays:
     """One tree from the pieces, which are let go as they are copied."""
-    sizes = np.array([[len(array) for array in piece.arrays[:3]] for piece in pieces])
-    starts = np.cumsum(sizes, axis=0) - sizes
-    n_nodes, n_splits, n_levels = sizes.sum(axis=0).tolist()
+    n_nodes, n_splits, n_levels, firsts = 0, 0, 0, []
+    for more_nodes, more_splits, more_levels in [map(len, piece.arrays[:3]) for piece in pieces]:
+        firsts.append((n_nodes, n_splits, n_levels))
+        n_nodes, n_splits, n_levels = n_nodes + more_nodes, n_splits + more_splits, n_levels + more_levels
     whole = Arrays.empty(n_nodes, n_splits, n_levels, pieces[0].arrays.values.shape[1])
-    places, n_placed = np.empty(n_nodes, np.int32), 1
+    starts, places, n_placed = np.array(firsts), np.empty(n_nodes, np.int32), 1
     pieces.reverse()
     while pieces:
         n_placed = _append(pieces.pop(), starts, whole, places, n_placed)

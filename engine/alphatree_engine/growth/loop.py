@@ -40,11 +40,11 @@ class Space(NamedTuple):
 
 
 class Agenda(NamedTuple):
-    """The nodes that are pending: the first `size` of the stack."""
+    """The nodes that are pending, and room for a stack that starts with them."""
 
     space: Space
+    pending: Records
     stack: Records
-    size: int
     focus: Focus
     """For the top node. Those after it keep only the seed."""
     budget: int
@@ -73,9 +73,11 @@ class Pause(NamedTuple):
 @kernel
 def grow_nodes(context: Context, agenda: Agenda, scratch: Scratch, piece: Piece, idle: Ints) -> Pause:
     """Grow from the top of the stack until it is empty, something is full, or an idle thread could take a share."""
-    (space, stack, n_pending, _, _), recipe, out, division = agenda, context.recipe, piece.arrays, scratch.division
+    (space, pending, stack, _, _), recipe, out, division = agenda, context.recipe, piece.arrays, scratch.division
     n_features, most_levels = len(context.features.categorical), len(division.sizes)
-    n_nodes, n_splits, n_levels, n_done = 0, 0, 0, 0
+    n_pending, n_nodes, n_splits, n_levels, n_done = len(pending), 0, 0, 0, 0
+    for i in range(n_pending):
+        stack[i] = pending[i]
     while n_pending and n_nodes < len(out.nodes) and n_done < agenda.budget:
         if idle[0] and n_done and n_pending > 1 and stack[n_pending - 1]["start"] * n_features > _WORTH_SHARING:
             break

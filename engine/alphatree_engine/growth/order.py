@@ -7,7 +7,7 @@ import numpy as np
 from alphatree_engine.columns.data import Data
 from alphatree_engine.compute.arrays import Floats, Ints
 from alphatree_engine.compute.entries import HALF, RANK, Entries, row_of
-from alphatree_engine.compute.kernel import kernel
+from alphatree_engine.compute.kernel import inline, kernel
 from alphatree_engine.compute.prefetch import look_ahead
 from alphatree_engine.compute.threads import run_jobs
 from alphatree_engine.errors import InputError
@@ -15,47 +15,51 @@ from alphatree_engine.tree.routing import Matrix, copy_column
 
 _SIGN = np.uint64(1 << 63)
 _ALL = np.uint64(2**64 - 1)
-_GROUP = 16
+_INFINITY = np.float64(np.inf).view(np.uint64)
+_GROUP, _CACHED_CELLS = 16, 1 << 14
 
 
 def sort_columns(data: Data, threads: int) -> Entries:
     """The entries of the whole table, one column to a row."""
     n_rows, n_features = data.values.shape
     order = np.empty((n_features, n_rows), np.uint64)
-    cells = Matrix.of(data.values)
+    cells, together = Matrix.of(data.values), min(n_features, max(1, _CACHED_CELLS // n_rows))
     # Groups of equal width, the same number for each thread, and wide enough to use all of each cache line.
-    n_groups = threads * math.ceil(n_features / (threads * _GROUP))
+    n_groups = threads * math.ceil(n_features / (threads * max(_GROUP, together)))
     width = math.ceil(n_features / n_groups)
 
     def sort_group(first: int) -> None:
         group = order[first : first + width]
         _copy_columns(cells, first, group.view(np.float64))
-        values, unsure = np.empty(n_rows), np.empty(n_rows, np.uint32)
-        for feature, column in enumerate(group, first):
-            values[:] = column.view(np.float64)
-            if not _sort(values, column, unsure):
-                raise InputError(f"{data.features[feature].name!r} holds an infinite value. Make it finite or missing.")
+        values, unsure = np.empty((together, n_rows)), np.empty((together, n_rows), np.uint32)
+        for start in range(0, len(group), together):
+            if (infinite := _sort(group[start : start + together], values, unsure)) >= 0:
+                name = data.features[first + start + infinite].name
+                raise InputError(f"{name!r} holds an infinite value. Make it finite or missing.")
 
     run_jobs(sort_group, range(0, n_features, width), threads)
     return order
 
 
-def _sort(values: Floats, column: Entries, unsure: Ints) -> bool:
-    """Fill in the entries of one column, unless a value is infinite.
+def _sort(columns: Entries, values: Floats, unsure: Ints) -> int:
+    """Turn the bits of some columns' values into their entries. Return the first that holds an infinity, or -1.
 
     Sorting plain integers is several times faster than an argsort, so the row number takes the place of each
     value's last bits. The few values that only those bits tell apart are put right afterwards.
     """
-    row_bits = np.uint64(max(1, (len(values) - 1).bit_length()))
-    finite, lossless = _pack(values, row_bits, column)
-    column.sort()
-    if n_unsure := _rank(column, row_bits, values, lossless, unsure):
-        places = unsure[:n_unsure]
+    row_bits, n_unsure = max(1, (columns.shape[1] - 1).bit_length()), np.empty(len(columns), np.int64)
+    infinite, lossless = _pack(columns, row_bits, values.view(np.uint64))
+    if infinite >= 0:
+        return infinite
+    columns.sort()
+    _rank_all(columns, row_bits, values, lossless, unsure, n_unsure)
+    for j in n_unsure.nonzero()[0].tolist():
+        column, own, places = columns[j], values[j], unsure[j, : n_unsure[j]]
         rows = column[places] & ~RANK
-        rows = rows[np.argsort(values[rows], kind="stable")]
-        ranks = places[np.searchsorted(values[rows], values[rows])]
+        rows = rows[np.argsort(own[rows], kind="stable")]
+        ranks = places[np.searchsorted(own[rows], own[rows])]
         column[places] = ranks.astype(np.uint64) << HALF | rows
-    return finite
+    return -1
 
 
 def keep_rows(order: Entries, kept: Ints) -> Entries:
@@ -76,23 +80,32 @@ def _copy_columns(cells: Matrix, first: int, out: Floats) -> None:
 
 
 @kernel
-def _pack(values: Floats, row_bits: np.uint64, column: Entries) -> tuple[bool, bool]:
-    bits = values.view(np.uint64)
-    row_mask = ~(_ALL << row_bits)
-    lost, infinite = np.uint64(0), 0
-    for i in range(len(values)):
-        # Flipping these bits makes the integers sort as the floats do.
-        key = bits[i] ^ (_ALL if bits[i] >= _SIGN else _SIGN)
-        column[i] = (_ALL if np.isnan(values[i]) else key) & ~row_mask | np.uint64(i)
-        lost |= bits[i] & row_mask
-        infinite += abs(values[i]) == np.inf
-    return infinite == 0, lost == 0
+def _pack(columns: Entries, row_bits: int, copies: Entries) -> tuple[int, bool]:
+    """Turn values into keys, and keep a copy. Return the first infinite column, and whether the keys lose no bit."""
+    row_mask, lost = ~(_ALL << np.uint64(row_bits)), np.uint64(0)
+    for j in range(len(columns)):
+        column, copy, n_infinite = columns[j], copies[j], 0
+        for i in range(len(column)):
+            bits = copy[i] = column[i]
+            # Flipping these bits makes the integers sort as the floats do.
+            key = bits ^ (_ALL if bits >= _SIGN else _SIGN)
+            column[i] = (_ALL if bits & ~_SIGN > _INFINITY else key) & ~row_mask | np.uint64(i)
+            lost |= bits & row_mask
+            n_infinite += bits & ~_SIGN == _INFINITY
+        if n_infinite:
+            return j, True
+    return -1, lost == 0
 
 
 @kernel
-def _rank(column: Entries, row_bits: np.uint64, values: Floats, lossless: bool, unsure: Ints) -> int:
+def _rank_all(columns: Entries, row_bits: int, values: Floats, lossless: bool, unsure: Ints, n_unsure: Ints) -> None:
+    for j in range(len(columns)):
+        n_unsure[j] = _rank(columns[j], ~(_ALL << np.uint64(row_bits)), values[j], lossless, unsure[j])
+
+
+@inline
+def _rank(column: Entries, row_mask: np.uint64, values: Floats, lossless: bool, unsure: Ints) -> int:
     """Turn sorted keys into entries. List the places in each run of equal keys whose values are not equal."""
-    row_mask = ~(_ALL << row_bits)
     n_unsure, start = 0, 0
     while start < len(column):
         key, first_row = column[start] | row_mask, column[start] & row_mask

@@ -16,9 +16,9 @@ _PARTS = 10
 
 def profile_of(data: Data, order: Entries) -> Records:
     """A bin for each level, or for each tenth of a number. A value that fills a tenth has a bin to itself."""
-    n_levels = np.array([-1 if each.levels is None else len(each.levels) for each in data.features], np.int64)
-    bins = np.zeros(int(n_levels.sum()) + (2 * _PARTS + 3) * len(n_levels), BIN)
-    return bins[: _fill_bins(order, Matrix.of(data.values), n_levels, bins)].copy()
+    bins = np.empty(sum(data.n_levels) + (2 * _PARTS + 3) * len(order), BIN)
+    bins.resize(_fill_bins(order, Matrix.of(data.values), np.array(data.n_levels, np.int64), bins), refcheck=False)
+    return bins
 
 
 @kernel

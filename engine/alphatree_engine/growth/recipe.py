@@ -26,8 +26,9 @@ def check_trainable(data: Data) -> None:
     """Rows encoded like another tree's can hold levels and classes that have no code."""
     if not data.features:
         raise InputError("A tree needs at least one feature.")
-    for column, cells in (*zip(data.features, data.values.T, strict=True), (data.target, data.y)):
-        if column.is_categorical and (cells == UNSEEN).any():
+    coded = [(column, data.values[:, j]) for j, column in enumerate(data.features) if column.levels is not None]
+    for column, cells in (*coded, (data.target, data.y)):
+        if column.is_categorical and np.count_nonzero(cells == UNSEEN):
             raise InputError(f"{column.name!r} has levels that its encoding lacks. Train on as_data without like.")
 
 
@@ -41,14 +42,16 @@ def weighted_rows(data: Data, params: Params, sources: Ints | None = None, facto
     weights = weigh(class_factors(params, data.target, y, weights) if factors is None else factors, y, weights)
     rows = np.empty(len(sources), ROW)
     _fill_rows(rows, sources.astype(np.int64), np.array(y, float), np.array(() if weights is None else weights, float))
-    return rows if weights is None or weights.all() else rows[weights > 0]
+    return rows if weights is None or np.count_nonzero(weights) == len(rows) else rows[weights > 0]
 
 
 def goal_of(params: Params, target: Column, exposure: Floats | None = None, n_rows: int = 0) -> Goal:
     """`n_rows` is the size of the largest node that will be searched."""
-    whole = np.arange(n_rows + 1.0 if params.objective.tabulates else 0.0)
-    rounding, xlogx = GUARDED_TIE if params.guards else 1e-12, whole * np.log2(np.maximum(whole, 1))
     goal = Goal.of(params.objective.code, cost_matrix(params, target), exposure, params.quantile)
+    rounding, xlogx = GUARDED_TIE if params.guards else 1e-12, goal.xlogx
+    if params.objective.tabulates:
+        whole = np.arange(n_rows + 1.0)
+        xlogx = whole * np.log2(np.maximum(whole, 1))
     return goal._replace(error_risk=params.risk == "error", rounding=rounding, xlogx=xlogx)
 
 

@@ -40,11 +40,12 @@ class Scratch(NamedTuple):
 
     @classmethod
     def room_for(cls, context: Context, n_rows: int, n_values: int, n_levels: int, amounts_per_row: int) -> Self:
-        (branches, order), n_features = np.empty((2, n_levels), np.int32), len(context.features.categorical)
+        branches, order = np.empty(n_levels, np.int32), np.empty(n_levels, np.int32)
         by_level, classes = np.empty((n_levels, SUMS + n_values)), np.empty(n_values, np.int32)
         lined_up = np.empty(n_levels, np.int64), np.empty(n_rows * context.recipe.ranked, np.uint64)
         levels = Levels(by_level, branches, np.empty(n_levels), order, classes, *lined_up)
-        search = Search(Tallies(*np.empty((4, SUMS + n_values))), levels, np.empty(n_features, FOUND))
+        tallies = Tallies(*[np.empty(SUMS + n_values) for _ in Tallies._fields])
+        search = Search(tallies, levels, np.empty(len(context.features.categorical), FOUND))
         mimics, division = np.empty(MAX_SURROGATES + 1, MIMIC), Division.room_for(n_rows, n_levels)
         ledger = Ledger.room_for(n_rows, n_values, amounts_per_row)
         return cls(ledger, search, np.empty(n_rows), mimics, division, np.empty(1, NODE))

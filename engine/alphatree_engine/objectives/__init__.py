@@ -32,8 +32,10 @@ def default_objective(task: str) -> Objective:
 
 def scored_as(objective: Objective, metric: str) -> Objective | None:
     """The objective whose loss a metric names, for a tree of this one. None where mistakes are counted."""
-    alike = (objective, *(each for each in OBJECTIVES.values() if each.task == objective.task))
-    return next((each for each in alike if each.metric == metric), None)
+    for each in (objective, *OBJECTIVES.values()):
+        if each.metric == metric and each.task == objective.task:
+            return each
+    return None
 
 
 def _by_code(part: str) -> Callable[..., Any]:

@@ -74,7 +74,7 @@ class Ledger(NamedTuple):
     @classmethod
     def room_for(cls, n_rows: int, n_values: int, amounts_per_row: int = 1) -> Self:
         amounts, slots = np.empty((n_rows + 1) * amounts_per_row), np.empty(2 * (n_rows + 1), np.uint32)
-        return cls(amounts, slots, np.empty(n_values, np.uint32), *np.empty((2, SUMS + n_values)))
+        return cls(amounts, slots, np.empty(n_values, np.uint32), np.empty(SUMS + n_values), np.empty(SUMS + n_values))
 
 
 class Sample(NamedTuple):

@@ -72,19 +72,19 @@ def weakest_link_sequence(tree: Tree) -> tuple[Sequence, Ints]:
     """
     nodes = tree.nodes
     n_nodes = len(nodes)
-    links, gains = np.empty(n_nodes, _LINK), np.empty(n_nodes)
+    links, gains, steps = np.empty(n_nodes, _LINK), np.empty(n_nodes), np.empty(n_nodes, np.int32)
     weakest, strengths = np.empty(n_nodes, np.int32), np.empty(n_nodes)
     _find_links(nodes, tree.is_forced, links, gains)
     n_links = _list_weakest(nodes, links, weakest, strengths)
     weakest = weakest[strengths[:n_links].argsort()]
 
-    steps, alpha = np.full(n_nodes, n_nodes, np.int32), np.zeros(n_links + 1)
+    alpha = np.zeros(n_links + 1)
     alpha = alpha[: _group_links(links, weakest, steps, alpha)].copy()
     risk, n_leaves = np.zeros(len(alpha)), np.zeros(len(alpha), np.int64)
     first_pruned, pruned = np.zeros(len(alpha) + 2, np.int64), np.empty(n_links, np.int32)
     _sum_steps(nodes, gains, steps, (alpha, n_leaves, risk, pruned, first_pruned))
     pruned, first_pruned = pruned[: first_pruned[-1]], first_pruned[:-1]
-    return Sequence(alpha, n_leaves, risk, pruned, first_pruned, *nodes[["weight", "risk"]].item(0)), steps
+    return Sequence(alpha, n_leaves, risk, pruned, first_pruned, nodes["weight"].item(0), nodes["risk"].item(0)), steps
 
 
 @kernel
@@ -143,7 +143,7 @@ def _list_weakest(nodes: Records, links: Records, weakest: Ints, strengths: Floa
 
 @kernel
 def _group_links(links: Records, weakest: Ints, steps: Ints, alpha: Floats) -> int:
-    step = 0
+    step, steps[:] = 0, len(steps)
     for t in weakest:
         if links[t]["g"] > alpha[step] * (1 + LINK_TIE):
             step += 1

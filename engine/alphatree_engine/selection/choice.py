@@ -14,13 +14,12 @@ from alphatree_engine.settings.choosing import MARGINS
 _TIE = 1e-9
 
 
-def matching_steps(sequence: Sequence, ccp_alphas: Floats) -> Ints:
-    """For each step of a fold's tree, the first of the whole tree's whose α, at the middle of its range, reaches it."""
+def _middles(sequence: Sequence) -> Floats:
+    """The `ccp_alpha` at the middle of each step's range, at which a fold's tree stands in for it."""
     # Scaling by a power of two is exact, and keeps the product from overflowing.
     _, exponent = np.frexp(sequence.ccp_alpha[-1])
     scaled = np.ldexp(sequence.ccp_alpha, -exponent)
-    middles = np.append(np.ldexp(np.sqrt(scaled[:-1] * scaled[1:]), exponent), np.inf)
-    return np.searchsorted(middles, ccp_alphas)
+    return np.append(np.ldexp(np.sqrt(scaled[:-1] * scaled[1:]), exponent), np.inf)
 
 
 class Curves:
@@ -28,6 +27,7 @@ class Curves:
 
     def __init__(self, sequence: Sequence, strengths: Floats, classifies: bool) -> None:
         self._sequence, self._strengths, shape = sequence, strengths, (len(sequence), len(strengths))
+        self._middles = _middles(sequence)
         self._sums = np.zeros((*shape, WRONG + classifies))
         self._extremes = np.full((*shape, 2), (np.inf, -np.inf))
         self._weight = self._squared_weight = 0.0
@@ -36,7 +36,7 @@ class Curves:
 
     def add(self, score: Score) -> None:
         """All scores must be in one unit. Added in the same order, they round alike."""
-        steps = matching_steps(self._sequence, score.steps) if score.is_fold else score.steps.astype(np.intp)
+        steps = self._middles.searchsorted(score.steps) if score.is_fold else score.steps.astype(np.intp)
         _accumulate(score.changes, steps, score.weight, np.zeros(self._sums.shape[1:]), self._sums, self._extremes)
         self._weight += score.weight
         self._squared_weight += score.squared_weight

@@ -17,7 +17,11 @@ class Fold(NamedTuple):
     """None stands for all other rows."""
 
     def training_rows(self, n_rows: int) -> Ints:
-        return np.delete(np.arange(n_rows), self.held) if self.training is None else np.sort(self.training)
+        if self.training is not None:
+            return np.sort(self.training)
+        is_held = np.zeros(n_rows, np.bool_)
+        is_held[self.held] = True
+        return (~is_held).nonzero()[0]
 
 
 def make_folds(data: Data, n_folds: int, seed: int) -> list[Fold]:
@@ -86,7 +90,6 @@ def _forward(times: Floats, n_folds: int) -> list[Fold]:
 
 def _partition(keys: Floats | Ints) -> list[Fold]:
     lined_up = np.argsort(keys, kind="stable")
-    parts = np.split(lined_up, 1 + np.flatnonzero(keys[lined_up[1:]] != keys[lined_up[:-1]]))
-    if len(parts) < 2:
+    if not (cuts := (1 + np.flatnonzero(keys[lined_up[1:]] != keys[lined_up[:-1]])).tolist()):
         raise InputError("All rows are in one fold, which leaves none to grow on. Use two folds or more.")
-    return [Fold(held) for held in parts]
+    return [Fold(lined_up[start:end]) for start, end in pairwise([0, *cuts, len(keys)])]

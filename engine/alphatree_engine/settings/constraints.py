@@ -41,7 +41,10 @@ def constrained_features(params: Params, features: Sequence[Column]) -> Ints:
 
 def directions(params: Params, features: Sequence[Column]) -> Ints:
     """For each feature: 1 if values may only rise with it, -1 if they may only fall, and otherwise 0."""
-    signs, names = np.zeros(len(features), np.int64), [feature.name for feature in features]
+    signs = np.zeros(len(features), np.int64)
+    if not params.monotone:
+        return signs
+    names = [feature.name for feature in features]
     for name, sign in by_column(names, params.monotone, "monotone").items():
         index = names.index(name)
         if sign and features[index].is_categorical and not features[index].ordered:
@@ -55,7 +58,7 @@ def forced_root(params: Params, features: Sequence[Column]) -> ForcedSplit | Non
 
 
 def check_constraints(params: Params, features: Sequence[Column], target: Column) -> None:
-    if directions(params, features).any() and (n_classes := len(target.levels or "..")) != 2:
+    if params.monotone and directions(params, features).any() and (n_classes := len(target.levels or "..")) != 2:
         raise InputError(f"monotone needs a number or two classes, but {quote(target.name)} has {n_classes}.")
     depths = [depth for _, depth in _splits(params.forced)]
     if depths and params.max_depth is not None and max(depths) > params.max_depth:

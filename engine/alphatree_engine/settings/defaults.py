@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from alphatree_engine.columns.data import UNSEEN, Data
+from alphatree_engine.compute.arrays import extremes
 from alphatree_engine.errors import InputError
 from alphatree_engine.objectives import OBJECTIVES, check_target, default_objective, scored_as
 from alphatree_engine.settings.constraints import check_constraints, constrained
@@ -44,6 +45,7 @@ _PRESETS: dict[str | None, dict[str, Any]] = {
     },
     "rpart": {"risk": "error", "missing": "surrogate", "min_samples_split": 20, "min_samples_leaf": 7, "max_depth": 30},
 }
+_FOR_ONE_TASK = {name: about.task for name, (_, about) in declared(Params).items() if about.task}
 _OWN_WAYS = ("fold_column", "validation", "validation_dataset_id")
 _KEYED_WAYS = ("group_column", "time_column", "groups")
 """These go with a number of folds."""
@@ -154,14 +156,13 @@ def check_settings(params: Params, data: Data, scored: bool = False) -> None:
         raise InputError("shrinkage='auto' is chosen on held-out rows. Give folds or a validation set, or a number.")
     cost_matrix(params, data.target)
     weights = weigh(class_factors(params, data.target, data.y, data.weights), data.y, data.weights)
-    heaviest = 1.0 if weights is None else float(weights.max())
+    heaviest = 1.0 if weights is None else float(extremes(weights)[1])
     if not heaviest:
         raise InputError("class_weights leaves no row with any weight. Give some class a weight above zero.")
     # Squares of sums must stay within a float64.
     if not 1e-30 <= heaviest <= 1e30:
         raise InputError(f"The largest weight is {heaviest:g}. Scale the weights to between 1e-30 and 1e30.")
-    span = float(data.y.max()) - float(data.y.min())
-    if span and not (span * min(heaviest, 1) > 1e-145 and span * max(heaviest, 1) * len(data.y) < 1e153):
+    if (span := data.span) and not (span * min(heaviest, 1) > 1e-145 and span * max(heaviest, 1) * len(data.y) < 1e153):
         raise InputError(f"The target {data.target.name!r} spans {span:g}, which cannot be squared. Rescale it.")
 
 
@@ -208,7 +209,7 @@ def _check_together(params: Params, data: Data) -> None:
         "algorithm": "classification" if must_classify(vars(params)) else task,
         "criterion": params.objective.task,
         "metric": task if params.metric == "error" or scored_as(params.objective, params.metric) else "classification",
-        **{name: about.task for name, (_, about) in declared(Params).items() if about.task and vars(params)[name]},
+        **{name: needed for name, needed in _FOR_ONE_TASK.items() if getattr(params, name)},
     }
     for name, needed in tasks.items():
         if needed != task:

@@ -22,7 +22,7 @@ def cost_matrix(params: Params, target: Column) -> Floats:
 
 def class_factors(params: Params, target: Column, y: Floats, weights: Floats | None) -> Floats:
     """What `class_weights` multiplies each class by, when these are the training rows."""
-    factors = np.ones(len(target.levels or ()))
+    factors = np.array([1.0] * len(target.levels or ()))
     if params.class_weights == "balanced":
         totals = np.bincount(y.astype(np.intp), weights, len(factors))
         np.divide(totals.sum() / np.count_nonzero(totals), totals, out=factors, where=totals > 0)
@@ -35,7 +35,7 @@ def class_factors(params: Params, target: Column, y: Floats, weights: Floats | N
 
 def weigh(factors: Floats, y: Floats, weights: Floats | None) -> Floats | None:
     """Row weights times the factors of their classes. A class that training never saw has a factor of 1."""
-    if (factors == 1).all():
+    if set(factors.tolist()) <= {1.0}:
         return weights
     by_row = np.append(factors, 1.0)[np.minimum(y, len(factors)).astype(np.intp)]
     return by_row if weights is None else by_row * weights

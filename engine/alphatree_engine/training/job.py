@@ -67,7 +67,7 @@ def train(
     if score is not None:
         return scored_by(grown, [score])
     if not job.folds:
-        return replace(grown, tree=_answering(grown.tree, params, strengths(params)[0]))
+        return replace(grown, tree=_answering(grown.tree, params, strengths(params)[0])) if params.shrinkage else grown
     curves = _curves(grown)
     job.score_folds(range(len(job.folds)), memory, curves.add)
     times_held = np.bincount(np.concatenate([fold.held for fold in job.folds]))
@@ -99,7 +99,7 @@ class Training:
         self._n_leaves = 0
         self.planter = Planter(data, self.params, threads, progress, 1 + len(self.folds))
         # A loss is of the order of the target's span or of its square, and neither overflows in a unit between them.
-        self._unit = unit_of(params, cost_matrix(params, data.target), float(np.ptp(data.y)) ** 1.5)
+        self._unit = unit_of(params, cost_matrix(params, data.target), data.span**1.5)
 
     def grow(self) -> tuple[Fit, Score | None]:
         """The tree of all rows, neither shrunk nor scored; and what any validation rows say of it."""

@@ -26,8 +26,8 @@ from alphatree_engine.tree.structure import Tree
 
 def resolve_pruning(fit: Fit, **given: Any) -> Pruning:
     """Quinlan prunes when held-out errors are equal; the textbooks' examples do not."""
-    usual = Pruning(ties="keep" if fit.params.preset == "textbook" else "prune")
-    return replace(usual, **{name: checked(Pruning, name, value) for name, value in given.items()})
+    usual: dict[str, Any] = {"ties": "keep" if fit.params.preset == "textbook" else "prune"}
+    return Pruning(**usual | {name: checked(Pruning, name, value) for name, value in given.items()})
 
 
 def prune(
@@ -40,12 +40,13 @@ def prune(
 ) -> Model:
     """Prune the grown tree. The options are the fields of `Pruning`. Raising subtrees needs the training `data`."""
     options = {name: value for name, value in options.items() if value is not None}
-    asked, tree = resolve_pruning(fit, method=method, **options), fit.tree.answering(fit.tree.observed)
+    asked = resolve_pruning(fit, method=method, **options)
     check_options(method, [*options, *["validation"] * (validation is not None)])
     if method == "cost_complexity":
         return fit.model(**options if validation is None else {"step": validate(fit, validation).step_of()})
     if method == "manual":
         return _by_hand(fit, asked.nodes or [], {name: options.get(name) for name in SELECTORS})
+    tree = fit.tree.answering(fit.tree.observed)
 
     def model(pruned: Tree, *scales: float | None) -> Model:
         return Model.of(held_monotone(pruned, fit.params), Origin(method, None, *scales))

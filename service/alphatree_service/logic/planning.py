@@ -36,12 +36,10 @@ def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
     """The tree's row, not yet stored."""
     config, table = store.config, datasets.open_table(store, request.dataset_id)
     asked = request.given()
-    plan = plan_training(table.summaries(), request.target, **request.given(*ROLES), **for_planning(asked))
-    if plan.n_classes > config.max_classes:
+    plan = plan_training(columns := table.summaries(), request.target, **request.given(*ROLES), **for_planning(asked))
+    if (n_classes := plan.count_classes(columns)) > config.max_classes:
         remedy = "Choose another target, merge its classes or, if it is a quantity, use regression."
-        raise Problem(
-            422, f"{plan.target!r} has {plan.n_classes:,} classes; the limit is {config.max_classes:,}. {remedy}"
-        )
+        raise Problem(422, f"{plan.target!r} has {n_classes:,} classes; the limit is {config.max_classes:,}. {remedy}")
 
     # The defaults depend on the target and the weights alone, so only the features that settings name are loaded.
     named = {find_column(plan.features, name, "features") for name in (*constrained(asked), *(request.ordered or ()))}
@@ -64,7 +62,7 @@ def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
     n_levels = max((info[name].n_distinct for name in categorical), default=0)
     n_ordered = max(map(len, plan.ordered.values()), default=0)
     n_roles = sum(each is not None for each in (targets.weights, targets.fold_keys, target.companion))
-    size = Size(n_rows, len(plan.features), plan.n_classes, n_spread, n_levels, n_ordered, n_roles)
+    size = Size(n_rows, len(plan.features), n_classes, n_spread, n_levels, n_ordered, n_roles)
     memory = _check_memory(config, size, params, lambda: resolve(targets, scored, **given | {"max_rows": 2}))
 
     tree = TreeRow(
