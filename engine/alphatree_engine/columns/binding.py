@@ -89,6 +89,7 @@ class Binder:
         y, reader = y or target.name, _Reader(target, self.spelling)
         names, companion = self.names_in(table, y, weight, target.companion), target.companion
         values, said = self._read(table, names)
+        values[:, [feature.levels == () for feature in self.features]] = nan  # With no level, 0 is no code.
         wanted: dict[str, ColumnType] = {names[y]: reader.type} | ({names[weight]: "number"} if weight in names else {})
         columns = self._typed(table, wanted | ({names[companion.name]: companion.type} if companion else {}))
         codes, new = reader.encode(columns[names[y]])

@@ -145,3 +145,10 @@ def test_rows_of_one_class_have_no_ranking():
     scores = evaluate(fit(rows, "y", folds=0).model(max_leaves=3), rows[rows.y == "fine"])
     assert (scores["auc"], scores["ks"]) == (None, None)
     assert {(line["recall"], line["lift"], line["precision"]) for line in scores["thresholds"]} == {(None, None, 0)}
+
+
+def test_a_category_that_no_training_row_has_a_level_of_is_passed_over():
+    table = {"x": [1, 2, 3, 4, 5], "note": [None] * 4 + ["late"], "y": ["a", "a", "b", "b", None]}
+    model = fit(table, "y", features=["x", "note"], folds=0).model()
+    assert model.features[1].levels == ()
+    assert evaluate(model, table)["accuracy"] == 1
