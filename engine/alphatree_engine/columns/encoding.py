@@ -37,7 +37,7 @@ def encode(plan: Plan, scan: Scan, spelling: Spelling, matrix: Floats | None = N
     if plan.unknown:
         marks = ", ".join(map(quote, plan.unknown))
         warnings.append(
-            f"Took {marks} in {quote(target.name)} for unknown. To keep such rows, name the target in categorical."
+            f"Took {marks} in {quote(target.name)} for unknown. To keep such rows, make the target categorical."
         )
     elif "NA" in (target.levels or ()):
         warnings.append(f"'NA' is a class of {target.name!r}. If it stands for unknown, as in R, list it in missing.")
@@ -50,6 +50,10 @@ def encode(plan: Plan, scan: Scan, spelling: Spelling, matrix: Floats | None = N
             column, cells = _encode(each.take(kept), each.name in categorical)
             if each.name in plan.ordered:
                 column, cells = _in_order(column, cells, plan.ordered[each.name], each.order)
+            elif each.name in plan.levels:
+                kind, levels = plan.levels[each.name]
+                cells = _recoded(cells, map(str, column.levels or ()), map(str, levels))
+                column = Column(each.name, kind, tuple(levels))
             features[each.name], values[:, place[each.name]] = column, cells
     else:
         values = matrix if kept is None else matrix[kept]
@@ -122,8 +126,12 @@ def _in_order(
     for level in column.levels or ():
         if level not in codes:
             raise InputError(f"{quote(column.name)} has the level {quote(level)}, which ordered does not list. Add it.")
-    recoded = np.array([*map(codes.__getitem__, column.levels or ()), np.nan])
-    return replace(column, levels=tuple(codes), ordered=True), recoded[np.nan_to_num(cells, nan=-1).astype(np.intp)]
+    return replace(column, levels=tuple(codes), ordered=True), _recoded(cells, column.levels or (), codes)
+
+
+def _recoded(cells: Floats, old: Iterable[Label], new: Iterable[Label]) -> Floats:
+    codes = {level: code for code, level in enumerate(new)}
+    return np.array([*map(codes.__getitem__, old), np.nan])[np.nan_to_num(cells, nan=-1).astype(np.intp)]
 
 
 def levels_named(column: Column, labels: Iterable[Label], setting: str, may_be_new: bool = False) -> list[Label | None]:

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from alphatree_engine.columns import signs
 from alphatree_engine.columns.cells import simplify
-from alphatree_engine.columns.data import Label, Task
+from alphatree_engine.columns.data import ColumnType, Label, Task
 from alphatree_engine.columns.summary import Summary
 from alphatree_engine.errors import InputError, Remedy, quote, suggest
 
@@ -34,6 +34,8 @@ class Plan:
     exposure: str | None = None
     event: str | None = None
     ordered: dict[str, list[Label]] = field(default_factory=dict)
+    levels: dict[str, tuple[ColumnType, Sequence[Label]]] = field(default_factory=dict)
+    """For a sample: the whole table's type and levels of the features that settings name. It may lack some."""
 
     def count_classes(self, columns: Mapping[str, Summary]) -> int:
         """At most this many; 0 for regression."""
@@ -148,7 +150,8 @@ def plan_training(
         exposure=exposure,
         event=event,
         ordered={name: list(levels) for name, levels in (declared | orders).items() if levels},
-        **keys,
+        group_column=keys.get("group_column"),
+        time_column=keys.get("time_column"),
     )
 
 
@@ -200,7 +203,7 @@ def _classifies(target: Summary, task: str | None, must_classify: bool, as_level
         _refuse_flaw(target, "or name it in categorical to use its cells as classes", "categorical")
     if of_numbers:
         if must_classify:
-            raise InputError(f"ID3 and C4.5 only classify. For the task {task}, use the algorithm cart.")
+            raise InputError(f"ID3 and C4.5 only classify. For {task}, use the algorithm cart.")
         if target.type not in ("number", "boolean") or as_levels:
             kind = "categorical" if as_levels else f"of type {target.type}"
             raise InputError(

@@ -99,7 +99,9 @@ class _Child:
 
     def revive(self) -> None:
         with self._lock:
-            if not (self._retired or self._resident()):
+            if self._retired:
+                raise ChildProcessError
+            if not self._resident():
                 self._pipe, theirs = CONTEXT.Pipe()
                 # If this handle were freed, the child would take its parent for dead.
                 self._handle = CONTEXT.Process(target=_serve, args=(theirs, self._config))

@@ -9,6 +9,7 @@ from pydantic import ByteSize
 from alphatree_engine import Params, Size, estimate_memory, resolve
 from alphatree_engine.columns.plan import find_column, plan_training
 from alphatree_engine.errors import Remedy
+from alphatree_engine.selection.sampling import is_sampled
 from alphatree_engine.settings.constraints import constrained
 from alphatree_engine.settings.defaults import for_planning
 from alphatree_engine.settings.params import ROLES
@@ -64,6 +65,8 @@ def plan_tree(store: Store, request: TreeRequest) -> TreeRow:
     n_roles = sum(each is not None for each in (targets.weights, targets.fold_keys, target.companion))
     size = Size(n_rows, len(plan.features), n_classes, n_spread, n_levels, n_ordered, n_roles)
     memory = _check_memory(config, size, params, lambda: resolve(targets, scored, **given | {"max_rows": 2}))
+    if is_sampled(targets, params):
+        plan = replace(plan, levels={each.name: (each.type, each.levels) for each in targets.features if each.levels})
 
     tree = TreeRow(
         id=new_id("tree"),

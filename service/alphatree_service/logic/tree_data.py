@@ -65,10 +65,8 @@ def encoded(tree: TreeRow, drawn: Drawn, **changes: Any) -> Data:
 
 
 def is_scored_by_others(tree: TreeRow) -> bool:
-    is_keyed = any(tree.plan.get(role) for role in FOLD_ROLES)
-    return tree.params.get("max_rows") is not None and not (
-        tree.params["folds"] or is_keyed or tree.validation_dataset_id
-    )
+    other_ways = (tree.params["folds"], tree.validation_dataset_id, *map(tree.plan.get, FOLD_ROLES))
+    return tree.params.get("max_rows") is not None and not any(other_ways)
 
 
 def other_rows(

@@ -11,8 +11,11 @@ from sqlalchemy import func, select, text
 
 from alphatree_engine import fit
 from alphatree_engine.compute.threads import usable_threads
+from alphatree_service.config import Config
 from alphatree_service.database.connections import Database
 from alphatree_service.database.rows import BlobRow, DatasetRow, ShareRow, TreeRow
+from alphatree_service.jobs.children import _Child
+from alphatree_service.jobs.worker import HandedBack
 from tests.servers import Server, eventually, ok, refusal
 from tests.service.samples import noise
 
@@ -148,3 +151,25 @@ def test_the_refusal_for_memory_offers_a_sample_that_fits(start_server):
     assert f"max_rows to {fix['max_rows']}" in refusal(response, 413)
     assert refusal(api.submit(dataset_id, max_rows=3 * fix["max_rows"]), 413)
     assert api.grow(dataset_id, **fix)["n_rows"] == fix["max_rows"] > 10_000
+
+
+@pytest.mark.parametrize("missing", ["learn", "surrogate"])
+def test_a_forced_split_may_name_a_level_that_the_sample_lacks(sqlite_server, missing):
+    api, frame = sqlite_server.api, mixed(2000, 0)
+    frame[7, "c"] = "k0"
+    dataset_id, forced = api.upload(parquet(frame))["id"], {"feature": "C", "levels": ["k0", "k2"]}
+    settings = {"max_rows": 50, "missing": missing, "forced": {"feature": "a", "children": [forced, None]}}
+    tree = api.grow(dataset_id, **settings)
+    grown = fit(frame, "y", **settings)
+    assert result(api, tree)[1] == grown.model(max_leaves=50).nodes()
+    assert ok(api.get(f"/v1/trees/{tree['id']}/nodes/1/splits"))["items"][0]["feature"] == "c"
+    assert not api.predict(tree["model"]["id"], [frame.row(7, named=True)])["warnings"]
+
+
+def test_a_share_that_comes_as_its_worker_stops_is_handed_back():
+    def watch():
+        raise HandedBack
+
+    (never_started := _Child(Config())).kill(for_good=True)
+    with pytest.raises(HandedBack):
+        never_started.run(print, (), 1, watch)
