@@ -157,14 +157,14 @@ class Fit:
             return []
         return [
             f"{self.features[tested[0]].name!r} alone predicts {self.target.name!r} almost perfectly. If it is derived "
-            "from the target, or is not known when you predict, put it in exclude."
+            "from the target, or is not known when you predict, exclude it."
         ]
 
     def _model_warnings(self) -> list[str]:
         model = self.model()
         if model.n_leaves == 1:
             if self.sequence.n_leaves[0] > 1:
-                cause, remedy = "no larger tree did clearly better on held-out rows", "pick one by alpha or max_leaves"
+                cause, remedy = "no larger tree did clearly better on held-out rows", "pick one at a smaller alpha"
             else:
                 cause, remedy = "no split lowers the risk within the limits", "relax the minimums, depth or min_gain"
             return [f"The chosen model is the bare root: {cause}. Add rows or better features, or {remedy}."]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from alphatree_engine.columns.data import Data
-from alphatree_engine.errors import InputError
+from alphatree_engine.errors import InputError, Remedy
 from alphatree_engine.growth.monotone import held_monotone
 from alphatree_engine.growth.recipe import goal_of
 from alphatree_engine.model.fitted import Fit, training_rows
@@ -87,4 +87,5 @@ def _check_counts_errors(fit: Fit, method: str) -> None:
         cause = "takes no account of this tree's loss_matrix"
     else:
         return
-    raise InputError(f"{method} counts misclassified rows, and {cause}. Use cost_complexity or reduced_error.")
+    remedy = Remedy("invalid", "Use cost_complexity or reduced_error.")
+    raise InputError(f"{method} counts misclassified rows, and {cause}.", remedy)

@@ -66,7 +66,7 @@ def _names(classes: Sequence[Label], more: Iterable[str], kept: Iterable[str]) -
     names = [*kept, "prediction", *probabilities, *more]
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
-        raise TableError(f"The answer has a column {quote(name)} of its own. Rename the one to keep, or accept JSON.")
+        raise TableError(f"The answer has a column {quote(name)} of its own. Rename yours, or do not keep it.")
     return names
 
 

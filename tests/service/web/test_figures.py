@@ -142,3 +142,29 @@ def test_a_bad_link_says_so_and_a_rows_path_is_lit_down_to_its_leaf(page, site):
     expect(page.locator("main > .note")).to_contain_text("99999")
     expect(page.locator(".leaf.on-trail")).to_be_in_viewport()
     assert drawn_ids(page, ".leaf.on-trail") == {leaf}
+
+
+def test_the_servers_advice_names_the_pages_controls(page, site):
+    api, n = site.api, 200
+    table = {
+        "patient_id": [i // 4 for i in range(n)],
+        "x": [i % 7 for i in range(n)],
+        "y": ["NA", "EU", "AS", "AF"] * 50,
+    }
+    plan = api.grow(table, folds=2)
+    problems = api.submit(table, task="regression"), api.post("/v1/datasets", content=b"a,b\n1,2\n3,4\n5,6,7\n8,9\n")
+    page.goto(site.url)
+    said = page.evaluate(
+        """async ([reason, ...messages]) => {
+            await (await import("./static/table/settings.js")).describeSettings();
+            const {inWords, reasonInWords} = await import("./static/common/problems.js");
+            return [reasonInWords(reason), ...messages.map(inWords)];
+        }""",
+        [plan["ignored"][0]["reason"], plan["warnings"][0], *(each.json()["cause"] for each in problems), "'set task'"],
+    )
+    assert said[0] in plan["ignored"][0]["reason"]
+    assert not re.search("group_column|features|independent", said[0])
+    assert "list it in “Missing markers”" in said[1]
+    assert "Set “Predict it as” to" in said[2]
+    assert "set “Delimiter” or “Header row”" in said[3]
+    assert said[4] == "'set task'"

@@ -23,14 +23,9 @@ export function withQuery(address, query = {}) {
 }
 
 /** A browser can no longer read a chosen file once it has been changed or moved. */
-export const isReadable = (file) =>
-  file
-    .slice(0, 1)
-    .arrayBuffer()
-    .then(
-      () => true,
-      () => false,
-    );
+export const isReadable = (file) => succeeds(file.slice(0, 1).arrayBuffer());
+
+export const succeeds = async (promise) => (await Promise.allSettled([promise]))[0].status === "fulfilled";
 
 /** The response, or a Problem. If a key is wanted, it asks for one and tries again. */
 export async function request(method, address, { query, json, file, accept, signal } = {}) {

@@ -1,6 +1,6 @@
 // A call to predict that can be copied into a terminal.
 
-import { path } from "./api.js";
+import { path, succeeds } from "./api.js";
 import { h, linkButton } from "./dom.js";
 import { storedKey } from "./key.js";
 
@@ -17,10 +17,7 @@ export function curlCall(heading, name, row) {
   async function copyCall() {
     getSelection().selectAllChildren(call);
     // The clipboard is closed to pages served over plain HTTP from another machine. The older command is not.
-    const copied = await navigator.clipboard?.writeText(call.textContent).then(
-      () => true,
-      () => false,
-    );
+    const copied = navigator.clipboard && (await succeeds(navigator.clipboard.writeText(call.textContent)));
     copy.textContent = copied || document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
   }
 

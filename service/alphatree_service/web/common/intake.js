@@ -14,7 +14,7 @@ const OPTIONS = {
   missing: ["Missing markers", "such as NA,-999"],
   types: ["Types", "such as zip:text"],
 };
-for (const name of ["header_row", "decimal", "date_order"]) LABELS.set(name, OPTIONS[name][0]);
+for (const name of ["header_row", "decimal", "date_order", "delimiter"]) LABELS.set(name, OPTIONS[name][0]);
 
 const optionField = ([name, [label, hint]]) =>
   field(

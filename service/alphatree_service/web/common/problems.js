@@ -21,42 +21,26 @@ const FIXES = {
   force: () => "Do it all the same",
 };
 
-// Users' own text comes in quotes, and stays as it is.
-const QUOTED_OR_NAME = /(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|\b([a-z][a-z0-9_]*)\b(=|: )?/g;
+// A word after "set", or before "=" or ": ", may name a setting. Users' own text comes in quotes, and stays as it is.
+const QUOTED_OR_NAME = /(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|\b([Ss]et )?([a-z][a-z0-9_]*)\b(=|: )?/g;
 
 /** The settings that a message of the server names. */
 export const namesIn = (text) =>
-  [...text.matchAll(QUOTED_OR_NAME)].map(([, name]) => name).filter((name) => LABELS.has(name));
-
-/** What the server advises, and how that is done here. */
-const PHRASES = [
-  [/ Name it in features to use it.*/, ""],
-  [/(list (?:it|them) in) missing/, "$1 “Missing markers”"],
-  [/^Split from dataset_\w+\./, "A part of a larger table."],
-  [/put it in exclude/, "untick it"],
-  [/name the target in categorical/, "give the target the type “category”"],
-  [/pick one by alpha or max_leaves/, "pick one along the curve"],
-  [/, or accept JSON/, ", or untick it"],
-  [/format=(\w+)/g, "the $1 export"],
-  [/: POST \S+ sets/, ": “Hold out” on the table sets"],
-  [/Set task to classification/, "Set “Predict it as” to “a class”"],
-  [/, and leave out any setting that is for \w+/, ""],
-  [/use task='\w+'/, "change “Predict it as”"],
-  [/For the task \w+, use the algorithm cart/, "Choose CART"],
-  [/set delimiter or/, "set “Delimiter” or"],
-  [/with a threshold or a loss_matrix/, "with a threshold under Score, or a loss_matrix under “More settings”"],
-  [/ Use cost_complexity or reduced_error\./, ""],
-];
+  [...text.matchAll(QUOTED_OR_NAME)].map(([, , name]) => name).filter((name) => LABELS.has(name));
 
 /** A message of the server, with the label of a control in place of each name that only the API has. */
 export const inWords = (message) =>
-  PHRASES.reduce((text, phrase) => text.replace(...phrase), message).replace(
-    QUOTED_OR_NAME,
-    (whole, name, mark = "") => {
-      if (!LABELS.has(name) || !(mark || name.includes("_"))) return whole;
-      return `“${LABELS.get(name)}”${mark === "=" ? " = " : mark}`;
-    },
-  );
+  message
+    .replace(/format=(\w+)/g, "the $1 export")
+    // As a setting of a tree, `missing` is something else.
+    .replace(/(list (?:it|them) in) missing/, "$1 “Missing markers”")
+    .replace(QUOTED_OR_NAME, (whole, set = "", name, mark = "") => {
+      if (!LABELS.has(name) || !(set || mark || name.includes("_"))) return whole;
+      return `${set}“${LABELS.get(name)}”${mark === "=" ? " = " : mark}`;
+    });
+
+/** Why the server passes over a column. The reason for setting the folds starts with the role, and ends with advice. */
+export const reasonInWords = (reason) => inWords(reason.replace(/^\w+_column: (.*)\. [^.]*\.$/s, "$1"));
 
 export const notes = (warnings) => warnings.map((warning) => h("p.note", inWords(warning)));
 

@@ -39,10 +39,10 @@ export async function aliasView({ id: name, signal, show }) {
       otherModels(find),
     ]);
     const model = await find("models", alias.model_id);
-    const modelLink = async (id) =>
-      (await find("models", id))
-        ? h("a", { href: link("models", id) }, await describeModel(id, find))
-        : "A deleted model";
+    const modelLink = async (id) => {
+      const title = await describeModel(id, find);
+      return (await find("models", id)) ? h("a", { href: link("models", id) }, title) : title;
+    };
     const line = async ({ model_id: id, moved_at: time }) => {
       const canReturn = id !== alias.model_id && (await find("models", id));
       return h(
@@ -62,15 +62,8 @@ export async function aliasView({ id: name, signal, show }) {
       curlCall("Predict with whichever model it names", name, row),
     );
     const choice = select({ name: "model_id" }, [["", "choose a model"], ...targets.filter(([id]) => id !== model.id)]);
-    fill(
-      moving,
-      form(
-        "form.joined",
-        (fields) => fields.model_id && move(fields),
-        field("Move it to", choice),
-        h("button", "Move"),
-      ),
-    );
+    const moveThere = (fields) => fields.model_id && move(fields);
+    fill(moving, form("form.joined", moveThere, field("Move it to", choice), h("button", "Move")));
     fill(
       history,
       h("h2", "History"),

@@ -15,7 +15,7 @@ export function lookUp() {
 
 export const treeTitle = (tree) => (tree ? (tree.name ?? tree.params.target) : "Imported model");
 
-export async function describeModel(id, find) {
-  const model = await find("models", id);
-  return model ? `${treeTitle(await find("trees", model.tree_id))}, ${leaves(model.n_leaves)}` : "A deleted model";
-}
+export const modelTitle = async (model, find) =>
+  model ? `${treeTitle(await find("trees", model.tree_id))}, ${leaves(model.n_leaves)}` : "A deleted model";
+
+export const describeModel = async (id, find) => modelTitle(await find("models", id), find);

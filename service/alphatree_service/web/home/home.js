@@ -4,7 +4,7 @@ import { coalesced, h } from "../common/dom.js";
 import { ALGORITHMS, leaves, making, moment, tableName, tableSize } from "../common/format.js";
 import { problemBox } from "../common/problems.js";
 import { isUnfinished } from "../tree/progress.js";
-import { describeModel, lookUp, treeTitle } from "./describe.js";
+import { describeModel, lookUp, modelTitle, treeTitle } from "./describe.js";
 import { listing } from "./listing.js";
 import { uploader } from "./upload.js";
 
@@ -30,10 +30,7 @@ const LISTS = [
   [
     "Kept models",
     "models",
-    async (model, find) => [
-      `${treeTitle(await find("trees", model.tree_id))}, ${leaves(model.n_leaves)}`,
-      [making(model), moment(model.created_at)],
-    ],
+    async (model, find) => [await modelTitle(model, find), [making(model), moment(model.created_at)]],
   ],
 ];
 
@@ -68,17 +65,6 @@ export async function homeView({ signal, show }) {
       "Upload a table and pick what to predict. Every pruned tree is scored and kept, so you can slide from the full tree to its root and take the one you want.",
     ),
   );
-  show(
-    "",
-    h(
-      "div.home",
-      pitch,
-      uploader(signal),
-      problem,
-      h(
-        "div.listings",
-        lists.map((list) => list.element),
-      ),
-    ),
-  );
+  const listings = lists.map((list) => list.element);
+  show("", h("div.home", pitch, uploader(signal), problem, h("div.listings", listings)));
 }

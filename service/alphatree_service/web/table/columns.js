@@ -2,7 +2,7 @@
 
 import { fill, h, linkButton, select } from "../common/dom.js";
 import { number } from "../common/format.js";
-import { fixButtons, inWords, problemBox } from "../common/problems.js";
+import { fixButtons, problemBox, reasonInWords } from "../common/problems.js";
 import { numberCells, table } from "../common/widgets.js";
 import { FOLD_ROLES, SOLE_ROLES } from "./choices.js";
 import { constraint } from "./constraints.js";
@@ -116,7 +116,7 @@ function columnRow(view, column, retype) {
 }
 
 function explanation(isUsed, setsFolds, reason) {
-  const why = reason && inWords(reason.replace(/^\w+_column: /, "")).replace(/\.$/, "");
+  const why = reason && reasonInWords(reason).replace(/\.$/, "");
   if (setsFolds) return why ? `Sets the folds: ${why}.` : "Sets the folds.";
   if (!why) return "";
   return isUsed ? `Used because you ticked it (${why}).` : `Left out (${why}). Tick it to use it.`;

@@ -24,18 +24,10 @@ export async function previewCard(dataset) {
     offset = from;
     const cell = (value, type) =>
       h(type === "number" ? "td.number" : "td", value == null ? h("i.muted", "missing") : exact(value));
-    const line = (row) =>
-      h(
-        "tr",
-        columns.map(({ name, type }) => cell(row[name], type)),
-      );
-    fill(
-      rows,
-      table(
-        columns.map(({ name, type }) => (type === "number" ? `>${name}` : [name])),
-        items.map(line),
-      ),
-    );
+    const cells = (row) => columns.map(({ name, type }) => cell(row[name], type));
+    const lines = items.map((row) => h("tr", cells(row)));
+    const headings = columns.map(({ name, type }) => (type === "number" ? `>${name}` : [name]));
+    fill(rows, table(headings, lines));
     place.textContent = `${number(offset + 1)} to ${number(offset + items.length)} of ${number(dataset.n_rows)}`;
     back.disabled = !offset;
     on.disabled = offset + PAGE >= dataset.n_rows;

@@ -32,7 +32,7 @@ export function rereading(view) {
   // The list of sheets stands in for the note that names them.
   const notes = dataset.notes
     .filter((note) => !note.startsWith("Read the sheet"))
-    .map((note) => h("p.note", inWords(note)));
+    .map((note) => h("p.note", inWords(note.replace(/dataset_[0-9a-f]{20}/, "another table"))));
   const marking = form("form.joined", mark, field("Missing markers to add", markers), h("button", "Apply"));
   const element = h(
     "section.card.stack",

@@ -31,7 +31,7 @@ const SET_ELSEWHERE = ["dataset_id", "task", "algorithm", "features", "exclude",
 export async function describeSettings() {
   const schemas = Object.entries((await get("openapi.json")).components.schemas.TreeRequest.properties);
   for (const [name, { title }] of schemas) LABELS.set(name, title);
-  LABELS.set("validation_dataset_id", "Validation table");
+  LABELS.set("task", "Predict it as").set("validation_dataset_id", "Validation table");
   return schemas;
 }
 
@@ -113,7 +113,7 @@ export function settingFields(view, schemas) {
   const labels = kinds.map((kind) => h("label", kind, h("span", KINDS[kind.value][0])));
   const element = [
     fields.get("target"),
-    field("Predict it as", goal),
+    field(LABELS.get("task"), goal),
     BY_GOAL.map((name) => fields.get(name)),
     h(
       "div.field",

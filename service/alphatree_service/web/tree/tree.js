@@ -4,9 +4,9 @@ import { go, link } from "../common/address.js";
 import { getModel } from "../common/api.js";
 import { button, h } from "../common/dom.js";
 import { ALGORITHMS, count, leaves, tableName } from "../common/format.js";
-import { inWords, notes, problemBox } from "../common/problems.js";
+import { notes, problemBox, reasonInWords } from "../common/problems.js";
 import { names } from "../common/widgets.js";
-import { SOLE_ROLES, requestOf, tableLink } from "../table/choices.js";
+import { FOLD_ROLES, SOLE_ROLES, requestOf, tableLink } from "../table/choices.js";
 import { describeSettings } from "../table/settings.js";
 import { tabs } from "../tabs/tabs.js";
 import { curve } from "./curve.js";
@@ -92,8 +92,9 @@ function leftOut({ tree, params, dataset }) {
   const others = dataset?.columns.map(({ name }) => name).filter((name) => !known.has(name)) ?? [];
   const nColumns = ignored.length + others.length;
   const amounts = [nColumns && count(nColumns, "column"), nRows && count(nRows, "row")].filter(Boolean);
+  const role = (column) => (FOLD_ROLES.some((each) => params[each] === column) ? "sets the folds: " : "");
   const reasons = [
-    ...ignored.map(({ column, reason }) => [column, inWords(reason.replace(/^\w+_column/, "sets the folds"))]),
+    ...ignored.map(({ column, reason }) => [column, role(column) + reasonInWords(reason)]),
     others.length && [names(others), "not ticked"],
     nRows && [count(nRows, "row"), "no target or no weight"],
   ];
