@@ -2,7 +2,6 @@
 
 import errno
 import sqlite3
-import traceback
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -76,8 +75,3 @@ def _describe(fault: Mapping[str, Any]) -> str:
     if fault["type"] == "value_error":
         return f"{name + ': ' if len(place) > 1 else ''}{str(fault['ctx']['error']).rstrip('.')}."
     return f"{name}: {fault['msg']}{shown}."
-
-
-def trace(error: BaseException) -> str:
-    """Where an exception came from. Its message is left out, since that may quote a user's rows."""
-    return f"{type(error).__qualname__} raised at\n{''.join(traceback.format_tb(error.__traceback__))}"

@@ -2,11 +2,12 @@
 
 import logging
 import sys
+import traceback
 from datetime import UTC, datetime
 
 import orjson
 
-from alphatree_service.errors import Problem, trace
+from alphatree_service.errors import Problem
 
 log = logging.getLogger("alphatree")
 
@@ -15,9 +16,10 @@ class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         time = datetime.fromtimestamp(record.created, UTC)
         line = {"time": time, "level": record.levelname.lower(), "message": record.getMessage()}
-        if record.exc_info and record.exc_info[1]:
-            quotes_messages = log.isEnabledFor(logging.DEBUG)
-            line["error"] = self.formatException(record.exc_info) if quotes_messages else trace(record.exc_info[1])
+        if record.exc_info and (error := record.exc_info[1]):
+            # Its message may quote a user's rows.
+            place = f"{type(error).__qualname__} raised at\n{''.join(traceback.format_tb(error.__traceback__))}"
+            line["error"] = self.formatException(record.exc_info) if log.isEnabledFor(logging.DEBUG) else place
         return orjson.dumps(line).decode()
 
 

@@ -28,7 +28,7 @@ COMPUTING_THREADS = 4
 
 
 class Runtime:
-    def __init__(self, config: Config, *, serves: bool = True, trains: bool = True) -> None:
+    def __init__(self, config: Config, *, serves: bool, trains: bool) -> None:
         self.config = config
         self.store = Store(config)
         self.closing = threading.Event()

@@ -60,7 +60,9 @@ def export(model: Model, format: str, *, missing: str | None = None, **options: 
     options = {name: value for name, value in options.items() if value is not None}
     for name in options:
         if name not in chosen.options:
-            raise InputError(f"format={format} has no option {name!r}. {suggest(name, ('missing', *chosen.options))}")
+            takers = " or ".join(f"format={each}" for each, entry in FORMATS.items() if name in entry.options)
+            remedy = f"It applies only to {takers}." if takers else suggest(name, ("missing", *chosen.options))
+            raise InputError(f"format={format} has no option {name!r}. {remedy}")
     if missing not in (None, "heaviest"):
         raise InputError(f"missing cannot be {missing!r}. Use 'heaviest', or leave it out.")
     for column in (*model.features, model.target):

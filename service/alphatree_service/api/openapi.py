@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import FastAPI
 
 from alphatree_service.api.access import HEALTH
-from alphatree_service.api.problems import MEDIA_TYPE, ProblemDetails
+from alphatree_service.api.problems import MEDIA_TYPE, STATUSES, ProblemDetails
 from alphatree_service.schemas.inference import InferenceRequest
 
 BINARY = {"type": "string", "format": "binary"}
@@ -13,20 +13,6 @@ BINARY = {"type": "string", "format": "binary"}
 ANY_FILE = {"application/octet-stream": {"schema": BINARY}}
 CELL = {"type": ["string", "number", "boolean", "null"]}
 PROBLEM = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/ProblemDetails"}}}
-PROBLEMS = {
-    "400": "The request is malformed.",
-    "401": "The key is absent or wrong.",
-    "403": "This client or key may not do that.",
-    "404": "Something that the request names does not exist.",
-    "408": "The body stalled.",
-    "409": "The request conflicts with what is stored.",
-    "413": "The request passes a limit on size.",
-    "415": "The body is not a table.",
-    "422": "The request is not valid.",
-    "429": "The queue is full.",
-    "503": "The database is away.",
-    "507": "The disk is full.",
-}
 TABLE_SCHEMAS = {
     "Row": {"type": "object", "additionalProperties": CELL, "description": "Cells by the names of their columns."},
     "TableRows": {
@@ -86,16 +72,16 @@ def complete(api: FastAPI) -> None:
 
 
 def _complete_operation(path: str, method: str, operation: dict[str, Any]) -> None:
-    statuses = ["422", "503"]
+    statuses = [422, 503]
     if path not in HEALTH:
         operation["security"] = [{"key": []}, {}]  # A server with no keys needs none.
-        statuses += ["401", "403", "404", "409", "413"]
+        statuses += [401, 403, 404, 409, 413]
     if "requestBody" in operation:
-        statuses += ["400", "408", "415"]
+        statuses += [400, 408, 415]
     if method != "get":
-        statuses += ["507", *(["429"] if path == "/v1/trees" else [])]
+        statuses += [429, 507] if path == "/v1/trees" else [507]
     for status in sorted(statuses):
-        operation["responses"][status] = {"description": PROBLEMS[status], "content": PROBLEM}
+        operation["responses"][str(status)] = {"description": STATUSES[status][1], "content": PROBLEM}
     for parameter in operation.get("parameters", []):
         # A query has no null: a parameter is given or it is not.
         if choices := parameter["schema"].pop("anyOf", None):

@@ -17,20 +17,22 @@ from alphatree_service.logs import log_fault
 
 MEDIA_TYPE = "application/problem+json"
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}, 503: {"Retry-After": "1"}}
-CODES = {
-    401: "key_needed",
-    403: "forbidden",
-    404: "not_found",
-    408: "stalled",
-    409: "conflict",
-    413: "too_large",
-    415: "unreadable",
-    429: "queue_full",
-    500: "server_fault",
-    503: "unavailable",
-    507: "disk_full",
+STATUSES = {
+    400: ("invalid", "The request is malformed."),
+    401: ("key_needed", "The key is absent or wrong."),
+    403: ("forbidden", "This client or key may not do that."),
+    404: ("not_found", "Something that the request names does not exist."),
+    408: ("stalled", "The body stalled."),
+    409: ("conflict", "The request conflicts with what is stored."),
+    413: ("too_large", "The request passes a limit on size."),
+    415: ("unreadable", "The body is not a table."),
+    422: ("invalid", "The request is not valid."),
+    429: ("queue_full", "The queue is full."),
+    500: ("server_fault", "The server met an error of its own."),
+    503: ("unavailable", "The database is away."),
+    507: ("disk_full", "The disk is full."),
 }
-"""Of problems that have none of their own. Any other is `invalid`."""
+"""The code of a problem that has none of its own, and what the status means."""
 
 
 class ProblemDetails(BaseModel):
@@ -48,7 +50,7 @@ class ProblemDetails(BaseModel):
 def problem_response(problem: Problem, path: str, headers: Mapping[str, str] | None = None) -> Response:
     status = problem.status
     detail, cause = (text.encode(errors="replace").decode() for text in (problem.detail, problem.cause))
-    remedy = problem.remedy or Remedy(CODES.get(status, "invalid"))
+    remedy = problem.remedy or Remedy(STATUSES.get(status, STATUSES[400])[0])
     body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
     body |= {"code": remedy.code, "cause": cause, "fixes": remedy.fixes}
     if path.startswith("/v2"):

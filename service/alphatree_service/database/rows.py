@@ -13,6 +13,7 @@ from sqlalchemy import (
     Double,
     ForeignKey,
     MetaData,
+    Select,
     Text,
     TypeDecorator,
     func,
@@ -241,6 +242,14 @@ class WorkerRow(Row):
 def database_time(session: Session) -> datetime:
     time: datetime = session.execute(select(func.now(type_=Moment))).scalar_one()
     return time
+
+
+def newest_first(table: type[DatasetRow | TreeRow | ModelRow]) -> Select[Any]:
+    return select(table).order_by(table.created_at.desc(), table.id)
+
+
+def count_rows(session: Session, condition: ColumnElement[bool]) -> int:
+    return session.execute(select(func.count()).where(condition)).scalar_one()
 
 
 def holds_lease(session: Session, seconds: float) -> ColumnElement[bool]:

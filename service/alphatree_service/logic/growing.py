@@ -9,7 +9,7 @@ from sqlalchemy import Update, exc, update
 
 from alphatree_engine import Fit, Params, train
 from alphatree_service.database import blobs
-from alphatree_service.database.rows import UNFINISHED, TreeRow
+from alphatree_service.database.rows import UNFINISHED, TreeRow, fetch
 from alphatree_service.logic import tree_data
 from alphatree_service.logic.catalog import ServedTree
 from alphatree_service.logic.store import Store
@@ -25,26 +25,17 @@ def update_unfinished(tree_id: str) -> Update:
 
 def grow(store: Store, tree_id: str, memory: int) -> None:
     with store.database.read() as session:
-        tree = session.get(TreeRow, tree_id)
-    if tree is not None:
-        publish(store, tree, _train(store, tree, memory))
-
-
-def _train(store: Store, tree: TreeRow, memory: int) -> Fit:
+        tree = fetch(session, TreeRow, tree_id)
     drawn, validation, others = tree_data.draw(store, tree, "growing"), None, None
     data = tree_data.encoded(tree, drawn)
     if tree_data.is_scored_by_others(tree):
         others = tree_data.other_rows(store, tree, data.features, data.target, drawn)
     if tree.validation_dataset_id is not None:
         validation = tree_data.validation_data(store, tree, tree.validation_dataset_id, data.features, data.target)
-    return train(
-        data,
-        Params(**tree.params),
-        validation=validation,
-        others=others,
-        memory=memory,
-        progress=_reporter(store, tree.id),
-    )
+    params, progress = Params(**tree.params), _reporter(store, tree_id)
+    fit = train(data, params, validation=validation, others=others, memory=memory, progress=progress)
+    del data, drawn, validation, others  # Storing the tree needs their room.
+    publish(store, tree, fit)
 
 
 def _reporter(store: Store, tree_id: str) -> Callable[[float], None]:

@@ -80,8 +80,8 @@ def adjust(store: Store, served: Served, request: AdjustRequest) -> str:
         if tree and dataset_id == tree.dataset_id:
             raise Problem(
                 422,
-                "The tree was grown on this dataset, so intervals from it would be too narrow. "
-                "Use rows that it has not seen: POST /v1/datasets/{id}/split sets some aside.",
+                "The tree was grown on this dataset, so intervals from it would be too narrow. Hold out other rows.",
+                Remedy("invalid", "POST /v1/datasets/{id}/split does that."),
             )
         table = datasets.open_table(store, dataset_id)
         settings["validation"] = read_labelled(model.binder, table, ReadOptions(), store.config.limits, model.target)
@@ -99,10 +99,6 @@ def import_json(store: Store, source: Source) -> dict[str, Any]:
 def export(store: Store, served: Served, options: ExportOptions) -> tuple[bytes, str, str]:
     """The content, its media type and a name for its file."""
     given = options.model_dump(exclude={"format"}, exclude_none=True)
-    for name in given:
-        takers = [format for format, entry in FORMATS.items() if name in entry.options]
-        if takers and options.format not in takers:
-            raise Problem(422, f"{name} applies only to {' or '.join(f'format={each}' for each in takers)}.")
     if "max_nodes" in FORMATS[options.format].options:
         given["max_nodes"] = store.config.max_nodes_drawn
     result = export_model(served.model, options.format, **given)

@@ -111,9 +111,8 @@ def clear(database: Database) -> None:
     """Remove the shares of trees that have ended, in whatever way."""
     has_ended = ShareRow.tree_id.not_in(select(TreeRow.id).where(TreeRow.status.in_(UNFINISHED)))
     with database.write() as session:
-        blobs.discard(
-            session, ids := session.scalars(delete(ShareRow).where(has_ended).returning(ShareRow.blob_id)).all()
-        )
+        ids = session.scalars(delete(ShareRow).where(has_ended).returning(ShareRow.blob_id)).all()
+        blobs.discard(session, ids)
     if ids:
         blobs.sweep(database)
 
@@ -163,10 +162,8 @@ def _store(store: Store, share: ShareRow, blob: blobs.Draft, seconds: float) -> 
     with store.database.write() as session:
         fetch(session, TreeRow, share.tree_id, lock=True)  # Of two that end together, the second must see the first.
         change = update(ShareRow).filter_by(tree_id=share.tree_id, number=share.number, blob_id=None)
-        if (
-            session.scalar(change.values(blob_id=blob.publish(session), seconds=seconds).returning(ShareRow.number))
-            is None
-        ):
+        change = change.values(blob_id=blob.publish(session), seconds=seconds)
+        if session.scalar(change.returning(ShareRow.number)) is None:
             session.rollback()
             return []
         results = _results(session, share.tree_id)

@@ -3,7 +3,6 @@
 from typing import Any
 
 from sqlalchemy import delete as delete_rows
-from sqlalchemy import func, select
 
 from alphatree_engine import split_table
 from alphatree_engine.errors import Remedy
@@ -11,7 +10,7 @@ from alphatree_engine.settings.declaring import declared
 from alphatree_engine.settings.params import Roles
 from alphatree_service.database import blobs
 from alphatree_service.database.queue import Queue
-from alphatree_service.database.rows import DatasetRow, ModelRow, TreeRow, fetch
+from alphatree_service.database.rows import DatasetRow, ModelRow, TreeRow, count_rows, fetch
 from alphatree_service.errors import Problem
 from alphatree_service.logic import aliases
 from alphatree_service.logic.catalog import advance_revision, step_id
@@ -48,8 +47,7 @@ def enqueue(store: Store, queue: Queue, tree: TreeRow) -> None:
         # The locks keep the datasets from being deleted until the tree that needs them can be seen.
         for dataset_id in sorted(filter(None, (tree.dataset_id, tree.validation_dataset_id))):
             fetch(session, DatasetRow, dataset_id, lock=True)
-        n_queued = session.execute(select(func.count()).where(TreeRow.status == "queued")).scalar_one()
-        if n_queued >= store.config.max_queued_jobs:
+        if (n_queued := count_rows(session, TreeRow.status == "queued")) >= store.config.max_queued_jobs:
             raise Problem(429, f"The queue is full, with {n_queued:,} trees. Try again later, or add a worker.")
         session.add(tree)
         queue.add(session, tree.id)

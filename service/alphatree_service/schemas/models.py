@@ -7,11 +7,10 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from alphatree_engine.columns.data import Task
+from alphatree_engine.export import FORMATS
 from alphatree_engine.settings.choosing import SELECTORS, Pruning, Selector, check_options
 from alphatree_engine.settings.deciding import Adjusting
 from alphatree_service.schemas.common import Count, Label, Page, Pixels, schema_of
-
-ExportFormat = Literal["rules", "json", "python", "sql", "onnx", "pmml", "dot", "svg"]
 
 
 class SelectorQuery(schema_of(Selector, BaseModel)):  # type: ignore[misc]
@@ -43,7 +42,7 @@ class AdjustRequest(schema_of(Adjusting)):  # type: ignore[misc]
 
 
 class ExportOptions(BaseModel):
-    format: ExportFormat = "rules"
+    format: Literal[*FORMATS] = "rules"  # type: ignore[valid-type]
     table: str | None = Field(None, max_length=500, description="For `sql`: the table to select from, or `data`.")
     dialect: Literal["sqlite", "postgres", "mysql", "duckdb"] | None = Field(None, description="For `sql`.")
     keep: list[str] | None = Field(None, description="For `sql`: a column to pass through, such as a key. Repeatable.")

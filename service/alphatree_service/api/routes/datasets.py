@@ -3,12 +3,11 @@
 from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
-from sqlalchemy import select
 
 from alphatree_service.api.bodies import receive_upload
 from alphatree_service.api.conventions import Paging, Reading, Running, Stored, json_response, new_router, page_of
 from alphatree_service.api.openapi import EXAMPLE_ROWS, table_body
-from alphatree_service.database.rows import DatasetRow
+from alphatree_service.database.rows import DatasetRow, newest_first
 from alphatree_service.errors import Problem
 from alphatree_service.logic import datasets
 from alphatree_service.schemas.datasets import (
@@ -53,9 +52,7 @@ async def inspect_file(request: Request, runtime: Running, options: Reading) -> 
 
 @router.get("", response_model=DatasetPage, summary="List datasets, newest first")
 def list_datasets(store: Stored, paging: Paging) -> dict[str, Any]:
-    return page_of(
-        store, select(DatasetRow).order_by(DatasetRow.created_at.desc(), DatasetRow.id), paging, datasets.show
-    )
+    return page_of(store, newest_first(DatasetRow), paging, datasets.show)
 
 
 @router.get("/{dataset_id}", summary="Get a dataset")

@@ -4,7 +4,6 @@ from typing import Annotated
 
 from anyio import to_thread
 from fastapi import Path, Query, Request, Response
-from sqlalchemy import select
 
 from alphatree_service.api.bodies import receive_upload
 from alphatree_service.api.conventions import (
@@ -19,7 +18,7 @@ from alphatree_service.api.conventions import (
     page_of,
 )
 from alphatree_service.api.openapi import ANY_FILE
-from alphatree_service.database.rows import ModelRow
+from alphatree_service.database.rows import ModelRow, newest_first
 from alphatree_service.logic import models
 from alphatree_service.schemas.common import MAX_INT
 from alphatree_service.schemas.models import (
@@ -71,8 +70,7 @@ async def adjust_model(
 @router.get("/models", response_model=ModelPage, summary="List stored models, newest first")
 def list_models(store: Stored, paging: Paging) -> Response:
     """Those that were pruned, adjusted or imported. A tree's sequence lists the ids of its other steps."""
-    newest_first = select(ModelRow).order_by(ModelRow.created_at.desc(), ModelRow.id)
-    return json_response(page_of(store, newest_first, paging, models.show))
+    return json_response(page_of(store, newest_first(ModelRow), paging, models.show))
 
 
 @router.post(

@@ -5,10 +5,10 @@ from typing import Literal
 from fastapi import Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Gauge, generate_latest
 from pydantic import BaseModel
-from sqlalchemy import exc, func, select
+from sqlalchemy import exc, select
 
 from alphatree_service.api.conventions import Stored, new_router
-from alphatree_service.database.rows import UNFINISHED, RevisionRow, TreeRow, holds_lease
+from alphatree_service.database.rows import UNFINISHED, RevisionRow, TreeRow, count_rows, holds_lease
 
 router = new_router("operations")
 
@@ -46,11 +46,8 @@ def get_metrics(store: Stored) -> Response:
     try:
         with store.database.read() as session:
             for status in UNFINISHED:
-                JOBS.labels(status).set(
-                    session.execute(select(func.count()).where(TreeRow.status == status)).scalar_one()
-                )
-            alive = holds_lease(session, store.config.lease_seconds)
-            WORKERS.set(session.execute(select(func.count()).where(alive)).scalar_one())
+                JOBS.labels(status).set(count_rows(session, TreeRow.status == status))
+            WORKERS.set(count_rows(session, holds_lease(session, store.config.lease_seconds)))
         DATABASE_UP.set(1)
     except exc.SQLAlchemyError:
         DATABASE_UP.set(0)

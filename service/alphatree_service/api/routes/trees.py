@@ -5,13 +5,12 @@ from typing import Annotated, Any
 
 from anyio import move_on_after
 from fastapi import Path, Query, Response
-from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 
 from alphatree_engine.export import plot
 from alphatree_service.api.conventions import INERT, Force, Paging, Running, Stored, json_response, new_router, page_of
 from alphatree_service.api.openapi import ANY_FILE
-from alphatree_service.database.rows import UNFINISHED, Status, TreeRow
+from alphatree_service.database.rows import UNFINISHED, Status, TreeRow, newest_first
 from alphatree_service.logic import planning, trees
 from alphatree_service.runtime import Runtime
 from alphatree_service.schemas.common import MAX_INT, Pixels
@@ -59,8 +58,7 @@ def list_trees(
 ) -> dict[str, Any]:
     given = {"dataset_id": dataset_id, "status": status, "name": name}
     filters = {field: value for field, value in given.items() if value is not None}
-    query = select(TreeRow).filter_by(**filters).order_by(TreeRow.created_at.desc(), TreeRow.id)
-    return page_of(store, query, paging, trees.show)
+    return page_of(store, newest_first(TreeRow).filter_by(**filters), paging, trees.show)
 
 
 @router.get("/{tree_id}", summary="Get a tree")
