@@ -21,6 +21,7 @@ UNSEEN = -1
 EPOCH = datetime(1970, 1, 1)
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
+_LAST_FLOAT = datetime.max - timedelta(microseconds=31)
 
 USABLE = "between 1e-100 and 1e100"
 
@@ -88,7 +89,10 @@ class Column:
         if self.levels is not None:
             return self.levels[int(cell)]
         if self.type == "date":
-            moment = EPOCH + timedelta(microseconds=int(cell))
+            # Centuries from 1970, a float64 stands for up to 32 microseconds. Of those, the likeliest is shown.
+            count, rounded = int(cell), round(int(cell), -3)
+            moment = EPOCH + timedelta(microseconds=rounded if float(rounded) == count else count)
+            moment = datetime.max if moment >= _LAST_FLOAT else moment
             return (moment if cell % DAY else moment.date()).isoformat()
         return cell
 

@@ -57,6 +57,10 @@ def to_series(name: str, column: pl.Series) -> Series:
     dtype = column.dtype
     if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
         raise not_flat(name)
+    if isinstance(dtype, pl.Enum):
+        return _coded(name, _places(column), dtype.categories, "text").compact()
+    if dtype == pl.Int64:
+        dtype = (column := column.shrink_dtype()).dtype
     if dtype in (pl.Date, pl.Datetime):
         return date_series(name, column.cast(pl.Datetime("us"), strict=False).to_physical().cast(pl.Float64).to_numpy())
     if dtype in (pl.Int8, pl.Int16, pl.Int32, pl.Float64) and not column.has_nulls():
@@ -68,8 +72,6 @@ def to_series(name: str, column: pl.Series) -> Series:
         values = (column.cast(pl.String) if dtype == pl.Decimal else column).cast(pl.Float64).to_numpy()
         if dtype.is_float() or not (np.abs(values) >= LONGEST_EXACT).any():
             return Series(name, "boolean" if dtype == pl.Boolean else "number", values)
-    if isinstance(dtype, pl.Enum):
-        return _coded(name, _places(column), dtype.categories, "text").compact()
     (series,) = _factor({name: (column.dt.to_string("iso") if dtype == pl.Duration else column).cast(pl.String)})
     return replace(series, pointed=True) if dtype.is_numeric() else replace(series, type="text")
 
@@ -125,7 +127,7 @@ def _coded(name: str, places: Ints, distinct: pl.Series, kind: ColumnType | None
 def _plain_numbers(batch: Batch, wanted: Wanted, mark: str, table: RawTable) -> Iterator[Series]:
     """Take out of the batch those columns of digits, this decimal mark and missing values that leave no doubt."""
     names = [name for name in batch if wanted[name] in (None, "number") and table.n_rows]
-    names = [name for name in names if not _WORD.match(batch[name][0] or "")]
+    names = [name for name in names if not _WORD.search(batch[name][0] or "")]
     if not names:
         return
     stack, shape = pl.concat([_bare(batch[name], mark) for name in names]), (len(names), -1)

@@ -11,7 +11,6 @@ from functools import lru_cache, partial
 from itertools import product
 from math import inf
 
-import numpy as np
 import polars as pl
 
 from alphatree_engine.columns.data import ColumnType, Data, Label
@@ -63,10 +62,9 @@ def _narrow(pair: tuple[Series, ColumnInfo]) -> pl.Series:
     if len(series.values) <= 200:
         return to_polars(series)
     if info.type == "text" and 0 < info.n_distinct <= min(5000, len(series.values) // 50):
-        levels = list(series.cells)
-        return to_polars(replace(series, cells=pl.Series(levels, dtype=pl.Enum(levels))))
-    if info.whole and not info.n_missing:
-        return pl.Series(series.values.astype(np.int64)).shrink_dtype()
+        return pl.Series(series.values).cat.to(pl.Enum(list(series.cells)), strict=False)
+    if series.type == "number" and series.values.dtype.kind == "i":
+        return pl.Series(series.values).shrink_dtype()
     return to_polars(series).cast(pl.Int64).shrink_dtype() if info.whole else to_polars(series)
 
 

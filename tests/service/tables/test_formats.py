@@ -1,5 +1,6 @@
 """The files of this field, as their programs write them."""
 
+import ctypes
 import io
 import sys
 import uuid
@@ -280,6 +281,52 @@ def test_spss_and_stata_keep_their_labels(kind, options, tmp_path):
     assert bind(binder(content), saved(kind, tmp_path, SURVEY[:1], **options)).values[0, :2].tolist() == [1, 1]
     assert "2 rows" in refusal(store, content, Limits(rows=2), status=413)
     assert "cannot be read" in refusal(rows, content[:200])
+
+
+def sas_file(records, formats):
+    """pyreadstat holds ReadStat's writer of sas7bdat, but has no function for it."""
+    library, pointer, parts = ctypes.CDLL(pyreadstat._readstat_writer.__file__), ctypes.c_void_p, []
+    library.readstat_writer_init.restype = library.readstat_add_variable.restype = pointer
+    writer = pointer(library.readstat_writer_init())
+
+    def call(name, *arguments):
+        return getattr(library, f"readstat_{name}")(writer, *arguments)
+
+    @ctypes.CFUNCTYPE(ctypes.c_ssize_t, pointer, ctypes.c_size_t, pointer)
+    def collect(start, size, _):
+        parts.append(ctypes.string_at(start, size))
+        return size
+
+    call("set_data_writer", collect)
+    variables = []
+    for name, form in formats.items():
+        string_or_double = 0 if form == "$" else 5
+        variables.append(pointer(call("add_variable", name.encode(), string_or_double, ctypes.c_size_t(8))))
+        library.readstat_variable_set_format(variables[-1], form.encode())
+    call("begin_writing_sas7bdat", None, ctypes.c_long(len(records)))
+    for record in records:
+        call("begin_row")
+        for variable, cell in zip(variables, record, strict=True):
+            if isinstance(cell, str):
+                call("insert_string_value", variable, cell.encode())
+            else:
+                call("insert_double_value", variable, ctypes.c_double(cell))
+        call("end_row")
+    assert call("end_writing") == 0
+    call("writer_free")
+    return b"".join(parts)
+
+
+def test_a_sas_data_set():
+    records = [(0.1, 21915, 86_461, "Köln"), (float("nan"), 0, 0, ""), (3, -1, 60, "Bern")]
+    content = sas_file(records, {"x": "BEST", "day": "DATE9", "seen": "DATETIME", "y": "$"})
+    assert values(content) == [
+        [0.1, "2020-01-01", "1960-01-02T00:01:01", "Köln"],
+        [None, "1960-01-01", "1960-01-01", None],
+        [3, "1959-12-31", "1960-01-01T00:01:00", "Bern"],
+    ]
+    assert "2 rows" in refusal(store, content, Limits(rows=2), status=413)
+    assert "cannot be read" in refusal(rows, content[:-100])
 
 
 def test_statas_floats_are_the_numbers_that_were_typed():

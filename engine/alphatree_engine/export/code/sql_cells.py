@@ -6,7 +6,7 @@ A cell may be of its own type, or text. Text is read as `cells.Feature` reads it
 import itertools
 from collections.abc import Iterable, Mapping
 
-from alphatree_engine.columns.cells import LAST_DATE, LONGEST_EXACT, MISSING_MARKS, TRUTHS, Feature
+from alphatree_engine.columns.cells import LONGEST_EXACT, MISSING_MARKS, TRUTHS, Feature
 from alphatree_engine.columns.data import UNSEEN, Column, Label, Spelling
 from alphatree_engine.export.code.levels import LevelTables, markers
 from alphatree_engine.export.code.sql_dialects import Dialect
@@ -21,9 +21,7 @@ class CellReader:
         self.sql, self.column, self.x = sql, column, alias
         self.reader = Feature(column.type, column.levels, spelling.missing, spelling.decimal, spelling.date_order)
         self.marked_texts, values = markers(self.reader)
-        shown = [Column("", column.type).show(each) for each in values]
-        shown += ["9999-12-31T23:59:59.999999"] * (column.type == "date" and LAST_DATE in values)  # No float64 is that.
-        self.marked_values = [self._value(each) for each in shown]
+        self.marked_values = [self._value(Column("", column.type).show(each)) for each in values]
 
     def steps(self, cell: str) -> list[str]:
         """The first reads the table's cell, and each later one reads the step before it, by the alias."""
