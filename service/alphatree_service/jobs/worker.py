@@ -38,6 +38,7 @@ from alphatree_service.jobs.children import Children
 from alphatree_service.jobs.memory import Budget
 from alphatree_service.jobs.repeat import repeat
 from alphatree_service.logic import growing, sharing
+from alphatree_service.logic.tree_data import plan_of
 from alphatree_service.logs import log, log_fault
 
 MAX_ATTEMPTS = 5
@@ -240,7 +241,7 @@ class Worker:
     def _known(self, tree_id: str) -> TreeRow | None:
         """The tree, if it exists and this release knows all its settings."""
         with self._database.read() as session, suppress(TypeError, ValueError):
-            if (tree := session.get(TreeRow, tree_id)) and Params(**tree.params) and Plan(**tree.plan):
+            if (tree := session.get(TreeRow, tree_id)) and Params(**tree.params) and plan_of(tree):
                 msgspec.convert(tree.plan, Plan)  # The call above checks only the names.
                 return tree
         return None

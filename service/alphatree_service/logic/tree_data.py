@@ -1,7 +1,6 @@
 """Load a tree's datasets as the engine takes them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +25,11 @@ class Drawn(NamedTuple):
     table: StoredTable
     sample: Ints | None = None
     left_out: Ints | None = None
+
+
+def plan_of(tree: TreeRow, **changes: Any) -> Plan:
+    """Older rows also hold `n_classes`. Any other unknown field is a later release's, and raises TypeError."""
+    return Plan(**{name: value for name, value in tree.plan.items() if name != "n_classes"} | changes)
 
 
 def training_data(store: Store, tree: TreeRow, purpose: str) -> Data:
@@ -53,7 +57,7 @@ def draw(store: Store, tree: TreeRow, purpose: str) -> Drawn:
         ) from None
     if tree.n_rows + tree.n_rows_left_out == table.info.n_rows:
         return Drawn(table)
-    targets = table.encode(replace(Plan(**tree.plan), features=[]))
+    targets = table.encode(plan_of(tree, features=[]))
     sample = draw_sample(targets, Params(**tree.params))
     left_out = np.empty(0, np.intp) if targets.kept is None else np.flatnonzero(~targets.kept)
     return Drawn(table, rows_between(left_out, sample), left_out)
@@ -61,7 +65,7 @@ def draw(store: Store, tree: TreeRow, purpose: str) -> Drawn:
 
 def encoded(tree: TreeRow, drawn: Drawn, **changes: Any) -> Data:
     table = drawn.table if drawn.sample is None else subset(drawn.table, drawn.sample)
-    return table.encode(Plan(**tree.plan | changes))
+    return table.encode(plan_of(tree, **changes))
 
 
 def is_scored_by_others(tree: TreeRow) -> bool:
