@@ -238,7 +238,14 @@ def test_repeated_names_are_numbered():
     content = "a,a,a_2,a,y\n1,2,3,4,p\n"
     assert list(rows(content)[0]) == ["a", "a_3", "a_2", "a_4", "y"]
     assert "'a'" in store(content).info.notes[0]
-    assert bind(binder(content), content).values.tolist() == [[1, 2, 3, 4]]
+    bound = bind(binder(content), content)
+    assert bound.values.tolist() == [[1, 2, 3, 4]]
+    assert bound.warnings == ["Numbered the repeats of 'a', up to 'a_4'."]
+
+
+@pytest.mark.parametrize("encoding", ["cp1250", "utf-16", "utf-8-sig"])
+def test_json_in_a_given_encoding(encoding):
+    assert rows('[{"town": "Plzeň"}]'.encode(encoding), encoding=encoding) == [{"town": "Plzeň"}]
 
 
 def test_a_zip_of_several_tables_asks_which():

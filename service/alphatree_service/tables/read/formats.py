@@ -54,7 +54,7 @@ def read_cells(source: Source, options: ReadOptions, limits: Limits, expected: E
 
 
 def _read_bytes(data: bytes, options: ReadOptions, limits: Limits, expected: Expected, notes: list[str]) -> Cells:
-    if _JSON.match(data):
+    if _JSON.match(data) and not options.encoding:
         return read_json(data, options, limits, notes)
     if data.startswith(WORKBOOK):
         return read_workbook(data, options, limits, expected)
@@ -64,7 +64,7 @@ def _read_bytes(data: bytes, options: ReadOptions, limits: Limits, expected: Exp
         raise TableError(NOT_A_TABLE, 415)
     data = to_utf8(data.removesuffix(b"\x1a"), options.encoding, notes)  # DOS programs end a file with this.
     if _JSON.match(data):
-        return read_json(data, options.model_copy(update={"encoding": "utf-8"}), limits, notes)
+        return read_json(data, options, limits, notes)
     if ARFF.match(data):
         return read_arff(data, options.spelling(), limits)
     if b"\n" not in data and _FILE_NAME.fullmatch(data):

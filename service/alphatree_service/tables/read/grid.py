@@ -74,7 +74,8 @@ def to_cells(grid: Grid, layout: Layout, given: Spelling) -> Cells:
     if layout.kinds:
         given = replace(given, missing=(*given.missing, "?"))
     cells = name_columns(header, columns, end, given, layout.kinds)
-    cells.typed, cells.lines, cells.warnings, cells.notes = False, grid.lines, warnings, notes + warnings + cells.notes
+    cells.typed, cells.lines = False, grid.lines
+    cells.notes[:0], cells.warnings[:0] = notes + warnings, warnings
     if end and grid.slots[end - 1] >= end:
         cells.slots = np.asarray(grid.slots[:end])
     return cells

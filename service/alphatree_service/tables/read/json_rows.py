@@ -24,11 +24,9 @@ def read_json(data: bytes, options: ReadOptions, limits: Limits, notes: list[str
         raise TableError(f"JSON is limited to {limits.json_bytes:,} bytes. Send CSV or Parquet instead.", 413)
     loads = _loads_exactly if _LONG in data.translate(_DIGITS) else _loads
     try:
-        document = loads(to_utf8(data, options.encoding, notes) if options.encoding else data)
+        document = loads(data)
     except (RecursionError, ValueError):
-        document = _parse(
-            to_utf8(data.removesuffix(b"\x1a"), options.encoding, [] if options.encoding else notes), loads
-        )
+        document = _parse(to_utf8(data.removesuffix(b"\x1a"), None, notes), loads)
     table = _table(document)
     if isinstance(table, list):
         (columns, absent), n_rows = row_columns(table, lambda rows: _check_rows(rows, limits)), len(table)

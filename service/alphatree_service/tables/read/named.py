@@ -29,7 +29,7 @@ class Cells(RawTable):
     """Empty rows after the last full one that were written on purpose."""
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    """Those of the notes that tell of rows left out."""
+    """Those of the notes that bear on a prediction: rows were left out, or a name could mean several columns."""
     unnamed: Collection[str] = ()
     declared: Mapping[str, ColumnType | None] = field(default_factory=dict)
     """The types that the file gives its columns."""
@@ -68,5 +68,7 @@ def name_columns(
         cells.columns[own], declared[own] = column, kind
         unnamed.update([] if name or header is None else [own])
     cells.unnamed, cells.declared = unnamed, declared
-    cells.notes += [f"Numbered the repeats of {quote(name)}, as {quote(f'{name}_2')}." for name in list(repeats)[:20]]
+    for name, last in list(repeats.items())[:20]:
+        cells.warnings.append(f"Numbered the repeats of {quote(name)}, up to {quote(f'{name}_{last}')}.")
+    cells.notes += cells.warnings
     return cells
