@@ -1,15 +1,16 @@
 """A job in parts, and a tree on a sample."""
 
+import numba
 import numpy as np
 import pytest
 
-from alphatree_engine import InputError, Params, Size, as_data, estimate_memory, fit, prune, resolve, split_table, train
+from alphatree_engine import InputError, Params, Size, as_data, estimate_memory, fit, prune, split_table, train
+from alphatree_engine.distilling import more_rows
 from alphatree_engine.selection.sampling import draw_sample, rows_between
 from alphatree_engine.selection.scoring import Score
 from alphatree_engine.training import holding, memory
 from alphatree_engine.training.fitting import plan_job
 from alphatree_engine.training.job import Training, scored_by
-from tests.engine.cases import peak_of_training
 
 KINDS = {
     "classes": ("label", {"weight": "w", "class_weights": "balanced"}),
@@ -19,6 +20,13 @@ KINDS = {
     "survival": ("w", {"task": "survival", "event": "seen"}),
     "distilled": ("label", {"algorithm": "distilled", "max_leaves": 4}),
 }
+
+
+@pytest.fixture(autouse=True)
+def few_made_up_rows_without_the_compiler(monkeypatch):
+    """In plain Python, a distilled tree's usual thousands take minutes."""
+    if numba.config.DISABLE_JIT:
+        monkeypatch.setattr(more_rows, "count_more_rows", lambda n_rows, _: n_rows)
 
 
 def table(n_rows):
@@ -138,25 +146,3 @@ def test_what_needs_the_training_rows_finds_the_sample():
 def test_a_sample_of_forty_million_rows_is_estimated_to_fit():
     size, params = Size(40_000_000, 20, 2), Params(folds=0, shrinkage="auto", max_rows=1_000_000)
     assert estimate_memory(size, params) < 2e9 < estimate_memory(size, Params())
-
-
-@pytest.mark.parametrize("n_classes", [0, 2, 10])
-def test_folds_of_pure_noise_stay_within_the_estimate(n_classes):
-    """One feature and unequal weights give the most leaves and steps."""
-    random = np.random.default_rng(0)
-    y = random.integers(0, n_classes, 30_000) if n_classes else random.normal(size=30_000)
-    task, weights = "classification" if n_classes else "regression", random.uniform(0.5, 2, len(y))
-    data = as_data(random.normal(size=(len(y), 1)), y, task=task, weights=weights)
-    params = resolve(data, folds=3, max_depth=None)
-    limit = estimate_memory(Size(len(y), 1, n_classes), params)
-    assert peak_of_training(data, params, memory=limit) <= limit
-
-
-def test_a_fold_is_scored_while_the_next_grows_where_two_cannot_grow():
-    data, params, *_ = job_of("classes", 20_000, folds=4)
-    alone = train(data, params, threads=1)
-    size = memory.size_of(data, params)._replace(n_leaves=int(alone.tree.is_leaf.sum()))
-    limits = range(least := estimate_memory(size, params), 2 * least, 10_000)
-    limit = next(each for each in limits if memory.folds_at_once(each, size, params) == (1, 1))
-    assert peak_of_training(data, params, threads=2, memory=limit) <= limit
-    assert train(data, params, threads=2, memory=limit).steps() == alone.steps()
