@@ -20,9 +20,9 @@ def chromium_path():
 
 
 @contextmanager
-def chromium():
+def chromium(program=None):
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium_path())
+        yield playwright.chromium.launch(executable_path=program or chromium_path())
 
 
 def open_tree(page, server, tree, query=""):

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from playwright.sync_api import expect
 
@@ -12,7 +14,8 @@ def browser():
     if chromium_path() is None:
         pytest.skip("Chromium is not installed: no chromium was found on PATH")
     expect.set_options(timeout=PATIENCE_MS)
-    with chromium() as running:
+    # The same engine without the browser's windows, which cost more than the page does.
+    with chromium(shutil.which("chromium-headless-shell")) as running:
         yield running
 
 
