@@ -169,8 +169,11 @@ class Objective(NamedTuple):
 
 @inline
 def clear(tally: Floats) -> None:
-    for k in range(len(tally)):
-        tally[k] = 0.0
+    if len(tally) == SUMS + 1:  # The loop becomes a call of memset, which costs a small node as much as its scan.
+        tally[COUNT] = tally[WEIGHT] = tally[SUMS] = 0.0
+    else:
+        for k in range(len(tally)):
+            tally[k] = 0.0
 
 
 @inline
