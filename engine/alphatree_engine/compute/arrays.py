@@ -1,4 +1,4 @@
-"""Names for the kinds of array, and their extremes."""
+"""Names for the kinds of array, and two jobs that NumPy does slowly by their usual names."""
 
 from typing import Any
 
@@ -9,6 +9,15 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 Records = NDArray[Any]
+
+
+def as_bytes(records: Records) -> Records:
+    """A view in which to copy adjacent records. NumPy otherwise copies them field by field, ten times as slowly."""
+    return records.view(np.uint8)
+
+
+def copy_of(records: Records) -> Records:
+    return as_bytes(records).copy().view(records.dtype)
 
 
 def extremes(values: Records) -> tuple[Any, Any]:

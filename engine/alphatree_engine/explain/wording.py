@@ -28,7 +28,8 @@ def brief(number: float, digits: int = 4) -> str:
     """A figure to a few significant digits, though never rounded to tens or hundreds."""
     if 10 ** (digits - 1) <= abs(number) < 1e15:
         return f"{number:,.0f}"
-    return re.sub(r"e\+?(-?)0*", r"e\1", f"{number:.{digits}g}")
+    figure, _, exponent = f"{number:.{digits}g}".partition("e")
+    return f"{figure}e{int(exponent)}" if exponent else figure
 
 
 def within(number: float, spread: float) -> str:

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from alphatree_engine.compute.arrays import Records
+from alphatree_engine.compute.arrays import Records, copy_of
 from alphatree_engine.compute.entries import Entries
 from alphatree_engine.growth.loop import PENDING, Space
 from alphatree_engine.objectives.sample import ROW
@@ -33,7 +33,7 @@ class Chore(NamedTuple):
     def copy(self) -> Self:
         """The node that is next, with no parent and in a space of its own."""
         rows, entries, depth = self.top()
-        return self.of(rows.copy(), entries.copy(), depth, self.pending.item(-1)[-2:])
+        return self.of(copy_of(rows), entries.copy(), depth, self.pending.item(-1)[-2:])
 
     def top(self) -> tuple[Records, Entries, int]:
         """The rows, the entries and the depth of the node that is next."""

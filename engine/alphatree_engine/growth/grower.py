@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from alphatree_engine.columns.data import Data
-from alphatree_engine.compute.arrays import Floats, Ints, Records
+from alphatree_engine.compute.arrays import Floats, Ints, Records, copy_of
 from alphatree_engine.compute.entries import RANK, Entries
 from alphatree_engine.compute.threads import run_jobs
 from alphatree_engine.growth.chores import Chore, apart, dealt, enlarged
@@ -103,7 +103,7 @@ class Grower:
         ]
         written.append(kinship[:n_nodes])
         if room > _SMALL_ROOM and n_nodes < room // 2:  # A view would keep all of the room alive.
-            written = [array.copy() for array in written]
+            written = list(map(copy_of, written))
         if pause.rows_wanted:
             space = enlarged(space, pending, pause.rows_wanted * 3 // 2)
         return Piece(Arrays(*written[:4]), written[4], piece.first_key), Chore(space, pending)

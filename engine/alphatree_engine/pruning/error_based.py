@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alphatree_engine.compute.arrays import Floats, Ints, Mask, Records
+from alphatree_engine.compute.arrays import Floats, Ints, Mask, Records, as_bytes
 from alphatree_engine.compute.kernel import allocating_kernel, subkernel
 from alphatree_engine.compute.sorting import argsort
 from alphatree_engine.growth.partition import Division, divide_rows, measure
@@ -62,21 +62,22 @@ class _Work(NamedTuple):
 
 def error_based(tree: Tree, confidence: float, raising: Raising) -> Tree:
     """Prune the tree. With no rows in `raising`, no subtree is raised."""
-    n_grown = len(tree.nodes)
-    tree = tree.without(tree.leaf_sums(tree.mistakes) >= tree.mistakes - _COLLAPSE)
+    n_grown, mistakes = len(tree.nodes), tree.mistakes
+    tree = tree.without(tree.leaf_sums(mistakes) >= mistakes - _COLLAPSE)
     sizes = np.array([len(array) for array in tree.arrays[:3]])
     n_rows, most_levels = len(raising.rows), max(len(feature.levels or ()) for feature in tree.features) + 2
-    room = 3 * sizes + most_levels
+    room, forced = 3 * sizes + most_levels, np.zeros(n_grown + 1, np.bool_)
+    forced[list(tree.forced)] = True
     while True:
         arrays = Arrays.empty(room[0], room[1], room[2], tree.arrays.values.shape[1])
         for large, small in zip(arrays, tree.arrays, strict=True):
-            large[: len(small)] = small
+            as_bytes(large[: len(small)])[:] = as_bytes(small)
         work = _Work(
             arrays,
             sizes.copy(),
             np.empty(room[0]),
             np.empty(room[0], np.bool_),
-            np.isin(np.arange(n_grown + 1), tree.forced),
+            forced,
             tree.multiway,
             tree.cases_per_weight,
             confidence,
@@ -135,7 +136,11 @@ def _prune(work: _Work, raising: Raising) -> bool:
             work.charges[t] = _charge(work, nodes[t]["weight"], work.tree.values[t])
             if nodes[t]["n_children"]:
                 stack.append((~t, rows))
-                _push_children(work, raising, t, rows, stack)
+                if len(raising.rows):
+                    _push_children(work, raising, t, rows, stack)
+                else:
+                    for branch in range(nodes[t]["n_children"]):
+                        stack.append((np.int64(nodes[t]["first_child"] + branch), rows))
             continue
         t = ~t
         as_leaf, as_subtree, heaviest = work.charges[t], 0.0, nodes[t]["first_child"]

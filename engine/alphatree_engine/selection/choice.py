@@ -91,6 +91,10 @@ def _accumulate(changes: Floats, steps: Ints, weight: float, total: Floats, sums
 
 def chosen_steps(error: Floats, error_se: Floats) -> dict[str, int]:
     """The smallest tree of least loss, and the smallest within each margin of that."""
-    best = np.flatnonzero(error <= error.min() * (1 + _TIE))[-1]
-    limits = {name: (error[best] + margin * error_se[best]) * (1 + _TIE) for name, margin in MARGINS.items()}
-    return {name: int(np.flatnonzero(error <= limit)[-1]) for name, limit in limits.items()} | {"best": int(best)}
+
+    def last_within(limit: float) -> int:
+        return int((error <= limit * (1 + _TIE)).nonzero()[0][-1])
+
+    best = last_within(error.min())
+    least, spread = error.item(best), error_se.item(best)
+    return {name: last_within(least + margin * spread) if margin else best for name, margin in MARGINS.items()}

@@ -74,7 +74,7 @@ def score_steps(tree: Tree, steps: Ints, parts: Iterable[HeldOut], scoring: Scor
     (n_nodes, n_values), n_strengths = tree.arrays.values.shape, len(scoring.strengths)
     changes = np.zeros((scoring.n_steps + 1, n_strengths, WRONG + tree.classifies))
     by_node = Visit.room_for(tree.arrays), np.empty(n_nodes), np.empty(n_nodes, np.int32)
-    walk = _Walk(*by_node, np.empty(n_values), np.empty((n_strengths, n_values)), np.empty(n_values), changes[0].copy())
+    walk = _Walk(*by_node, np.empty(n_values), np.zeros((n_strengths, n_values)), np.empty(n_values), changes[0].copy())
     weight = squared_weight = 0.0
     for held in parts:
         _add_changes(tree.arrays, tree.multiway, steps, held, scoring, walk, changes)
@@ -128,9 +128,10 @@ def _enter(tree: Arrays, node: int, share: float, strengths: Floats, walk: _Walk
     for k in range(len(own)):
         walk.observed[k] = own[k] if share == 1 else walk.observed[k] + share * (own[k] - above[k])
     for i in range(len(strengths)):
-        part = share * held_back(strengths[i], tree.nodes[parent])
-        for k in range(len(own)):
-            walk.lags[i, k] = walk.lags[i, k] + part * (own[k] - above[k]) if node else 0.0
+        if strengths[i]:
+            part = share * held_back(strengths[i], tree.nodes[parent])
+            for k in range(len(own)):
+                walk.lags[i, k] = walk.lags[i, k] + part * (own[k] - above[k]) if node else 0.0
 
 
 @inline

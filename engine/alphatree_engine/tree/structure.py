@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from alphatree_engine.columns.data import Column, Data, Spelling
-from alphatree_engine.compute.arrays import Floats, Ints, Mask, Records
+from alphatree_engine.compute.arrays import Floats, Ints, Mask, Records, copy_of
 from alphatree_engine.compute.kernel import kernel
 from alphatree_engine.tree.lives import Lives
 
@@ -175,7 +175,7 @@ class Tree:
 
     def without(self, collapsed: Mask) -> Self:
         """The tree that is left when the marked nodes become leaves, but for those that are forced."""
-        nodes = self.nodes.copy()
+        nodes = copy_of(self.nodes)
         nodes["collapse_alpha"][collapsed & ~self.is_forced] = -np.inf
         return replace(self, arrays=self.arrays._replace(nodes=nodes)).at(GROWN)
 

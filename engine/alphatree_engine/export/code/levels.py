@@ -5,7 +5,6 @@ The model's own reader fills in the tables. What they cannot settle is not taken
 
 import itertools
 import math
-import re
 import unicodedata
 from collections.abc import Iterable
 from functools import cache
@@ -44,10 +43,9 @@ class LevelTables:
 
         targets = "\n".join([" ", *self.folded, *_forms(map(simplify, strict))])
         alphabet, trained = set(targets), set("".join(codes))
+        nearby = sorted(pair for start in ("", *alphabet) for pair in _folds().get(start, ()))
         leads = {
-            old: new
-            for old, new in _folds().items()
-            if alphabet.issuperset(new) and (len(new) < 2 or new.strip() in targets)
+            old: new for old, new in nearby if alphabet.issuperset(new) and (len(new) < 2 or new.strip() in targets)
         }
         self.folds = {old: new for old, new in leads.items() if old in trained or _is_usual(old)}
         # An accent may stand apart in one letter and not in the next, or over a space. Several may be in any order.
@@ -75,12 +73,14 @@ def markers(reader: Feature) -> tuple[list[str], list[float]]:
 
 def character_class(characters: Iterable[str]) -> str:
     """For characters that are not ASCII's punctuation. Mathematical letters are many and scattered, so one is all."""
-    points = {ord(each) for each in characters}
-    if not points.isdisjoint(mathematical := range(0x1D400, 0x1D800)):
-        points.update(mathematical)
-    runs = itertools.groupby(enumerate(sorted(points)), lambda pair: pair[1] - pair[0])
-    texts = ("".join(chr(point) for _, point in run) for _, run in runs)
-    return "[" + "".join(re.sub(r"(?s)(?<=.).+(?=.)", "-", text) for text in texts) + "]"
+    runs: list[list[int]] = []
+    for point in sorted(map(ord, characters)):
+        first, last = (0x1D400, 0x1D7FF) if 0x1D400 <= point <= 0x1D7FF else (point, point)
+        if runs and first <= runs[-1][1] + 1:
+            runs[-1][1] = last
+        else:
+            runs.append([first, last])
+    return "[" + "".join(chr(a) + "-" * (b > a + 1) + chr(b) * (b > a) for a, b in runs) + "]"
 
 
 def _forms(texts: Iterable[str]) -> list[str]:
@@ -88,14 +88,18 @@ def _forms(texts: Iterable[str]) -> list[str]:
 
 
 @cache
-def _folds() -> dict[str, str]:
-    """What the reader makes of each character that it changes, but for ASCII's capitals."""
+def _folds() -> dict[str, list[tuple[str, str]]]:
+    """Each character that the reader changes, but for ASCII's capitals, and what it becomes; by how that starts."""
     blank = ("Cc", "Cf", "Zs", "Zl", "Zp")
     every = map(chr, itertools.chain(range(1, 32), range(128, 0x2FA1E)))
     changing = (
         c for c in every if unicodedata.decomposition(c) or c != c.casefold() or unicodedata.category(c) in blank
     )
-    return {old: new for old in changing if (new := simplify(spell(f"0{old}0"))[1:-1]) != old}
+    folds: dict[str, list[tuple[str, str]]] = {}
+    for old in changing:
+        if (new := simplify(spell(f"0{old}0"))[1:-1]) != old:
+            folds.setdefault(new[:1], []).append((old, new))
+    return folds
 
 
 def _is_usual(character: str) -> bool:

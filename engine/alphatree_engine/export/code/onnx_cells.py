@@ -17,6 +17,7 @@ _MISSING, _UNSURE = -2, -3
 _PATTERN_LENGTH = 20_000
 """RE2 matches slowly, and logs an error for each row, once a pattern outgrows its memory."""
 _LONGEST_FOLDED = 500
+_BLANK = character_class(BLANKS)
 
 
 def read(graph: Graph, name: str, column: Column, spelling: Spelling) -> str:
@@ -61,8 +62,8 @@ def _text_code(graph: Graph, name: str, tables: LevelTables) -> str:
     text = graph("Where", is_exact, np.array("", object), name)  # Spares the patterns the usual rows.
     trimmed = {_escaped(key): each for key, each in _numbered(tables.trimmed).items()}
     folded, missed = _folded_patterns(tables)
-    blank, inside = character_class(BLANKS), character_class({*tables.unsure_inside, *missed})
-    unsure = [f".*{each}.*" for each in tables.unsure] + [f".*[^{blank[1:]}.*{inside}.*[^{blank[1:]}.*"]
+    inside, not_blank = character_class({*tables.unsure_inside, *missed}), f"[^{_BLANK[1:]}"
+    unsure = [f".*{each}.*" for each in tables.unsure] + [f".*{not_blank}.*{inside}.*{not_blank}.*"]
     for patterns in (trimmed, folded, {"|".join(unsure): _UNSURE}):
         for batch in _batches(patterns):
             code = graph("Where", graph("Equal", code, UNSEEN), _match(graph, text, batch), code)
@@ -115,7 +116,7 @@ def _match(graph: Graph, text: str, batch: dict[str, int]) -> str:
 
     A pattern only says yes or no. So they are numbered, and one union of them tells each bit of the number.
     """
-    blanks, number = f"{character_class(BLANKS)}*", graph.constant(0)
+    blanks, number = f"{_BLANK}*", graph.constant(0)
     for bit in range(len(batch).bit_length()):
         union = "|".join(pattern for k, pattern in enumerate(batch, 1) if k >> bit & 1)
         is_set = graph("RegexFullMatch", text, pattern=f"(?s){blanks}(?:{union}){blanks}")

@@ -22,6 +22,7 @@ class Graph:
         self.prefix = prefix
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
+        self._scalars: dict[str, str] = {}
 
     def __call__(self, operator: str, *arguments: Any, output: str = "", **attributes: Any) -> str:
         names = [each if isinstance(each, str) else self.constant(each) for each in arguments]
@@ -32,6 +33,8 @@ class Graph:
 
     def constant(self, value: Any) -> str:
         name = f"{self.prefix}constant_{len(self.constants)}"
+        if isinstance(value, int | float) and (known := self._scalars.setdefault(repr(value), name)) != name:
+            return known
         self.constants.append(numpy_helper.from_array(np.asarray(value), name))
         return name
 

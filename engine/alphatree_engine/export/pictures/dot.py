@@ -1,10 +1,9 @@
 """The tree in Graphviz's language."""
 
-import html
 from typing import Any
 
 from alphatree_engine.explain.wording import count
-from alphatree_engine.export.pictures.drawing import CLASS_COLOURS, COLOURS, escape, shorten
+from alphatree_engine.export.pictures.drawing import CLASS_COLOURS, COLOURS, legal, shorten
 from alphatree_engine.export.pictures.sketch import sketch
 from alphatree_engine.model.pruned import Model
 
@@ -36,5 +35,5 @@ def write(model: Model, **options: Any) -> bytes:
 
 def _quote(lines: list[str]) -> str:
     """Graphviz reads both backslash escapes and entities in a string."""
-    texts = (html.unescape(escape(shorten(line, _TEXT_ROOM))) for line in lines)
+    texts = (legal(shorten(line, _TEXT_ROOM)) for line in lines)
     return '"' + r"\n".join(text.replace("\\", r"\\").replace('"', r"\"").replace("&", "&amp;") for text in texts) + '"'

@@ -34,6 +34,8 @@ COLOURS = {
 }
 
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_WIDEST = 1.3
+"""Of any character, in ems."""
 _FRAME_STYLE = """
 & {font: 12px system-ui, "Segoe UI", Helvetica, Arial, sans-serif}
 & text {fill: $ink}
@@ -68,8 +70,13 @@ def frame(kind: str, width: float, height: float, label: str, style: str, body: 
 
 
 def escape(text: str) -> str:
-    """Text for an element or an attribute. Characters that XML forbids become the replacement character."""
-    return html.escape(_NOT_XML.sub("\ufffd", text))
+    """Text for an element or an attribute."""
+    return html.escape(legal(text))
+
+
+def legal(text: str) -> str:
+    """With the replacement character for those that XML forbids."""
+    return _NOT_XML.sub("\ufffd", text)
 
 
 def label(x: float, y: float, text: str, classes: str = "", anchor: str = "middle") -> str:
@@ -86,7 +93,7 @@ def text_width(text: str, size: float = 12) -> float:
 def shorten(text: str, room: float, size: float = 12) -> str:
     """The text on one line, without its middle if it is too wide: long names often differ only at the end."""
     text = " ".join(text.split())
-    if len(text) < room and text_width(text, size) <= room:
+    if len(text) * size * _WIDEST <= room or (len(text) < room and text_width(text, size) <= room):
         return text
     n_head, n_tail = _fitting(text, 0.62 * (room / size - 1)), _fitting(text[::-1], 0.38 * (room / size - 1))
     return f"{text[:n_head].rstrip()}…{text[len(text) - n_tail :].lstrip()}"
@@ -99,9 +106,12 @@ def shorten_apart(texts: Iterable[str], room: float, size: float = 12) -> dict[s
         alike[shorten(text, room, size)].append(text)
     short: dict[str, str] = {}
     for common, group in alike.items():
+        if len(group) == 1:
+            short[group[0]] = common
+            continue
         head = _common_start(group)
         tail = _common_start([text[head:][::-1] for text in group])
-        if len(group) == 1 or head + tail <= 2:
+        if head + tail <= 2:
             short |= dict.fromkeys(group, common)
             continue
         own = {text: "…" * (head > 0) + text[head : len(text) - tail] + "…" * (tail > 0) for text in group}
@@ -129,7 +139,7 @@ def _ems(character: str) -> float:
     if unicodedata.combining(character):
         return 0.0
     if unicodedata.east_asian_width(character) in "WF":
-        return 1.05 if character < "\U0001f000" else 1.3
+        return 1.05 if character < "\U0001f000" else _WIDEST
     if character in "mwMW%@…&":
         return 1.0
     if character in " iIjl.,:;'|!":

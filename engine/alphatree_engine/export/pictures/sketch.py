@@ -21,6 +21,7 @@ from alphatree_engine.tree.structure import Tree
 
 MAX_NODES = 2000
 TEXT_ROOM = 160
+_ROOM_FOR_MORE = text_width(" +999 more", 11)
 _LISTED_IN_FULL = 200
 _MOST_BRANCHES = 50
 _CURVE_STEPS = 80
@@ -177,16 +178,22 @@ def _boxes(tree: Tree, places: list[int]) -> Iterator[Box]:
     bounds = node_bounds(tree)
     texts, spread = in_words(tree.arrays.values), float(tree.arrays.values.max()) - float(tree.arrays.values.min())
     own_texts = texts if tree.own_values is None else in_words(tree.own_values)
-    for place, answer, text, own_text in zip(places, answers, texts, own_texts, strict=True):
-        node, in_full = tree.nodes[place], plain(tree.target.show(answer))
-        rows, values = count(node["n_rows"], "row"), tree.arrays.values[place].tolist()
+    nodes = tree.nodes[["id", "n_rows", "n_children"]][places].tolist()
+    for place, (node, n_rows, n_children), answer, text, own_text in zip(
+        places, nodes, answers, texts, own_texts, strict=True
+    ):
+        in_full, rows, values = (
+            plain(tree.target.show(answer)),
+            count(n_rows, "row"),
+            tree.arrays.values[place].tolist(),
+        )
         heading, colour = (in_full, answer) if tree.classifies else (within(answer, spread), 0)
-        lines = [f"Node {node['id']}: {rows}", f"Predicts {in_full}", *[text] * tree.classifies]
+        lines = [f"Node {node}: {rows}", f"Predicts {in_full}", *[text] * tree.classifies]
         lines += [f"Its own rows: {own_text}"] * (own_text != text)
         if bounds:
             lines.append("From {} to {}".format(*(plain(each.item(place)) for each in bounds.values())))
             heading += f" ± {brief(bounds['upper'][place] - answer, 3)}"
-        box = Box(int(node["id"]), heading, colour, values, rows, "\n".join(lines), not node["n_children"])
+        box = Box(node, heading, colour, values, rows, "\n".join(lines), not n_children)
         box.curve = _curve(tree.lives, place) if tree.lives else None
         yield box
 
@@ -202,9 +209,9 @@ def _curve(lives: Lives, place: int) -> list[tuple[float, float]]:
 
 def _label_branches(boxes: dict[int, Box], feature: Column, fork: Fork) -> None:
     groups = fork.splits[0].groups
-    firsts = (plain(feature.show(groups[branch][0])) for branch in boxes if groups and groups[branch])
-    has_lists = any(len(group) > 1 for group in groups or ())
-    short = shorten_apart(firsts, TEXT_ROOM - has_lists * text_width(" +999 more", 11), 11)
+    firsts = (plain(feature.show(groups[branch][0])) for branch in boxes if groups[branch])
+    has_lists = any(len(group) > 1 for group in groups)
+    short = shorten_apart(firsts, TEXT_ROOM - has_lists * _ROOM_FOR_MORE, 11) if groups else {}
     for branch, box in boxes.items():
         _label_branch(box, feature, fork, branch, short)
 
