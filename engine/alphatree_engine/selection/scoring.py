@@ -9,7 +9,7 @@ import numpy as np
 from alphatree_engine.compute.arrays import Floats, Ints, Records
 from alphatree_engine.compute.kernel import inline, kernel
 from alphatree_engine.compute.sorting import argsort
-from alphatree_engine.objectives import loss
+from alphatree_engine.objectives import MISTAKES, loss
 from alphatree_engine.objectives.sample import HeldOut, combine
 from alphatree_engine.selection.shrinkage import held_back
 from alphatree_engine.tree.routing import Visit, decide, follow
@@ -116,7 +116,7 @@ def _add_changes(
             _enter(tree, visit.nodes[j], visit.shares[j], scoring.strengths, walk)
             if place + 1 == size or keys[order[place + 1]] != keys[j]:
                 # The root's answer undoes none, so what is booked for it goes to a spare step at the end.
-                _rescore(held, row, scoring.unit, walk, changes[int(-keys[j]) if place else scoring.n_steps])
+                _rescore(held, row, scoring, walk, changes[int(-keys[j]) if place else scoring.n_steps])
         for i in range(len(walk.sums)):
             combine(changes[0, i], changes[0, i], 1.0, walk.sums[i])
 
@@ -135,18 +135,22 @@ def _enter(tree: Arrays, node: int, share: float, strengths: Floats, walk: _Walk
 
 
 @inline
-def _rescore(held: HeldOut, row: Records, unit: float, walk: _Walk, changes: Floats) -> None:
+def _rescore(held: HeldOut, row: Records, scoring: Scoring, walk: _Walk, changes: Floats) -> None:
     """Score the row's present answers, and book the way back to the last ones."""
-    weight, scale = row["weight"], 1 / unit
+    goal, weight, scale = held.goal, row["weight"], 1 / scoring.unit
     for i in range(len(walk.sums)):
-        for k in range(len(walk.answer)):
-            walk.answer[k] = walk.observed[k] - walk.lags[i, k]
-        cost = weight * scale * loss(held.goal, walk.answer, row)
+        answer = walk.answer if scoring.strengths[i] else walk.observed
+        if scoring.strengths[i]:
+            for k in range(len(answer)):
+                answer[k] = walk.observed[k] - walk.lags[i, k]
+        own = loss(goal, answer, row)
+        cost = weight * scale * own
         _book(walk.sums[i], changes[i], LOSS, cost)
         _book(walk.sums[i], changes[i], SQUARED_WEIGHT_LOSS, weight * cost)
         _book(walk.sums[i], changes[i], SQUARED_LOSS, cost * cost)
         if changes.shape[1] > WRONG:
-            _book(walk.sums[i], changes[i], WRONG, weight * (decide(walk.answer, held.goal.costs) != row["y"]))
+            wrong = own if goal.code == MISTAKES and not len(goal.costs) else decide(answer, goal.costs) != row["y"]
+            _book(walk.sums[i], changes[i], WRONG, weight * wrong)
 
 
 @inline
