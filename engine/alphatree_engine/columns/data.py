@@ -137,6 +137,8 @@ class Data:
             raise InputError("Give each row one finite weight above zero. Leave out the rows that have none.")
         if self.values.dtype != np.float64 or self.y.dtype != np.float64:
             raise InputError("Encoded rows and their target are arrays of float64. Encode rows with as_data.")
+        if self.fold_keys is not None and self.fold_keys.shape != self.y.shape:
+            raise InputError("Give each row one key of its fold. Encode rows with as_data.")
         self.target.check_codes(self.y)
         self._check_companions()
         for j, feature in enumerate(self.features):

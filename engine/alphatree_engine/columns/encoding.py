@@ -157,9 +157,8 @@ def _encode(series: Series, categorical: bool) -> tuple[Column, Floats]:
     """Numbers and dates as they are, or else the sorted levels and each row's index among them."""
     assert series.type is not None
     if not categorical:
-        return Column(series.name, "date") if series.type == "date" else _amount(
-            series.name
-        ), series.as_numbers().values
+        column = Column(series.name, "date") if series.type == "date" else _amount(series.name)
+        return column, series.as_numbers().values
     factored = series.factored()
     labels = list(factored.cells)
     # JSON has no infinity.

@@ -97,9 +97,8 @@ def _beside(table: RawTable, cells: Any, usual: str) -> tuple[str, str]:
     """The name of a column that was given apart, and its name in the table. If it was left there, it is that one."""
     name = str(getattr(cells, "name", None) or usual)
     own: Any = table.columns.get(name)
-    return name, name if hasattr(cells, "equals") and type(own) is type(cells) and cells.equals(own) else _add(
-        table, name, cells
-    )
+    is_there = hasattr(cells, "equals") and type(own) is type(cells) and cells.equals(own)
+    return name, name if is_there else _add(table, name, cells)
 
 
 def _add(table: RawTable, name: str, column: Any) -> str:

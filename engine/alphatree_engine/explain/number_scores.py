@@ -16,10 +16,8 @@ from alphatree_engine.tree.lives import exits_of
 
 
 def number_scores(model: Model, answer: Prediction, data: Data, leaves: Groups) -> dict[str, Any]:
-    values, weights = (
-        np.asarray(answer.values, np.float64),
-        np.ones(len(data.y)) if data.weights is None else data.weights,
-    )
+    values = np.asarray(answer.values, np.float64)
+    weights = np.ones(len(data.y)) if data.weights is None else data.weights
     table = leaves.compare(values, observe(model, data, leaves))
     if data.exposure is not None:
         table["expected"] = Groups(leaves.index, weights * data.exposure).centre(values)

@@ -45,7 +45,8 @@ def split_table(
         raise InputError(f"The tree has no feature {feature!r}. {suggest(feature, names)}")
     data, training = training_rows(fit, data)
     place, data = int(found[0]), tree.exposed(data)
-    rows = _rows_at(tree, place, data, training)
+    if not len(rows := _rows_at(tree, place, data, training)):
+        raise InputError(f"None of these rows reaches node {node}. Give the rows that the tree was grown on.")
     own = None if tree.is_leaf[place] else int(tree.arrays.splits["feature"][tree.nodes["first_split"][place]])
     chosen = None if own is None else Trial.made_at(tree, place, params)
     page = slice(offset, None if limit is None else offset + limit)

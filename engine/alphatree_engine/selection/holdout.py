@@ -34,19 +34,21 @@ class Holdout:
     seed: Count = setting(0, "Seed", "The same seed draws the same rows.")
 
 
-class Split(NamedTuple):
+class TrainAndTest(NamedTuple):
     train: Any
     test: Any
 
 
-def split(table: Any, test_share: float | None = None, *, spelling: Spelling = Spelling(), **settings: Any) -> Split:
+def split(
+    table: Any, test_share: float | None = None, *, spelling: Spelling = Spelling(), **settings: Any
+) -> TrainAndTest:
     """Two tables of the kind that was given, each with its rows in their order. The settings are those of `Holdout`."""
     raw = replace(as_table(table), given=spelling)
     named = [find_column(raw.columns, name, role) for role in _KEYS if (name := settings.get(role))]
     needed = named or ([] if settings.get("independent_rows") or raw.n_rows < signs.ENOUGH_ROWS else list(raw.columns))
     columns = {name: Summary.of(series) for name, series in read_columns(raw, dict.fromkeys(needed))[0].items()}
     is_test, _ = hold_out(columns, raw.n_rows, test_share=test_share, **settings)
-    return Split(_take(table, ~is_test), _take(table, is_test))
+    return TrainAndTest(_take(table, ~is_test), _take(table, is_test))
 
 
 def hold_out(columns: Mapping[str, Summary], n_rows: int, **settings: Any) -> tuple[Mask, str]:

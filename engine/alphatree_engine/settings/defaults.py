@@ -96,11 +96,8 @@ def others_score(data: Data, max_rows: int | None, n_folds: int) -> bool:
 def _usual_criterion(data: Data, given: Mapping[str, Any]) -> str:
     if data.target.exposure is not None:
         return "poisson"
-    return (
-        "quantile"
-        if "quantile" in given and data.target.task == "regression"
-        else default_objective(data.target.task).name
-    )
+    task = data.target.task
+    return "quantile" if "quantile" in given and task == "regression" else default_objective(task).name
 
 
 def _has_dominant_class(data: Data, params: Params) -> bool:

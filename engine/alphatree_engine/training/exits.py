@@ -14,10 +14,8 @@ _PART = np.dtype([("row", "<i8"), ("leaf", "<i8"), ("share", "<f8")], align=True
 
 def with_lives(tree: Tree, data: Data) -> Tree:
     """A row that is spread leaves each leaf by its share."""
-    route, parts = (
-        (tree.arrays, Matrix.of(data.values), len(data.y), Visit.room_for(tree.arrays)),
-        np.empty(len(data.y), _PART),
-    )
+    route = tree.arrays, Matrix.of(data.values), len(data.y), Visit.room_for(tree.arrays)
+    parts = np.empty(len(data.y), _PART)
     if (n_parts := _list_parts(*route, parts)) > len(parts):
         _list_parts(*route, parts := np.empty(n_parts, _PART))
     exits = exits_of(data)[parts["row"]]

@@ -25,10 +25,8 @@ def life_table(exits: Records) -> Records:
     """One exit for each time, in rising order."""
     times, places = np.unique(exits["time"], return_inverse=True)
     table = np.empty(len(times), EXIT)
-    table["time"], table["weight"], table["events"] = (
-        times,
-        *(np.bincount(places, exits[name]) for name in ("weight", "events")),
-    )
+    table["time"] = times
+    table["weight"], table["events"] = np.bincount(places, exits["weight"]), np.bincount(places, exits["events"])
     return table
 
 

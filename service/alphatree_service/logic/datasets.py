@@ -18,8 +18,8 @@ from alphatree_service.schemas.datasets import (
     Contents,
     Dataset,
     RetypeRequest,
-    Split,
     SplitRequest,
+    TrainAndTest,
 )
 from alphatree_service.tables import (
     JoinedTable,
@@ -52,7 +52,7 @@ def retype(store: Store, dataset_id: str, request: RetypeRequest) -> Dataset:
     return _save(store, table, request.name or get(store, dataset_id).name)
 
 
-def split(store: Store, dataset_id: str, request: SplitRequest) -> Split:
+def split(store: Store, dataset_id: str, request: SplitRequest) -> TrainAndTest:
     table, name = open_table(store, dataset_id), get(store, dataset_id).name
     is_test, how = hold_out(table.summaries(), table.info.n_rows, **request.given())
     with blobs.draft(store.database) as train, blobs.draft(store.database) as test:
@@ -64,7 +64,7 @@ def split(store: Store, dataset_id: str, request: SplitRequest) -> Split:
             stored = {
                 side: _publish(session, *each, f"{name} ({side})" if name else side) for side, each in sides.items()
             }
-    return Split(**{side: show(row) for side, row in stored.items()})
+    return TrainAndTest(**{side: show(row) for side, row in stored.items()})
 
 
 def concat(store: Store, request: ConcatRequest) -> Dataset:

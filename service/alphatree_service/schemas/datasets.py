@@ -49,7 +49,7 @@ class SplitRequest(schema_of(Holdout)):  # type: ignore[misc]
     model_config = ConfigDict(json_schema_extra={"examples": [{"test_share": 0.3, "stratify": "species"}]})
 
 
-class Split(BaseModel):
+class TrainAndTest(BaseModel):
     train: Dataset
     test: Dataset
 

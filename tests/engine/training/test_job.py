@@ -1,5 +1,7 @@
 """What `train`, `fit` and `prune` accept. Nothing reaches a kernel unchecked."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -101,3 +103,17 @@ def test_a_date_that_most_rows_share_does_not_set_the_folds(earlier, time_column
     days = np.datetime64("2024-01-01") + np.minimum(np.arange(200), earlier)
     table = {"day": days, "x": np.sin(np.arange(200))}
     assert fit(table, table["x"] > 0, dry_run=True).params.time_column == time_column
+
+
+def test_rows_that_never_reach_a_node_make_no_split_table():
+    x, y = np.arange(6.0)[:, None], list("aaabbb")
+    grown = fit(x, y, folds=0)
+    with pytest.raises(InputError, match="reaches node 2"):
+        split_table(grown, as_data(np.zeros_like(x), y, like=grown), 2)
+
+
+@pytest.mark.parametrize("n_keys", [4, 8])
+def test_fold_keys_made_by_hand_are_one_for_each_row(n_keys):
+    data = as_data(np.arange(6.0)[:, None], list("aaabbb"))
+    with pytest.raises(InputError, match="one key"):
+        replace(data, fold_keys=np.arange(n_keys) % 2.0, fold_role="fold_column")

@@ -36,9 +36,8 @@ def write(model: Model, table: str = "data", dialect: str = "sqlite", keep: Sequ
     _check_names(sql, [*keep, "prediction", "leaf", *shares, *node_bounds(tree)], 0)
 
     def cell(name: str) -> str:
-        return (
-            f"source.{sql.quote(name)}"  # An unknown column fails only if qualified: SQLite takes a bare one for text.
-        )
+        """An unknown column fails only if qualified: SQLite takes a bare one for text."""
+        return f"source.{sql.quote(name)}"
 
     kept = {f"k{i}": name for i, name in enumerate(keep)}
     steps = {alias: [cell(name)] for alias, name in kept.items()}

@@ -27,6 +27,7 @@ class Dialect(ABC):
 
     def __init__(self) -> None:
         self._generator = Syntax.get_or_raise(self.name).generator()
+        self._literals: dict[str, str] = {}
 
     def quote(self, name: str) -> str:
         if not name or "\0" in name:
@@ -42,7 +43,9 @@ class Dialect(ABC):
             return self.number(value) if isinstance(value, float) else str(value).upper()
         if "\0" in value:
             raise InputError(f"SQL text cannot hold the NUL in {value!r}. Use format=python.")
-        return self._quoted(value) if _is_visible(value) else self._by_code(value)
+        if value not in self._literals:  # The markers of missing cells recur for every column.
+            self._literals[value] = self._quoted(value) if _is_visible(value) else self._by_code(value)
+        return self._literals[value]
 
     def _quoted(self, text: str) -> str:
         return self._generator.generate(exp.Literal.string(text), copy=False)

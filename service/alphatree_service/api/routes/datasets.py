@@ -17,8 +17,8 @@ from alphatree_service.schemas.datasets import (
     DatasetPage,
     RetypeRequest,
     RowPage,
-    Split,
     SplitRequest,
+    TrainAndTest,
 )
 
 router = new_router("datasets", "/v1/datasets")
@@ -78,7 +78,7 @@ async def retype_dataset(dataset_id: str, body: RetypeRequest, response: Respons
 
 
 @router.post("/{dataset_id}/split", status_code=201, summary="Split a dataset into training and test rows")
-async def split_dataset(dataset_id: str, body: SplitRequest, runtime: Running) -> Split:
+async def split_dataset(dataset_id: str, body: SplitRequest, runtime: Running) -> TrainAndTest:
     """Store two new datasets, whose columns keep their types and whose rows keep their order. The old one stays."""
     return await runtime.in_helper(datasets.split, dataset_id, body)
 
