@@ -99,7 +99,7 @@ def _by_groups(keys: Floats, n_test: int, random: np.random.Generator) -> Mask:
     chosen, lack = np.zeros(len(sizes), bool), n_test
     while len(left := left[sizes[left] < 2 * lack]):
         taken, left = np.split(left, [max(1, int(np.searchsorted(sizes[left].cumsum(), lack, "right")))])
-        chosen[taken], lack = True, lack - sizes[taken].sum()
+        chosen[taken], lack = True, lack - int(sizes[taken].sum())
     if chosen.all() or not chosen.any():
         chosen[sizes.argmin()] ^= True
     return chosen[group_of]
