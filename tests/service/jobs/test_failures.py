@@ -40,7 +40,7 @@ def test_two_workers_share_the_queue_and_one_is_killed(start_server, postgres):
         process.wait_until_ready()
     api = server.api
     dataset_id = api.upload(noise(20_000, 4))["id"]
-    trees = [ok(api.submit(dataset_id, folds=50)) for _ in range(4)]
+    trees = [ok(api.submit(dataset_id, folds=30)) for _ in range(4)]
     eventually(lambda: ok(api.get("/v1/trees?status=running"))["total"] == 2)
     workers[0].kill()
 

@@ -13,7 +13,7 @@ from alphatree_service.database.rows import TreeRow
 from tests.servers import Postgres, eventually, is_gone, ok, refusal
 from tests.service.samples import FRUIT, KEEP, noise, submit_long_job
 
-SECONDS_LONG = {"table": noise(20_000, 4), "folds": 150}
+SECONDS_LONG = {"table": noise(20_000, 4), "folds": 80}
 
 
 def under_way(api, tree):
@@ -70,6 +70,7 @@ def test_a_cancel_kills_the_work_though_the_template_has_died(start_server):
 def test_a_second_server_on_one_file_leaves_the_firsts_tree_alone(start_server):
     first = start_server(jobs=1, lease_seconds=2)
     tree = under_way(first.api, submit_long_job(first.api))
+    busiest_child(first).suspend()  # It would only slow the second's start.
     second = start_server(first.database_url, jobs=1, lease_seconds=2)
     assert "alphatree_workers 2.0" in second.api.get("/metrics").text
     assert second.api.grow(FRUIT)["model"]["n_leaves"] == 3
