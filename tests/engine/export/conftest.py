@@ -29,7 +29,7 @@ def database(request):
     if request.param == "postgres":
         connection = psycopg.connect(request.getfixturevalue("postgres").new_database(), autocommit=True)
     elif request.param == "mysql":
-        connection = eventually(request.getfixturevalue("mysql").connect)
+        connection = eventually(request.getfixturevalue("mysql").connect, seconds=120)
     else:
         connection = {"sqlite": sqlite3, "duckdb": duckdb}[request.param].connect(":memory:")
     with closing(connection):
