@@ -70,7 +70,7 @@ class Series:
         """With numbers, booleans and dates too as their distinct cells, in rising order."""
         if self.cells is not None:
             return self
-        distinct, places = _factor(self.values)
+        distinct, places = factor(self.values)
         cells = [to_label(value, self.type) for value in distinct.tolist()]
         return replace(self, values=places, cells=_objects(cells), pointed=self.type == "number")
 
@@ -195,10 +195,10 @@ def _objects(cells: list[Any]) -> Records:
     return np.fromiter(cells, object, len(cells))
 
 
-def _factor(values: Records) -> tuple[Records, Ints]:
+def factor(values: Records) -> tuple[Records, Ints]:
     """The distinct known values, and the place of each among them."""
     values = np.ascontiguousarray(values)
-    if len(values) and all(0 <= each < 1 << 20 for each in extremes(values)):
+    if len(values) and all(0 <= each < 4 * len(values) + 1024 for each in extremes(values)):
         # Small whole numbers, the usual codes, are counted rather than sorted.
         codes = values.astype(np.intp, copy=False)
         if values.dtype.kind != "f" or not np.count_nonzero(codes != values):

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from alphatree_engine.columns.data import UNSEEN, Column, Data
+from alphatree_engine.columns.series import factor
 from alphatree_engine.compute.arrays import Floats, Ints, Mask
-from alphatree_engine.explain.groups import Groups, as_rows, factor
+from alphatree_engine.explain.groups import Groups, as_rows
 from alphatree_engine.model.prediction import Prediction
 from alphatree_engine.settings.declaring import class_key
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from alphatree_engine.columns.series import factor
 from alphatree_engine.compute.arrays import Floats, Ints
 
 _Z = 1.959963984540054
@@ -14,14 +15,6 @@ Figures = dict[str, Any]
 """Columns by name, with an entry for each group. NaN is a figure that is not defined."""
 Estimate = tuple[Floats, Floats, Floats]
 """A figure of each group, and the two ends of its 95% interval."""
-
-
-def factor(keys: Ints) -> tuple[Ints, Ints]:
-    """The distinct ones of some whole numbers from 0 up, and the place of each among them."""
-    if keys.max(initial=0) > 8 * len(keys):
-        return np.unique(keys, return_inverse=True)
-    occurs = np.bincount(keys) > 0
-    return np.flatnonzero(occurs), (occurs.cumsum() - 1)[keys]
 
 
 def as_rows(figures: Figures) -> list[dict[str, Any]]:

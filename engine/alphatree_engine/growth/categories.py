@@ -10,7 +10,7 @@ import numpy as np
 
 from alphatree_engine.compute.arrays import Floats, Ints
 from alphatree_engine.compute.entries import HALF, Entries, end_of_run, is_missing, row_of
-from alphatree_engine.compute.kernel import subkernel
+from alphatree_engine.compute.kernel import inline, subkernel
 from alphatree_engine.compute.sorting import argsort
 from alphatree_engine.growth.recipe import FRACTIONAL, LEARN, MULTIWAY, ONE_VS_REST, SLACK, Recipe
 from alphatree_engine.growth.thresholds import UNDECIDED, Candidate, Tallies, Window, admissible, no_split
@@ -110,7 +110,7 @@ class Halves(NamedTuple):
     """The entries that `total` tallies."""
 
 
-@subkernel
+@inline
 def _gain(sample: Sample, split: Halves) -> float:
     combine(split.right, split.total, -1.0, split.left)
     if min(split.left[COUNT], split.right[COUNT]) < split.least:
