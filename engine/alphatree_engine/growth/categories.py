@@ -180,7 +180,7 @@ def _one_against_rest(
     return best
 
 
-@subkernel
+@inline
 def _every_subset(sample: Sample, levels: Levels, n_levels: int, split: Halves, bar: float) -> float:
     """In Gray code order, each subset differs from the one before by a single level."""
     best, subset, chosen = bar, 0, 0
@@ -199,7 +199,7 @@ def _every_subset(sample: Sample, levels: Levels, n_levels: int, split: Halves, 
     return best
 
 
-@subkernel
+@inline
 def _cuts_of_orderings(sample: Sample, levels: Levels, n_levels: int, split: Halves, bar: float) -> float:
     """Order the levels by the mean of a slot and try each cut (Breiman et al. 1984, theorem 4.5)."""
     n_slots = len(split.total) - SUMS

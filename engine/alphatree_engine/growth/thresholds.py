@@ -8,7 +8,7 @@ import numpy as np
 from alphatree_engine.columns.data import DAY, SECOND
 from alphatree_engine.compute.arrays import Floats
 from alphatree_engine.compute.entries import Entries, count_known, differ, is_missing, row_of
-from alphatree_engine.compute.kernel import inline, subkernel
+from alphatree_engine.compute.kernel import inline
 from alphatree_engine.growth.recipe import LEARN, SLACK, Recipe
 from alphatree_engine.objectives import add, scan
 from alphatree_engine.objectives.sample import (
@@ -83,7 +83,7 @@ def best_threshold(recipe: Recipe, sample: Sample, window: Window, bar: float, t
     return _at_cut(gain, cut, UNDECIDED, 0.0)
 
 
-@subkernel
+@inline
 def _best_of_any(recipe: Recipe, sample: Sample, window: Window, bar: float, tallies: Tallies) -> Candidate:
     size, (column, _, _, bounds) = len(sample.total), window
     left, known, missing = tallies.left[:size], tallies.known[:size], tallies.missing[:size]
