@@ -132,7 +132,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
     def _labels(self, y: Any) -> NDArray[Any]:
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        labels: NDArray[Any] = column_or_1d(y, warn=True)
+        labels: NDArray[Any] = y if _is_plain(y, 1) else column_or_1d(y, warn=True)
         if labels.dtype.kind == "f" and np.isinf(labels).any():
             raise InputError("Input y contains infinity. Leave those rows out.")
         if labels.dtype.kind == "f" and self._task == "classification" and (labels % 1 > 0).any():
@@ -169,7 +169,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
     def _table(self, X: Any, reset: bool) -> Any:
         """A data frame as it is, since the engine reads its columns' types; anything else as a matrix."""
         table = X
-        if not hasattr(X, "columns"):
+        if not (hasattr(X, "columns") or _is_plain(X, 2)):
             table = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
             if table.dtype.kind in "US" and not isinstance(X, np.ndarray):
                 table = np.asarray(X, object)  # Otherwise the numbers in a list of mixed rows would become text.
@@ -223,6 +223,11 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
             model = Model.from_bytes(model) if isinstance(model, bytes) else tree.model(**selector)
             state = {**state, "tree_": tree, "model_": model}
         super().__setstate__(state)
+
+
+def _is_plain(given: Any, n_axes: int) -> bool:
+    """Whether it is an array of numbers, which scikit-learn's checks would hand back as it is."""
+    return type(given) is np.ndarray and given.ndim == n_axes and given.size > 0 and given.dtype.kind in "fiu"
 
 
 def _with_parameters(task: str) -> Any:

@@ -18,7 +18,10 @@ _UNDO = "Name it in features to use it, or set independent_rows to true."
 
 @dataclass(frozen=True)
 class Plan:
-    """The columns of a training request, resolved and checked. `categorical` lists every such feature."""
+    """The columns of a training request, resolved and checked. `categorical` lists every such feature.
+
+    The service stores these fields by name with each tree, so a new one needs a default and none may be renamed.
+    """
 
     target: str
     task: Task
