@@ -125,6 +125,17 @@ def test_a_doubtful_header_asks():
         ("cp1253", "πόλη,τιμή\nΑθήνα,1\nΘεσσαλονίκη,2\n"),
         ("cp1254", "şehir,yaş\nEskişehir,1\nDiyarbakır,2\nAğrı,3\n"),
         ("cp1252", "name,y\nJosé,1\nGarcía,2\nRenée,3\n"),
+        ("cp1252", "name,y\nJosé,1\nMuñoz,2\n"),
+        ("cp1252", "town,y\nTromsø,1\nÅlesund,2\n"),
+        ("cp1252", "état,y\nà louer,1\nvendu,2\n"),
+        *(
+            ("cp1252", f"{header}\r\n" + "12;1,5\r\n" * 300)
+            for header in ("Âge;Durée", "Größe;Käufer", "Año;Región", "Preço;Situação", "Temp °C;Área m²")
+        ),
+        ("cp1252", "cause,y\nl’état,1\nl’âge,2\n"),
+        ("cp1255", "עיר,מחיר\nירושלים,1\nתל אביב,2\nבאר שבע,3\n"),
+        ("cp1256", "المدينة,السعر\nالقاهرة,1\nالرياض,2\n"),
+        ("cp874", "จังหวัด,ราคา\nเชียงใหม่,1\nกรุงเทพมหานคร,2\n"),
         ("cp1252", "price,y\n£12,1\n£13,2\n"),
         ("cp1252", "name,y\n" + "plain,1\n" * 30_000 + "crème brûlée,2\n"),
     ],
@@ -153,7 +164,7 @@ class TestFaults:
 
 
 @pytest.mark.parametrize(
-    "word", ["Muñoz", "São", "ø", "naïve", "£", "à la", "Åre", "Straße", "Zürich", "m³", "±", "µg", "25°", "it’s"]
+    "word", ["Muñoz", "São", "ø", "naïve", "£", "à la", "Ångström", "Größe", "Zürich", "m³", "±", "µg", "25°", "it’s"]
 )
 @pytest.mark.parametrize("filler", ["plain,1.5\n", "1,1.5\n"])
 def test_one_late_accent_is_western(word, filler):
@@ -161,10 +172,11 @@ def test_one_late_accent_is_western(word, filler):
     assert table.rows(3000, 1)[0]["x"] == word
 
 
-def test_damaged_utf8_is_not_read_as_something_else():
-    content = ("x,y\n" + "Zürich,1\n" * 10).encode() + b"Z\xfcrich,2\n"
-    assert "Set encoding" in refusal(rows, content)
-    assert "Line 12" in refusal(rows, content, encoding="utf-8")
+@pytest.mark.parametrize("word", ["Zürich", "Côte d'Ivoire", "la République française", "Москва", "北京市,上海市"])
+@pytest.mark.parametrize("stray", ["Zürich", "José Muñoz"])
+def test_damaged_utf8_is_not_read_as_something_else(word, stray):
+    content = ("x,y\n" + f'"{word}",1\n' * 10).encode() + f"{stray},2\n".encode("cp1252")
+    assert "Line 12 is not valid utf-8. Set encoding" in refusal(rows, content)
 
 
 @pytest.mark.parametrize(
@@ -175,13 +187,8 @@ def test_damaged_utf8_is_not_read_as_something_else():
         ("cp932", "名前,年齢\n" + "1.5,3\n" * 3000),
         ("cp1251", "возраст,доход\n" + "1.5,3\n" * 3000),
         ("cp1250", "town,y\n" + "plain,1\n" * 3000 + "Łódź,2\n"),
-        ("cp1252", "name,y\nJosé,1\nMuñoz,2\n"),
-        ("cp1252", "town,y\nTromsø,1\nÅlesund,2\n"),
-        ("cp1252", "état,y\nà louer,1\nvendu,2\n"),
-        *(
-            ("cp1252", f"{header}\r\n" + "12;1,5\r\n" * 300)
-            for header in ("Âge;Durée", "Größe;Käufer", "Año;Región", "Preço;Situação", "Temp °C;Área m²")
-        ),
+        ("cp1250", "name,y\n" + "plain,1\n" * 3000 + "Imię,1\nPłeć,2\n"),
+        ("cp1250", "věk,město,jméno\n" + "12,3,4\n" * 300),
         ("gbk", "name,y\n王俊,1\n王佳,2\n"),
         ("cp1251", "sex,y\nм,1\nж,2\n"),
         ("cp1252", "share,y\n½,1\n¼,2\n"),
@@ -191,6 +198,37 @@ def test_damaged_utf8_is_not_read_as_something_else():
 def test_an_encoding_in_doubt_is_asked_for(encoding, text):
     assert "Set encoding" in refusal(rows, text.encode(encoding))
     assert rows(text.encode(encoding), encoding=encoding) == rows(text)
+
+
+def test_the_note_on_an_encoding_quotes_a_whole_word():
+    assert "gives 'Zürich'" in store("town,y\nZürich,1\nBern,2\n".encode("cp1252")).info.notes[0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_joined_files_each_have_a_byte_order_mark(encoding):
+    content = as_csv(ROWS[:20]).encode(encoding) + as_csv(ROWS[20:]).encode(encoding)
+    assert rows(content) == as_objects(ROWS)
+    assert_array_equal(bind(binder(as_csv(ROWS), "sold"), content).values, train(as_csv(ROWS), "sold").values)
+
+
+@pytest.mark.parametrize("n_rows", [1, 20_000])
+@pytest.mark.parametrize(
+    ("head", "row", "foot"),
+    [
+        ("age,y\n---,-\n", "31,a\n", "\n(2 rows affected)\n"),
+        (" age | y \n-----+---\n", "  31 | a\n", "(2 rows)\n"),
+        ("| age | y |\n|---|---|\n", "| 31 | a |\n", ""),
+    ],
+    ids=["sqlcmd", "psql", "markdown"],
+)
+def test_a_rule_under_the_header_is_no_row(head, row, foot, n_rows):
+    content = head + row * (n_rows + 1) + foot
+    assert rows(content) == [{"age": 31, "y": "a"}] * (n_rows + 1)
+    assert bind(binder("age,y\n1,a\n2,b\n"), content).values.tolist() == [[31]] * (n_rows + 1)
+
+
+def test_short_dashes_under_the_header_are_missing_values():
+    assert rows("age,y\n-,--\n31,2\n") == [{"age": None, "y": None}, {"age": 31, "y": 2}]
 
 
 @pytest.mark.parametrize("word", ["plain", "é"])

@@ -36,7 +36,7 @@ def plain_csv(data: bytes, options: ReadOptions, expected: Expected, notes: list
     if b"\\" in data and _ESCAPED_QUOTE.search(data):
         data = data.replace(b'\\"', b'""')
     if data.startswith(b"|"):
-        data = _MARKDOWN_RULE.sub(b"", data, count=1)
+        data = _MARKDOWN_RULE.sub(b"|---|", data, count=1)
     delimiter = options.delimiter
     if declared := _SEP_LINE.match(data):
         delimiter, data = delimiter or declared[1].decode(), data[declared.end() - 1 :]

@@ -27,6 +27,8 @@ _UNIT = re.compile(
 )
 _NO_VALUE = re.compile(r"(?i)[(\[]?([<>≤≥].*|[nk][./] ?[acdkrs]\.?|unknown|none|missing|empty|not .*|no data)[)\]]?")
 """What stands in for a number, and may look like a unit."""
+_RULE = re.compile(r"(?=.*---)[-+,]*")
+"""As Markdown and the shells of databases draw it. Shorter dashes are missing values."""
 _ORANGE_NAME = re.compile(r"([cmiw]?[CDST]|[CDST]?[cmiw])#(\S.*)")
 _ORANGE_TYPES: dict[str, ColumnType | None] = {
     **dict.fromkeys(["d", "discrete", "s", "string", "text"], "text"),
@@ -59,6 +61,8 @@ def find_layout(head: Sequence[Row], header_row: int | None, expected: Expected)
         names = [mark[2] if mark and name not in expected else name for name, mark in zip(header, marks, strict=True)]
         kinds: list[ColumnType | None] = ["text" if mark and {*"DS"} & {*mark[1]} else None for mark in marks]
         return Layout(names, top + 1, [*notes, "Took the types from Orange's marks before the names."], [], kinds)
+    if below and _RULE.fullmatch(",".join(below[0])):
+        return Layout(header, top + 2, notes, ["Skipped the line of dashes under the header."])
     if len(below) < 2 or has_values(below[0]):
         return Layout(header, top + 1, notes, [])
     if _is_orange(*below[:2]):

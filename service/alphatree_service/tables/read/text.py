@@ -10,26 +10,30 @@ from alphatree_service.tables.options import TableError
 
 NOT_A_TABLE = "This is not a table. Send CSV, a workbook, ARFF, Parquet, Arrow or JSON, plain or in gzip or zip."
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_CODE_PAGES = ("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "gb18030", "big5", "cp932", "cp949")
+_CODE_PAGES = (*(f"cp{number}" for number in range(1250, 1257)), "cp874", "gb18030", "big5", "cp932", "cp949")
 _NOISE, _SHARE = 0.02, 0.45
 """A confidence below the noise is weak. One within the noise of the best, or with this share of it, is as likely."""
-_ACCENTS = re.compile(rb"[\xc0-\xff]{2}|[\x80-\xff]")
-"""As many bytes above ASCII as stand together in a Western word: two letters, or one sign."""
+_NOT_WESTERN = re.compile(rb"[\x80-\xff]{3}|(?![\x92\x96\x97\xa0\xc0-\xff]{2})[\x80-\xff]{2}|[\xb3\xb9][a-z]")
+"""Three accents in a row, two of which one is a rare sign, or ³ or ¹ inside a word."""
+_LANGUAGES = "àâçèéêëîïôœùûü áéíñóúü àáâãçéêíóôõú äåéöüß åæøé àèéìòù àçèéíïòóúü áæðéíóöúýþ"
+_LANGUAGES += " áčďéěíňóřšťúůýž áäčďéíĺľňóôŕšťúýž čćđšž ąćęłńóśźż áéíóöőúüű ăâîşţ âçğıîöşûü"
+_WORDS = re.compile("(?i)(?=.*[a-z]{2})(?!.*ń[aeiou])(" + "|".join(rf"[ -¿–-™{a}]*" for a in _LANGUAGES.split()) + ")")
+"""Latin words whose accented letters all belong to one language. Polish has no ń before a vowel, where ñ stands."""
 
 
 def to_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
-    """The text in UTF-8, without a byte-order mark."""
+    """The text in UTF-8, without byte-order marks. Files that were joined end to end have several."""
     if not encoding:
         encoding = encoding_of(data)
         if encoding == "ascii":
             return data
     try:
-        content = (text := data.decode(encoding).removeprefix("\ufeff")).encode()
+        content = (text := data.decode(encoding).removeprefix("\ufeff").replace("\n\ufeff", "\n")).encode()
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise TableError(f"Line {line} is not valid {encoding}. Set encoding, or save the file as UTF-8.") from None
     if not encoding.startswith("utf-8"):
-        example = re.search(r"[^\x00-\x7f]+\w{0,10}", text[: 2**22])
+        example = re.search(r"(?<![A-Za-z])[A-Za-z]*+[^\x00-\x7f]+\w{0,10}", text[: 2**22])
         gives = f", which gives {quote(example[0])}. If that is garbled, set encoding" if example else ""
         notes.append(f"Read the text as {encoding}{gives}.")
     return content
@@ -44,31 +48,31 @@ def encoding_of(data: bytes) -> str:
         no_match_encoding=None,
         compat_names=False,
     )
-    best, confidence = guesses[0]["encoding"], guesses[0]["confidence"]
+    best = guesses[0]["encoding"]
     if best is None and b"\0" in data:
         raise TableError(NOT_A_TABLE + " If it is text, set encoding.", 415)
     if best is None or best in _UNICODE:
         return best or "utf-8"  # chardet names nothing for ASCII with control characters, such as Hive's delimiter.
-    least = min(confidence - _NOISE, confidence * _SHARE)
-    likely = [str(each["encoding"]) for each in guesses if each["confidence"] >= least]
-    return _unless_in_doubt(data, likely, is_weak=confidence < _NOISE)
+    return _unless_in_doubt(data, best, {str(each["encoding"]): each["confidence"] for each in guesses})
 
 
-def _unless_in_doubt(data: bytes, likely: list[str], is_weak: bool) -> str:
-    """Refuse an answer that is weak, or that others as likely read differently, unless the file is Western.
-
-    It is so if its accents stand as Western ones do, and it has but one or chardet's first choice reads them alike.
-    """
+def _unless_in_doubt(data: bytes, best: str, scores: dict[str, float]) -> str:
+    """Refuse an answer that is weak, or that others as likely read differently, unless the file is plainly Western."""
     runs = list(islice(re.finditer(rb"[\x80-\xff]+", data), 5000))
     near = b" ".join(data[max(0, run.start() - 20) : run.end() + 20] for run in runs)
-    words = re.findall(rb"[@-~]*+[\x80-\xff][@-\xff]*", near)
-    readings = ([word.decode(each, "replace") for each in likely] for word in dict.fromkeys(words))
-    if len(set(texts := max(readings, key=lambda row: len(set(row)), default=[]))) < 2 and not is_weak:
-        return likely[0]
-    accents = b"".join({run[0] for run in runs})
-    is_first = accents.decode(likely[0], "replace") == accents.decode("cp1252", "replace")
-    if (is_first or len(set(accents)) == 1) and all(_ACCENTS.fullmatch(run[0]) for run in runs):
+    words = dict.fromkeys(re.findall(rb"[@-~]*+[\x80-\xff][@-\xff]*", near))
+    is_utf8 = [each.decode(errors="ignore").encode() == each for each in {run[0] for run in runs}]
+    if sum(is_utf8) > len(is_utf8) / (4 if re.search(rb"[a-z]", b"".join(words)) else 2):  # GBK can be so by chance.
+        return "utf-8"  # With a flaw, which rules it out for chardet. Decoding it finds the line.
+    texts = {each: b" ".join(words).decode(each, "replace") for each in [*scores, "cp1252"]}
+    likely = [each for each in scores if scores[each] >= min(scores[best] - _NOISE, scores[best] * _SHARE)]
+    spelled = next(filter(_WORDS.fullmatch, texts.values()), texts[best])
+    if scores[best] >= _NOISE and all(texts[each] == spelled for each in likely):
+        return best
+    is_western = texts["cp1252"] in (texts[best], spelled) and not any(map(_NOT_WESTERN.search, words))
+    if is_western or len(set(b"".join(run[0] for run in runs))) == 1:
         return "cp1252"
-    choices = ", ".join(f"{quote(text)} in {each}" for text, each in zip(texts, likely, strict=True))
+    word = max(words, key=lambda word: len({word.decode(each, "replace") for each in likely}))
+    choices = ", ".join(f"{quote(word.decode(each, 'replace'))} in {each}" for each in likely)
     remedy = Remedy("ambiguous_encoding", "Set encoding.", [{"encoding": each} for each in likely])
     raise TableError(f"The file's encoding is in doubt. It has {choices}.", remedy=remedy)
