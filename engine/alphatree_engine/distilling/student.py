@@ -27,6 +27,10 @@ from alphatree_engine.tree.structure import GROWN, NODE, Tree
 
 MOST_FEATURES = 32
 """The search keeps to those that the teacher used most."""
+_LEFT_OVER = 1 / 3
+"""The share of what a teacher of numbers misses in a real row that is given back to that row and to its copies."""
+_ROWS_PER_SAY = 3000
+"""A real row counts once more for every so many that there are, since made-up ones are never quite like them."""
 
 
 def distil(
@@ -50,13 +54,15 @@ def distil(
 
     used = np.argsort(-importance, kind="stable")[: max(1, min(MOST_FEATURES, np.count_nonzero(importance)))]
     used = np.union1d(used, constrained_features(params, data.features))
-    features, weights = (
-        tuple(data.features[i] for i in used),
-        None if own.weights is None else np.append(weights, weights[originals]),
-    )
+    features, sources = tuple(data.features[i] for i in used), np.append(np.arange(len(rows)), originals)
+    weights, labels = weights[sources], answers[:n_taught]
+    weights[: len(rows)] *= 1 + len(rows) / _ROWS_PER_SAY
+    if not params.classifies:
+        missed = own.y[:, None] - labels[: len(rows)]
+        labels = (labels + _LEFT_OVER * missed[sources]).clip(own.y.min(), own.y.max())
     taught = Data(np.asfortranarray(values[:n_taught, used]), features, np.zeros(n_taught), Column(""), weights)
     del values
-    tree = _learn(taught, answers[:n_taught], len(rows), params, threads, report)
+    tree = _learn(taught, labels, len(rows), params, threads, report)
     tree.arrays.splits["feature"] = used[tree.arrays.splits["feature"]]
     forced = tuple(np.flatnonzero(tree.is_forced).tolist())
     tree.nodes["id"] = np.arange(len(tree.nodes))
