@@ -3,7 +3,7 @@
 import numpy as np
 
 from alphatree_engine.columns.data import Data
-from alphatree_engine.compute.arrays import Floats, Ints
+from alphatree_engine.compute.arrays import Floats, Ints, copy_of
 from alphatree_engine.compute.entries import Entries
 from alphatree_engine.growth.chores import Chore
 from alphatree_engine.growth.grower import Grower
@@ -32,7 +32,7 @@ def more_rows(data: Data, params: Params, order: Entries, random: np.random.Gene
     )
     partners = np.empty_like(originals)
     for own, found in zip(originals, partners, strict=True):
-        pieces = grower.pieces(Chore.of(rows.copy(), order.flatten()), seed=int(random.integers(1, 2**62)))
+        pieces = grower.pieces(Chore.of(copy_of(rows), order.flatten()), seed=int(random.integers(1, 2**62)))
         leaves = Predictor(grower.tree(pieces)).answer(GROWN, data.values, 1).places
         sizes = np.bincount(leaves)
         starts = np.cumsum(sizes) - sizes

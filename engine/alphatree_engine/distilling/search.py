@@ -1,6 +1,6 @@
 """Finding a small tree that fits many labelled rows.
 
-First each split is chosen by what can be grown below it: a few are finished greedily and pruned at one α, and the one
+First each split is chosen by what can be grown below it: a few are finished greedily and pruned, and the one
 that ends cheapest is kept (as in Kohler et al. 2025, and Babbar et al. 2025). Then each threshold is moved so that rows
 go to the subtree that serves them better (Carreira-Perpiñán and Tavallali 2018), and the leaves grow again.
 """
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alphatree_engine.compute.arrays import Floats, Records
+from alphatree_engine.compute.arrays import Floats, Records, copy_of
 from alphatree_engine.compute.entries import RANK, Entries, count_known, differ, is_constant, row_of
 from alphatree_engine.compute.kernel import inline, kernel
 from alphatree_engine.compute.threads import run_jobs
@@ -46,7 +46,7 @@ _POLISHES = 3
 
 class _Trial(NamedTuple):
     cost: float
-    """At α, of the cheapest subtree that keeps the first split."""
+    """Of the cheapest subtrees that keep the first split, less that of a leaf, summed over the prices."""
     splits: Records
     node: Records
 
@@ -56,16 +56,17 @@ class Searcher:
 
     def __init__(self, grower: Grower, rows: Records, order: Entries, targets: Floats, threads: int) -> None:
         self._grower, self._rows, self._order, self._targets, self._threads = grower, rows, order, targets, threads
-        self._alpha = 0.0
+        self._alpha, self._prices = 0.0, np.zeros(1)
 
-    def find(self, max_leaves: int, report: Callable[[], None]) -> Tree:
-        """`report` is called twice."""
+    def find(self, max_leaves: int, prices: tuple[float, ...], report: Callable[[], None]) -> Tree:
+        """Subtrees are judged at these rising multiples of the α that suits `max_leaves`. `report` is called twice."""
         grower, weights = self._grower, self._rows["weight"]
         centred = self._targets - np.average(self._targets, axis=0, weights=weights)
         trifle = 1e-3 * float(np.einsum("i,ik,ik->", weights, centred, centred)) / max_leaves
         grower.split_only_for(trifle)
         sequence = weakest_link_sequence(grower.tree(grower.pieces(self._root(), self._threads)))[0]
         self._alpha = _DEARER * max(trifle, sequence.alpha[np.argmax(sequence.n_leaves <= max_leaves)])
+        self._prices = self._alpha * np.array(prices)
         grower.split_only_for(_WORTH_GROWING * self._alpha)
         best = within_leaves(self._guided(self._look_ahead), max_leaves)
         if best.is_leaf.sum() < max_leaves and _WORTH_GROWING * self._alpha > trifle:
@@ -82,7 +83,7 @@ class Searcher:
         return best
 
     def _root(self) -> Chore:
-        return Chore.of(self._rows.copy(), self._order.flatten())._replace(forced=self._grower.forced_root)
+        return Chore.of(copy_of(self._rows), self._order.flatten())._replace(forced=self._grower.forced_root)
 
     def _guided(self, guide: Callable[[Chore, int], Focus | None], beside: Tree | None = None) -> Tree:
         """Grow a node at a time where `guide` gives a focus, else greedily. It is told the node's twin in `beside`."""
@@ -104,8 +105,8 @@ class Searcher:
 
     def _look_ahead(self, chore: Chore, _twin: int) -> Focus | None:
         cost, splits, node = greedy = self._finish(chore, Focus(EVERY_FEATURE))
-        pays, promises = cost < node["risk"] + self._alpha, cost < np.inf and node["risk"] > _MUCH_TO_GAIN * self._alpha
-        if not (pays or promises) or node["n_rows"] < _FEWEST_ROWS:
+        promises = cost < np.inf and node["risk"] > _MUCH_TO_GAIN * self._alpha
+        if not (cost < 0 or promises) or node["n_rows"] < _FEWEST_ROWS:
             return None
         found, own = self._grower.scratch.search.found.copy(), int(splits["feature"][0])
         ranked = [each for each in np.argsort(-found["gain"], kind="stable").tolist() if found["n_branches"][each]]
@@ -146,7 +147,7 @@ class Searcher:
         (arrays, kinship, _), rest = self._grower.spell(chore.copy(), 0, room, focus)
         if len(rest.pending):
             return self._finish(chore, focus, 4 * room)
-        cost = _least_cost(arrays.nodes, kinship, self._alpha, np.zeros(len(kinship)))
+        cost = _least_cost(arrays.nodes, kinship, self._prices, np.zeros((len(self._prices), len(kinship))))
         return _Trial(cost, arrays.splits, arrays.nodes[0])
 
     def _polisher(self, tree: Tree) -> Callable[[Chore, int], Focus | None]:
@@ -171,11 +172,15 @@ def _risk(tree: Tree) -> float:
 
 
 @kernel
-def _least_cost(nodes: Records, kinship: Records, alpha: float, below: Floats) -> float:
-    for t in range(len(nodes) - 1, 0, -1):
-        as_leaf = nodes[t]["risk"] + alpha
-        below[kinship[t]["parent"]] += min(as_leaf, below[t]) if nodes[t]["n_children"] else as_leaf
-    return float(below[0]) if nodes[0]["n_children"] else np.inf
+def _least_cost(nodes: Records, kinship: Records, prices: Floats, below: Floats) -> float:
+    """At any price but the lowest, the first split too may be pruned away."""
+    total = 0.0
+    for i, price in enumerate(prices):
+        for t in range(len(nodes) - 1, 0, -1):
+            as_leaf = nodes[t]["risk"] + price
+            below[i, kinship[t]["parent"]] += min(as_leaf, below[i, t]) if nodes[t]["n_children"] else as_leaf
+        total += min(below[i, 0] - nodes[0]["risk"] - price, 0.0 if i else np.inf)
+    return total if nodes[0]["n_children"] else np.inf
 
 
 @kernel

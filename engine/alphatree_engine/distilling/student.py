@@ -31,6 +31,8 @@ _LEFT_OVER = 1 / 3
 """The share of what a teacher of numbers misses in a real row that is given back to that row and to its copies."""
 _ROWS_PER_SAY = 3000
 """A real row counts once more for every so many that there are, since made-up ones are never quite like them."""
+_PRICES_FOR_CLASSES = 1.5, 4.0, 10.0, 25.0
+"""Held-out rows pick far fewer leaves for classes than the limit, so the search serves the smaller subtrees too."""
 
 
 def distil(
@@ -95,7 +97,8 @@ def _learn(
     rows["fraction"][n_real:] = 0.0  # So the minimums count real rows, and no leaf is without one.
     grower = Grower(taught, numeric, order)
     grower.aim_at(targets, rows)
-    tree = Searcher(grower, rows, order, targets, threads).find(params.max_leaves or 1, report)
+    prices = _PRICES_FOR_CLASSES if params.classifies else (1.0,)
+    tree = Searcher(grower, rows, order, targets, threads).find(params.max_leaves or 1, prices, report)
     tree.nodes["risk"] *= unit
     tree.arrays.splits["importance"] *= unit
     values = tree.arrays.values

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alphatree_engine.columns.data import Column, Data
-from alphatree_engine.compute.arrays import Floats, Ints, Records
+from alphatree_engine.compute.arrays import Floats, Ints, Records, copy_of
 from alphatree_engine.compute.entries import Entries
 from alphatree_engine.compute.kernel import kernel
 from alphatree_engine.compute.threads import run_jobs
@@ -84,7 +84,7 @@ def _forest(data: Data, order: Entries, asked: Floats, kept: Ints, seed: int) ->
     params, order = Params(task="regression", criterion="squared_error", min_samples_leaf=2), keep_rows(order, kept)
     grower, rows, total = Grower(data, params, order), weighted_rows(data, params, kept), np.zeros((len(asked), 1))
     for turn in range(_TREES_PER_FOREST):
-        tree = grower.tree(grower.pieces(Chore.of(rows.copy(), order.flatten()), seed=seed + turn))
+        tree = grower.tree(grower.pieces(Chore.of(copy_of(rows), order.flatten()), seed=seed + turn))
         total[:, 0] += Predictor(tree).answer(GROWN, asked, 1).values
     return total / _TREES_PER_FOREST
 
@@ -118,7 +118,7 @@ def _boost(data: Data, order: Entries, asked: Floats, kept: Ints, booster: _Boos
         least, n_worse = (loss, 0) if loss < least or not loss else (least, n_worse + 1)
         if n_worse > care * _PATIENCE:
             break
-        answers, own = answers[kept], rows.copy()
+        answers, own = answers[kept], copy_of(rows)
         residuals, curvatures = kept_truth - answers, answers * (1 - answers) if n_classes else np.ones_like(answers)
         grower.aim_at(residuals, own)
         tree = grower.tree(grower.pieces(Chore.of(own, order.flatten()), seed=(seed + turn) * booster.is_random))

@@ -74,8 +74,9 @@ def test_the_cheapest_subtrees_are_those_of_brute_force(rng):
     piece, alpha, most = grower.spell(Chore.of(rows, order.ravel()), 0, 99)[0], rng.random(), rng.randint(1, 12)
     tree = grower.tree([piece])
     every = list(subtrees(tree.nodes))
-    least = _least_cost(piece.arrays.nodes, piece.kinship, alpha, np.zeros(len(piece.kinship)))
-    assert least == approx(min(risk + alpha * size for size, risk in every[1:]))
+    least = _least_cost(piece.arrays.nodes, piece.kinship, np.array([alpha, 5 * alpha]), np.zeros((2, len(tree.nodes))))
+    costs = [[risk - every[0][1] + price * (size - 1) for size, risk in every] for price in (alpha, 5 * alpha)]
+    assert least == approx(min(costs[0][1:]) + min(costs[1]))
     limited = within_leaves(tree, most)
     assert limited.is_leaf.sum() <= most
     assert limited.nodes["risk"][limited.is_leaf].sum() == approx(min(risk for size, risk in every if size <= most))
