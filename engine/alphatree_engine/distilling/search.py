@@ -44,6 +44,14 @@ _FEWEST_ROWS = 40
 _POLISHES = 3
 
 
+class Aim(NamedTuple):
+    max_leaves: int
+    prices: tuple[float, ...] = (1.0,)
+    """Subtrees are judged at these rising multiples of the α that suits `max_leaves`."""
+    trifle: float = 0.0
+    """A saving that is not worth a leaf."""
+
+
 class _Trial(NamedTuple):
     cost: float
     """Of the cheapest subtrees that keep the first split, less that of a leaf, summed over the prices."""
@@ -58,15 +66,15 @@ class Searcher:
         self._grower, self._rows, self._order, self._targets, self._threads = grower, rows, order, targets, threads
         self._alpha, self._prices = 0.0, np.zeros(1)
 
-    def find(self, max_leaves: int, prices: tuple[float, ...], report: Callable[[], None]) -> Tree:
-        """Subtrees are judged at these rising multiples of the α that suits `max_leaves`. `report` is called twice."""
-        grower, weights = self._grower, self._rows["weight"]
+    def find(self, aim: Aim, report: Callable[[], None]) -> Tree:
+        """`report` is called twice."""
+        grower, weights, max_leaves = self._grower, self._rows["weight"], aim.max_leaves
         centred = self._targets - np.average(self._targets, axis=0, weights=weights)
-        trifle = 1e-3 * float(np.einsum("i,ik,ik->", weights, centred, centred)) / max_leaves
+        trifle = max(aim.trifle, 1e-3 * float(np.einsum("i,ik,ik->", weights, centred, centred)) / max_leaves)
         grower.split_only_for(trifle)
         sequence = weakest_link_sequence(grower.tree(grower.pieces(self._root(), self._threads)))[0]
         self._alpha = _DEARER * max(trifle, sequence.alpha[np.argmax(sequence.n_leaves <= max_leaves)])
-        self._prices = self._alpha * np.array(prices)
+        self._prices = self._alpha * np.array(aim.prices)
         grower.split_only_for(_WORTH_GROWING * self._alpha)
         best = within_leaves(self._guided(self._look_ahead), max_leaves)
         if best.is_leaf.sum() < max_leaves and _WORTH_GROWING * self._alpha > trifle:

@@ -12,7 +12,7 @@ import numpy as np
 from alphatree_engine.columns.data import Column, Data
 from alphatree_engine.compute.arrays import Floats, Records
 from alphatree_engine.distilling.more_rows import more_rows
-from alphatree_engine.distilling.search import Searcher
+from alphatree_engine.distilling.search import Aim, Searcher
 from alphatree_engine.distilling.teacher import teach
 from alphatree_engine.growth.grow import finished
 from alphatree_engine.growth.grower import Grower, Progress
@@ -97,8 +97,12 @@ def _learn(
     rows["fraction"][n_real:] = 0.0  # So the minimums count real rows, and no leaf is without one.
     grower = Grower(taught, numeric, order)
     grower.aim_at(targets, rows)
-    prices = _PRICES_FOR_CLASSES if params.classifies else (1.0,)
-    tree = Searcher(grower, rows, order, targets, threads).find(params.max_leaves or 1, prices, report)
+    aim = Aim(params.max_leaves or 1)
+    if params.classifies:
+        # No table can show a saving that is smaller than the Brier score expected of one of its rows.
+        noise = float(np.einsum("i,ik,ik->", rows["weight"], targets, 1 - targets)) / n_real
+        aim = aim._replace(prices=_PRICES_FOR_CLASSES, trifle=noise)
+    tree = Searcher(grower, rows, order, targets, threads).find(aim, report)
     tree.nodes["risk"] *= unit
     tree.arrays.splits["importance"] *= unit
     values = tree.arrays.values
