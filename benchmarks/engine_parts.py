@@ -49,7 +49,9 @@ def one_row_of_a_frame() -> None:
 
 
 def pruning_methods() -> None:
-    show_header("Pruning a full tree", "Leaves", *METHODS, "error_based, no raising")
+    show_header(
+        "Pruning a full tree", "Leaves", *(each for each in METHODS if each != "manual"), "error_based, no raising"
+    )
     for n_rows in 10_000, 100_000, 1_000_000:
         shape = synthetic(n_rows * 5 // 4)
         everything = engine.as_data(shape.x, shape.y)

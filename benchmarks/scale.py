@@ -32,15 +32,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000, 10_000_000])
     parser.add_argument("--classes", type=int, default=2, help="0 for regression")
-    parser.add_argument("--memory", default="13GiB", help="the limit of a job")
+    parser.add_argument("--memory", help="the limit of a job, in place of the default")
     options = parser.parse_args()
     show_header("Rows", "Time", "Time / the row above", "Peak memory", "Estimate, one fold at a time")
+    params = Params(shrinkage="auto", **{} if options.classes else {"task": "regression", "criterion": "squared_error"})
     previous = None
     for n_rows in options.rows:
-        with service.running(job_memory=options.memory) as server:
+        with service.running(**{"job_memory": options.memory} if options.memory else {}) as server:
             request = service.upload(server, synthetic(n_rows, n_classes=options.classes))
             seconds, peak = timed_with_peak(server, request)
-        estimate = estimate_memory(Size(n_rows, 20, options.classes), Params())
+        estimate = estimate_memory(Size(n_rows, 20, options.classes), params)
         growth = times(seconds / previous) if previous else ""
         show(f"{n_rows:,}", duration(seconds), growth, f"{peak / 1e9:.2f} GB", f"{estimate / 1e9:.2f} GB")
         previous = seconds

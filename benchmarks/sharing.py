@@ -33,24 +33,29 @@ def timed(server: Server, request: dict[str, object]) -> tuple[float, dict[int, 
     return time.perf_counter() - start, shares, time.perf_counter() - last
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=2_000_000)
-    parser.add_argument("--classes", type=int, default=2, help="0 for regression")
-    options = parser.parse_args()
+def compare(name: str, n_rows: int, n_classes: int, **settings: object) -> None:
     with ExitStack() as stack:
         url, folder = stack.enter_context(Postgres()).new_database(), stack.enter_context(tempfile.TemporaryDirectory())
         server = stack.enter_context(Server(folder, url, command=["serve", "--no-worker"]))
-        request, runs = service.upload(server, synthetic(options.rows, n_classes=options.classes)), []
+        request, runs = service.upload(server, synthetic(n_rows, n_classes=n_classes)) | settings, []
         for core in sorted(os.sched_getaffinity(0))[:2]:
             stack.enter_context(Server(folder, url, command=["worker"], through=["taskset", "-c", str(core)]))
             runs.append(timed(server, request))
     (alone, _, _), (together, shares, publishing) = runs
     # With a machine for each share, all start at once and each loads the table, as the first two did here.
     estimate = max(shares[0], shares[1]) + publishing
-    show_header("Rows × 20", "One worker", "Two", "Gain", "First share", "Publishing", "Gain on eleven, estimated")
     cells = *map(duration, (alone, together)), f"{alone / together:.2f}×", duration(estimate - publishing)
-    show(f"{options.rows:,}", *cells, duration(publishing), f"{alone / estimate:.1f}×")
+    show(f"{name}, {n_rows:,} × 20", *cells, duration(publishing), f"{alone / estimate:.1f}×")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=4_000_000, help="a distilled tree gets a fortieth of them")
+    parser.add_argument("--classes", type=int, default=2, help="0 for regression")
+    options = parser.parse_args()
+    show_header("Job", "One worker", "Two", "Gain", "First share", "Publishing", "Gain on eleven, estimated")
+    compare("CART", options.rows, options.classes)
+    compare("Distilled", options.rows // 40, options.classes, algorithm="distilled")
 
 
 if __name__ == "__main__":

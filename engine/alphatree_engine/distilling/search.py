@@ -49,7 +49,7 @@ class Aim(NamedTuple):
     prices: tuple[float, ...] = (1.0,)
     """Subtrees are judged at these rising multiples of the α that suits `max_leaves`."""
     trifle: float = 0.0
-    """A saving that is not worth a leaf."""
+    """A saving that is not worth a leaf, unless the table is so small that there is little more to save."""
 
 
 class _Trial(NamedTuple):
@@ -70,7 +70,8 @@ class Searcher:
         """`report` is called twice."""
         grower, weights, max_leaves = self._grower, self._rows["weight"], aim.max_leaves
         centred = self._targets - np.average(self._targets, axis=0, weights=weights)
-        trifle = max(aim.trifle, 1e-3 * float(np.einsum("i,ik,ik->", weights, centred, centred)) / max_leaves)
+        spread = float(np.einsum("i,ik,ik->", weights, centred, centred))
+        trifle = max(min(aim.trifle, spread / 30), 1e-3 * spread / max_leaves)
         grower.split_only_for(trifle)
         sequence = weakest_link_sequence(grower.tree(grower.pieces(self._root(), self._threads)))[0]
         self._alpha = _DEARER * max(trifle, sequence.alpha[np.argmax(sequence.n_leaves <= max_leaves)])

@@ -45,7 +45,8 @@ def distil(
         if progress:
             progress(next(stages) / 6)
 
-    weights = rows["weight"] / rows["weight"].mean()
+    # The usual row weighs 1, as the teacher's damping assumes, however heavy a few others are.
+    weights = rows["weight"] / max(np.median(rows["weight"]), 1e-9 * rows["weight"].mean())
     own = replace(data.take(rows["source"]), weights=None if np.ptp(weights) == 0 else weights)
     order, random = sort_columns(own, threads), np.random.default_rng(params.seed)
     originals, made_up = more_rows(own, params, order, random)
@@ -58,7 +59,7 @@ def distil(
     used = np.union1d(used, constrained_features(params, data.features))
     features, sources = tuple(data.features[i] for i in used), np.append(np.arange(len(rows)), originals)
     weights, labels = weights[sources], answers[:n_taught]
-    weights[: len(rows)] *= 1 + len(rows) / _ROWS_PER_SAY
+    weights[: len(rows)] *= 1 + len(rows) // _ROWS_PER_SAY
     if not params.classifies:
         missed = own.y[:, None] - labels[: len(rows)]
         labels = (labels + _LEFT_OVER * missed[sources]).clip(own.y.min(), own.y.max())

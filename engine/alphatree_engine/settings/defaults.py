@@ -159,7 +159,8 @@ def check_settings(params: Params, data: Data, scored: bool = False) -> None:
     # Squares of sums must stay within a float64.
     if not 1e-30 <= heaviest <= 1e30:
         raise InputError(f"The largest weight is {heaviest:g}. Scale the weights to between 1e-30 and 1e30.")
-    if (span := data.span) and not (span * min(heaviest, 1) > 1e-145 and span * max(heaviest, 1) * len(data.y) < 1e153):
+    n_rows = len(data.y) * (20_000 if params.algorithm == "distilled" else 1)  # Each has copies.
+    if (span := data.span) and not (span * min(heaviest, 1) > 1e-145 and span * max(heaviest, 1) * n_rows < 1e153):
         raise InputError(f"The target {data.target.name!r} spans {span:g}, which cannot be squared. Rescale it.")
 
 

@@ -142,3 +142,21 @@ def test_the_estimators_grow_the_same_tree(estimator, n_classes):
     assert fitted.model_.nodes() == distilled(x, y, folds=2).model().nodes()
     small = fitted.at(max_leaves=2)
     assert clone(small).fit(x, y).model_.nodes() == small.model_.nodes()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_dozen_rows_with_one_exception_still_get_a_split(seed):
+    x, y = np.arange(12.0)[:, None], np.array([0, 0, 1, 0, 0, 0, 1, 1, 1, 1, 1, 1])
+    assert distilled(x, y, seed=seed).model().predict([[0], [11]]).tolist() == [0, 1]
+
+
+def test_one_heavy_row_does_not_silence_the_others():
+    x, weights = np.linspace(-1, 1, 200)[:, None], np.append(10_000, np.ones(199))
+    model = distilled(x, (x[:, 0] > 0) * 1, weights=weights).model()
+    assert model.predict_proba([[0.5]])[0, 1] > 0.8
+
+
+def test_a_target_whose_copies_would_overflow_is_refused():
+    x, y = table(30, 0)
+    with pytest.raises(InputError, match="cannot be squared"):
+        distilled(x, 1e150 * y)
