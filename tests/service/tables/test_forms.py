@@ -125,13 +125,8 @@ def test_a_doubtful_header_asks():
         ("cp1253", "πόλη,τιμή\nΑθήνα,1\nΘεσσαλονίκη,2\n"),
         ("cp1254", "şehir,yaş\nEskişehir,1\nDiyarbakır,2\nAğrı,3\n"),
         ("cp1252", "name,y\nJosé,1\nGarcía,2\nRenée,3\n"),
-        ("cp1252", "name,y\nJosé,1\nMuñoz,2\n"),
-        ("cp1252", "town,y\nTromsø,1\nÅlesund,2\n"),
-        ("cp1252", "état,y\nà louer,1\nvendu,2\n"),
-        *(
-            ("cp1252", f"{header}\r\n" + "12;1,5\r\n" * 300)
-            for header in ("Âge;Durée", "Größe;Käufer", "Año;Región", "Preço;Situação", "Temp °C;Área m²")
-        ),
+        ("cp1252", "Año;Región\n1;2\n3;4\n"),
+        ("cp1252", "Größe;Käufer\n1;2\n3;4\n"),
         ("cp1252", "cause,y\nl’état,1\nl’âge,2\n"),
         ("cp1255", "עיר,מחיר\nירושלים,1\nתל אביב,2\nבאר שבע,3\n"),
         ("cp1256", "المدينة,السعر\nالقاهرة,1\nالرياض,2\n"),
@@ -164,7 +159,7 @@ class TestFaults:
 
 
 @pytest.mark.parametrize(
-    "word", ["Muñoz", "São", "ø", "naïve", "£", "à la", "Ångström", "Größe", "Zürich", "m³", "±", "µg", "25°", "it’s"]
+    "word", ["Muñoz", "São", "ø", "naïve", "£", "à la", "Åre", "Straße", "Zürich", "m³", "±", "µg", "25°", "it’s"]
 )
 @pytest.mark.parametrize("filler", ["plain,1.5\n", "1,1.5\n"])
 def test_one_late_accent_is_western(word, filler):
@@ -191,6 +186,14 @@ def test_damaged_utf8_is_not_read_as_something_else(word, stray):
         ("cp1250", "věk,město,jméno\n" + "12,3,4\n" * 300),
         ("gbk", "name,y\n王俊,1\n王佳,2\n"),
         ("cp1251", "sex,y\nм,1\nж,2\n"),
+        ("cp1252", "name,y\nJosé,1\nMuñoz,2\n"),
+        ("cp1252", "town,y\nTromsø,1\nÅlesund,2\n"),
+        ("cp1252", "état,y\nà louer,1\nvendu,2\n"),
+        *(
+            ("cp1252", f"{header}\r\n" + "12;1,5\r\n" * 300)
+            for header in ("Âge;Durée", "Größe;Käufer", "Año;Región", "Preço;Situação", "Temp °C;Área m²")
+        ),
+        ("cp1252", "x,y\n" + "1,1.5\n" * 3000 + "Ångström,2\n"),
         ("cp1252", "share,y\n½,1\n¼,2\n"),
     ],
     ids=lambda value: value[:8],

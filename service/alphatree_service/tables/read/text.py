@@ -15,18 +15,13 @@ _NOISE, _SHARE = 0.02, 0.45
 """A confidence below the noise is weak. One within the noise of the best, or with this share of it, is as likely."""
 _NOT_WESTERN = re.compile(rb"[\x80-\xff]{3}|(?![\x92\x96\x97\xa0\xc0-\xff]{2})[\x80-\xff]{2}|[\xb3\xb9][a-z]")
 """Three accents in a row, two of which one is a rare sign, or ³ or ¹ inside a word."""
-_LANGUAGES = "àâçèéêëîïôœùûü áéíñóúü àáâãçéêíóôõú äåéöüß åæøé àèéìòù àçèéíïòóúü áæðéíóöúýþ"
-_LANGUAGES += " áčďéěíňóřšťúůýž áäčďéíĺľňóôŕšťúýž čćđšž ąćęłńóśźż áéíóöőúüű ăâîşţ âçğıîöşûü"
-_WORDS = re.compile("(?i)(?=.*[a-z]{2})(?!.*ń[aeiou])(" + "|".join(rf"[ -¿–-™{a}]*" for a in _LANGUAGES.split()) + ")")
-"""Latin words whose accented letters all belong to one language. Polish has no ń before a vowel, where ñ stands."""
 
 
 def to_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
     """The text in UTF-8, without byte-order marks. Files that were joined end to end have several."""
-    if not encoding:
-        encoding = encoding_of(data)
-        if encoding == "ascii":
-            return data
+    if not encoding and data.isascii() and b"\0" not in data:
+        return data  # There is nothing to decode.
+    encoding = encoding or encoding_of(data)
     try:
         content = (text := data.decode(encoding).removeprefix("\ufeff").replace("\n\ufeff", "\n")).encode()
     except UnicodeError as error:
@@ -66,10 +61,9 @@ def _unless_in_doubt(data: bytes, best: str, scores: dict[str, float]) -> str:
         return "utf-8"  # With a flaw, which rules it out for chardet. Decoding it finds the line.
     texts = {each: b" ".join(words).decode(each, "replace") for each in [*scores, "cp1252"]}
     likely = [each for each in scores if scores[each] >= min(scores[best] - _NOISE, scores[best] * _SHARE)]
-    spelled = next(filter(_WORDS.fullmatch, texts.values()), texts[best])
-    if scores[best] >= _NOISE and all(texts[each] == spelled for each in likely):
+    if scores[best] >= _NOISE and all(texts[each] == texts[best] for each in likely):
         return best
-    is_western = texts["cp1252"] in (texts[best], spelled) and not any(map(_NOT_WESTERN.search, words))
+    is_western = texts["cp1252"] == texts[best] and not any(map(_NOT_WESTERN.search, words))
     if is_western or len(set(b"".join(run[0] for run in runs))) == 1:
         return "cp1252"
     word = max(words, key=lambda word: len({word.decode(each, "replace") for each in likely}))
