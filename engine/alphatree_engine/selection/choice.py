@@ -1,5 +1,6 @@
 """Held-out curves and the choice of a step."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -46,7 +47,7 @@ class Curves:
 
     @property
     def ensemble_error(self) -> float | None:
-        return sum(self._ensemble_losses) / self._weight if self._ensemble_losses else None
+        return math.fsum(self._ensemble_losses) / self._weight if self._ensemble_losses else None
 
     def best(self, repeats: float = 1) -> tuple[Sequence, float]:
         """The sequence with its scores under the strength that has the least loss at any step, and that strength.
