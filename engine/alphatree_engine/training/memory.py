@@ -56,7 +56,7 @@ class Size(NamedTuple):
 def size_of(data: Data, params: Params) -> Size:
     columns = zip(data.features, data.values.T, strict=True) if params.missing == "fractional" else ()
     n_spread = count_spread((len(feature.levels or ()), int(np.isnan(cells).sum())) for feature, cells in columns)
-    n_levels = max(len(feature.levels or ()) for feature in data.features)
+    n_levels = max(0, *data.n_levels)
     n_ordered = max(len(feature.levels or ()) * feature.ordered for feature in data.features)
     return Size(len(data.y), len(data.features), len(data.target.levels or ()), n_spread, n_levels, n_ordered)
 

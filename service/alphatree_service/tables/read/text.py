@@ -59,8 +59,8 @@ def _unless_in_doubt(data: bytes, best: str, scores: dict[str, float]) -> str:
     is_utf8 = [each.decode(errors="ignore").encode() == each for each in {run[0] for run in runs}]
     if sum(is_utf8) > len(is_utf8) / (4 if re.search(rb"[a-z]", b"".join(words)) else 2):  # GBK can be so by chance.
         return "utf-8"  # With a flaw, which rules it out for chardet. Decoding it finds the line.
-    texts = {each: b" ".join(words).decode(each, "replace") for each in [*scores, "cp1252"]}
     likely = [each for each in scores if scores[each] >= min(scores[best] - _NOISE, scores[best] * _SHARE)]
+    texts = {each: b" ".join(words).decode(each, "replace") for each in [*likely, "cp1252"]}
     if scores[best] >= _NOISE and all(texts[each] == texts[best] for each in likely):
         return best
     is_western = texts["cp1252"] == texts[best] and not any(map(_NOT_WESTERN.search, words))
